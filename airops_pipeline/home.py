@@ -1,0 +1,107 @@
+"""The folder that holds a user's settings, inbox and results."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import airportsdata
+from filelock import FileLock
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import replacing
+from airops_pipeline.settings import Settings
+from airops_pipeline.settings.airports import AIRPORT_CODE, AirportSettings
+
+FORMAT_VERSION = 1
+
+
+@cache
+def known_airports() -> dict[str, airportsdata.Airport]:
+    """Position, time zone and IATA code by ICAO code."""
+    return airportsdata.load()
+
+
+@dataclass
+class Home:
+    root: Path
+
+    def __post_init__(self) -> None:
+        self.root = Path(self.root).expanduser().resolve()
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "airops.toml"
+
+    @property
+    def inbox(self) -> Path:
+        """The user's files. AirOps only reads here."""
+        return self.root / "inbox"
+
+    @property
+    def tables(self) -> Path:
+        return self.root / "tables"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def state(self) -> Path:
+        """What the pipeline keeps for itself."""
+        return self.root / "state"
+
+    @cached_property
+    def settings(self) -> Settings:
+        if not self.settings_file.is_file():
+            raise AirOpsError(
+                f"{self.root} has no airops.toml. Run `airops init` there, "
+                "or name your home with --home or AIROPS_HOME."
+            )
+        return Settings.read(self.settings_file)
+
+    def open(self) -> "Home":
+        """Check the settings and the format version; a new home takes today's version."""
+        _ = self.settings
+        stamp = self.state / "format_version"
+        if not stamp.exists():
+            with replacing(stamp) as draft:
+                draft.write_text(f"{FORMAT_VERSION}\n")
+        elif (found := int(stamp.read_text())) > FORMAT_VERSION:
+            raise AirOpsError(
+                f"{self.root} has format version {found}, and this AirOps knows only up to "
+                f"{FORMAT_VERSION}. Upgrade AirOps."
+            )
+        return self
+
+    def resolve(self, path: Path) -> Path:
+        """A path from the settings: a relative one starts at the home."""
+        return self.root / path.expanduser()
+
+    def lock(self, name: str) -> FileLock:
+        """A lock among all processes that share the home. It is freed when its holder dies."""
+        folder = self.state / "locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / f"{name}.lock")
+
+    def airports(self) -> list[str]:
+        """Every airport that the settings name, the inbox has a folder for, or the tables hold."""
+        folders = [*self.inbox.glob("flights/*/"), *self.tables.glob("flight_log/*/")]
+        codes = {folder.name.upper() for folder in folders}
+        return sorted(
+            {*self.settings.airports, *filter(re.compile(AIRPORT_CODE).match, codes)} - {"ALL"}
+        )
+
+    def airport(self, code: str) -> AirportSettings:
+        return self.settings.airports.get(code, AirportSettings())
+
+    def timezone(self, code: str) -> str:
+        """The zone of an airport's times that carry no offset."""
+        if zone := self.airport(code).timezone:
+            return zone
+        if known := known_airports().get(code):
+            return known["tz"]
+        raise AirOpsError(
+            f"The time zone of {code} is unknown. Use its ICAO code, "
+            f'or set timezone = "..." under [airports.{code}] in airops.toml.'
+        )

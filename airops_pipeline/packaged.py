@@ -1,0 +1,26 @@
+"""Files that travel with the code: `sql/` and the Dagster configuration."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+# A wheel holds them inside the package, a checkout beside it.
+ROOT = PACKAGE if (PACKAGE / "sql").is_dir() else PACKAGE.parent
+SQL = ROOT / "sql"
+DAGSTER_YAML = ROOT / "dagster_home" / "dagster.yaml"
+
+
+@cache
+def sql_text(name: str) -> str:
+    """The text of a file under `sql/`, such as `readers/flights.sql`."""
+    return (SQL / name).read_text(encoding="utf-8")
+
+
+@cache
+def code_version(package: str) -> str:
+    """A digest of one subpackage's source, so that an upgrade recomputes what it may change."""
+    files = sorted((PACKAGE / package).rglob("*.py"))
+    if package == "ingest":
+        files += sorted(SQL.rglob("*.sql"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

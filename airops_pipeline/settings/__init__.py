@@ -1,0 +1,50 @@
+"""`airops.toml`, checked."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import StringConstraints, ValidationError
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.settings.airports import AIRPORT_CODE, AirportSettings
+from airops_pipeline.settings.airspace import AirspaceSettings, ComplexitySettings
+from airops_pipeline.settings.base import Section
+from airops_pipeline.settings.ingest import IngestSettings
+from airops_pipeline.settings.operations import ClusterSettings, NightlySettings, RegistrySettings
+from airops_pipeline.settings.taxi import TaxiSettings
+
+
+class Settings(Section):
+    simulated: bool = False  # set by the demo: labels every result, and keeps MLflow in the home
+    airports: dict[Annotated[str, StringConstraints(pattern=AIRPORT_CODE)], AirportSettings] = {}  # noqa: RUF012
+    airspace: AirspaceSettings = AirspaceSettings()
+    ingest: IngestSettings = IngestSettings()
+    taxi: TaxiSettings = TaxiSettings()
+    complexity: ComplexitySettings = ComplexitySettings()
+    nightly: NightlySettings = NightlySettings()
+    registry: RegistrySettings = RegistrySettings()
+    cluster: ClusterSettings | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except UnicodeDecodeError:
+            raise AirOpsError(f"{path} is not UTF-8. Save it again as UTF-8.") from None
+        except tomllib.TOMLDecodeError as error:
+            raise AirOpsError(f"{path} is not valid TOML: {error}.") from None
+        except ValidationError as error:
+            raise AirOpsError(f"Mend {path}:\n{explain(error)}") from None
+
+
+def explain(error: ValidationError) -> str:
+    """A line for each faulty setting."""
+    plainer = {
+        "extra_forbidden": "there is no such setting",
+        "string_pattern_mismatch": "write an airport's code in capitals, such as ZBAA",
+    }
+    return "\n".join(
+        f"  {'.'.join(map(str, fault['loc']))}: {plainer.get(fault['type'], fault['msg'])}"
+        for fault in error.errors()
+    )

@@ -1,0 +1,40 @@
+"""The `[airports.ICAO]` tables."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field
+
+from airops_pipeline.settings.base import Section
+
+AIRPORT_CODE = r"^[A-Z0-9]{3,7}$"
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"'{name}' is no time zone; use a name such as Europe/Paris") from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
+
+
+class AirportSettings(Section):
+    layout: Path | None = Field(None, description="An X-Plane apt.dat or an OpenStreetMap export.")
+    stand_groups: Path | None = Field(None, description="A CSV with the columns group and stand.")
+    timezone: Zone | None = Field(
+        None, description="Of flight and weather times with no offset. Default: the airport's own."
+    )
+    longest_taxi_minutes: int = Field(
+        240, gt=0, le=1440, description="A flight that lasts longer is taken for a clock error."
+    )
+    gap_hours: float = Field(
+        12, gt=0, le=24, description="A longer time with no movement is missing data, not quiet."
+    )
+    exclude_days: tuple[date, ...] = Field(
+        (), description="UTC days to keep out of training and scoring."
+    )

@@ -1,0 +1,40 @@
+"""The `[nightly]`, `[registry]` and `[cluster]` tables."""
+
+from datetime import time
+
+from pydantic import Field, SecretStr
+
+from airops_pipeline.settings.airports import Zone
+from airops_pipeline.settings.base import Section
+
+
+class NightlySettings(Section):
+    """When the models are retrained, and on what."""
+
+    at: time = Field(time(3, 30), description="Time of day of the retraining.")
+    timezone: Zone = Field("UTC", description="The zone of that time.")
+    window_days: int = Field(
+        60, gt=0, description="The taxi model learns from this many of the newest days with data."
+    )
+    webhook: SecretStr | None = Field(None, description="A URL to POST to when a run fails.")
+
+
+class RegistrySettings(Section):
+    """How models are promoted and how long they are kept."""
+
+    tolerance: float = Field(
+        0.01, ge=0, description="Share by which a challenger's error may exceed the champion's."
+    )
+    keep_versions: int = Field(
+        30, ge=2, description="Versions kept per model, beside those an alias or rollback needs."
+    )
+    keep_runs: int = Field(500, ge=1, description="Finished Dagster runs that are kept.")
+
+
+class ClusterSettings(Section):
+    """Celery workers that share the home."""
+
+    broker_env: str = Field(
+        "AIROPS_BROKER_URL", description="The environment variable that holds Redis's URL."
+    )
+    shards: int = Field(4, gt=0, description="Steps that each heavy table's days are spread over.")

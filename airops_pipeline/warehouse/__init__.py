@@ -1,0 +1,1 @@
+"""Table declarations, their Parquet partitions, and the DuckDB catalog over them."""

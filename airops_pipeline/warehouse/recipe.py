@@ -1,0 +1,98 @@
+"""The one incremental mechanism: recompute the days whose fingerprint differs."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.packaged import code_version
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.table import Table
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How some tables of one scope are computed, part by part.
+
+    `fingerprints` names every part that should exist, each with a digest of all that it depends
+    on: input rows, settings and files. (`refresh` adds the code's version.) It reads no rows if it
+    can help it. `compute` gives one frame per table, in a row order that is the same every time.
+    """
+
+    tables: tuple[Table, ...]
+    scope: str
+    fingerprints: Callable[[], Mapping[date, str]]
+    compute: Callable[[date], Sequence[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One of `count` equal shares of the days. Days go in runs of a week."""
+
+    index: int = 0
+    count: int = 1
+
+    def holds(self, day: date) -> bool:
+        return day.toordinal() // 7 % self.count == self.index
+
+
+def refresh(
+    warehouse: Warehouse,
+    recipe: Recipe,
+    *,
+    force: tuple[date, date] | None = None,
+    shard: Shard = Shard(),
+) -> list[date]:
+    """Bring the recipe's tables up to date, and return the parts that were recomputed or dropped.
+
+    `force` is a first and a last day to recompute whatever their fingerprints say.
+    """
+    first, scope = recipe.tables[0], recipe.scope
+    with warehouse.home.lock(f"{first.name}-{scope}-{shard.index}"):
+        version = code_version(first.group), [str(table.schema) for table in recipe.tables]
+        wanted = {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
+        stored = [warehouse.stamps(table, scope) for table in recipe.tables]
+
+        def is_stale(day: date) -> bool:
+            forced = force is not None and (day == WHOLE or force[0] <= day <= force[1])
+            return forced or any(day not in s or s[day].fingerprint != wanted[day] for s in stored)
+
+        stale = [day for day in sorted(wanted) if shard.holds(day) and is_stale(day)]
+        for done, day in enumerate(stale, 1):
+            for table, frame in zip(recipe.tables, recipe.compute(day), strict=True):
+                warehouse.write(table, scope, day, frame, wanted[day])
+            log.debug("%s (%s): %d of %d days", first.name, scope, done, len(stale))
+        gone = [day for day in set().union(*stored) - set(wanted) if shard.holds(day)]
+        for day in gone:
+            for table in recipe.tables:
+                warehouse.drop(table, scope, day)
+    return sorted(stale + gone)
+
+
+def fingerprint(*things: object) -> str:
+    """A digest of JSON-like values; anything else counts by its `str`."""
+    return hashlib.sha256(json.dumps(things, default=str).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path | None) -> str:
+    """A digest of a file that the settings name, such as a layout."""
+    if path is None:
+        return ""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError as error:
+        raise AirOpsError(f"{path}: {error.strerror}. Check its path in airops.toml.") from None
+
+
+def around(day: date, before: int = 1, after: int = 1) -> list[date]:
+    """A day and its neighbours, in order."""
+    return [day + timedelta(days) for days in range(-before, after + 1)]

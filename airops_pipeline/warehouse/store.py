@@ -1,0 +1,91 @@
+"""Tables on disk: one Parquet file per table, scope and day, each replaced atomically."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.table import Table
+
+ALL = "all"  # the scope of a table that is not kept per airport
+WHOLE = date.min  # the only part of a table that is not split into days
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a partition says of itself. It lies in the file's footer, so the two never disagree."""
+
+    fingerprint: str  # of what it was computed from
+    digest: str  # of the rows it holds
+    rows: int
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    home: Home
+
+    def path(self, table: Table, scope: str, part: date) -> Path:
+        name = "whole" if part == WHOLE else part.isoformat()
+        return self.home.tables / table.name / scope / f"{name}.parquet"
+
+    def scopes(self, table: Table) -> list[str]:
+        return sorted(folder.name for folder in (self.home.tables / table.name).glob("[!_]*/"))
+
+    def parts(self, table: Table, scope: str = ALL) -> list[date]:
+        """Every part on disk, the empty ones too."""
+        files = (self.home.tables / table.name / scope).glob("*.parquet")
+        return sorted(WHOLE if f.stem == "whole" else date.fromisoformat(f.stem) for f in files)
+
+    def stamps(self, table: Table, scope: str = ALL) -> dict[date, Stamp]:
+        stamps = {}
+        for part in self.parts(table, scope):
+            with suppress(FileNotFoundError), self.path(table, scope, part).open("rb") as file:
+                footer = pl.read_parquet_metadata(file)
+                stamps[part] = Stamp(footer["fingerprint"], footer["digest"], int(footer["rows"]))
+        return stamps
+
+    def digests(self, table: Table, scope: str = ALL) -> dict[date, str]:
+        """A digest of each part that has rows, oldest first: the stuff of fingerprints."""
+        return {day: stamp.digest for day, stamp in self.stamps(table, scope).items() if stamp.rows}
+
+    def read(
+        self,
+        table: Table,
+        scope: str | None = None,
+        days: Iterable[date] | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        where: pl.Expr | None = None,
+    ) -> pl.DataFrame:
+        """The rows of one scope or of all, on some days or on all. An absent day has no rows."""
+
+        def narrowed(rows: pl.LazyFrame) -> pl.DataFrame:
+            rows = rows if where is None else rows.filter(where)
+            return rows.select(columns or list(table.columns)).collect()
+
+        wanted = None if days is None else sorted(set(days))
+        frames = []
+        for one in self.scopes(table) if scope is None else [scope]:
+            for part in self.parts(table, one) if wanted is None else wanted:
+                # One open file serves footer and pages, so a rewrite meanwhile cannot tear them.
+                with suppress(FileNotFoundError), self.path(table, one, part).open("rb") as file:
+                    frames.append(narrowed(pl.scan_parquet(file)))
+        return pl.concat(frames) if frames else narrowed(table.empty().lazy())
+
+    def write(
+        self, table: Table, scope: str, part: date, frame: pl.DataFrame, fingerprint: str = ""
+    ) -> None:
+        frame = table.conform(frame)
+        digest = hashlib.sha256(frame.hash_rows().to_numpy()).hexdigest()[:16]
+        footer = {"fingerprint": fingerprint, "digest": digest, "rows": str(frame.height)}
+        with replacing(self.path(table, scope, part)) as draft:
+            frame.write_parquet(draft, compression_level=1, metadata=footer)
+
+    def drop(self, table: Table, scope: str, part: date) -> None:
+        self.path(table, scope, part).unlink(missing_ok=True)

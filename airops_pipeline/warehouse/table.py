@@ -1,0 +1,29 @@
+"""What declares a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+from polars.datatypes import DataTypeClass
+
+TIME = pl.Datetime("us", "UTC")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    group: str  # the subpackage that computes it, and its group in the Dagster UI
+    description: str
+    columns: Mapping[str, pl.DataType | DataTypeClass]
+    key: tuple[str, ...]  # unique within a partition; a null is a value like any other
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema(self.columns)
+
+    def empty(self) -> pl.DataFrame:
+        return self.schema.to_frame()
+
+    def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Exactly the declared columns, in their types. Rows keep their order."""
+        return frame.select(pl.col(name).cast(kind) for name, kind in self.columns.items())

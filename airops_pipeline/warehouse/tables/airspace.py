@@ -1,0 +1,1 @@
+"""Tables of the sectors and their traffic."""

@@ -1,0 +1,57 @@
+"""What the benchmarks share: the real data, the rivals, the command line and a stopwatch."""
+
+import importlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+SHARED = Path(__file__).parents[2] / "shared"
+AIROPS = str(Path(sys.executable).with_name("airops"))
+
+
+def shared(name: str = "") -> Path:
+    """A path in the folder of real data and rivals beside the checkout."""
+    if not SHARED.is_dir():
+        print("Skipped: the real data in ../shared is not here.")
+        raise SystemExit(0)
+    return SHARED / name
+
+
+def rival(name: str) -> ModuleType:
+    """Import one of the scripts in `baselines/`."""
+    sys.path.insert(0, str(shared("baselines")))
+    return importlib.import_module(name)
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float
+
+
+def timed(*command: str | Path) -> Cost:
+    """Run a command to its end, with its output on standard error."""
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    per_mb = 2**20 if sys.platform == "darwin" else 2**10
+    return Cost(time.perf_counter() - began, usage.ru_maxrss / per_mb)
+
+
+def airops(home: Path, *arguments: str | Path) -> Cost:
+    return timed(AIROPS, *arguments, "--home", home)
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    """Print rows as a Markdown table."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [names, ["---"] * len(names), *([str(row.get(n, "")) for n in names] for row in rows)]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n", flush=True)
