@@ -2,12 +2,12 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import StringConstraints, ValidationError
+from pydantic import Field, ValidationError
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.settings.airports import AIRPORT_CODE, AirportSettings
+from airops_pipeline.settings.airports import AirportCode, AirportSettings
 from airops_pipeline.settings.airspace import AirspaceSettings, ComplexitySettings
 from airops_pipeline.settings.base import Section
 from airops_pipeline.settings.ingest import IngestSettings
@@ -17,7 +17,7 @@ from airops_pipeline.settings.taxi import TaxiSettings
 
 class Settings(Section):
     simulated: bool = False  # set by the demo: labels every result, and keeps MLflow in the home
-    airports: dict[Annotated[str, StringConstraints(pattern=AIRPORT_CODE)], AirportSettings] = {}  # noqa: RUF012
+    airports: dict[AirportCode, AirportSettings] = Field(default_factory=dict)
     airspace: AirspaceSettings = AirspaceSettings()
     ingest: IngestSettings = IngestSettings()
     taxi: TaxiSettings = TaxiSettings()
@@ -40,10 +40,7 @@ class Settings(Section):
 
 def explain(error: ValidationError) -> str:
     """A line for each faulty setting."""
-    plainer = {
-        "extra_forbidden": "there is no such setting",
-        "string_pattern_mismatch": "write an airport's code in capitals, such as ZBAA",
-    }
+    plainer = {"extra_forbidden": "there is no such setting"}
     return "\n".join(
         f"  {'.'.join(map(str, fault['loc']))}: {plainer.get(fault['type'], fault['msg'])}"
         for fault in error.errors()

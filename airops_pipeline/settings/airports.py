@@ -1,5 +1,6 @@
 """The `[airports.ICAO]` tables."""
 
+import re
 from datetime import date
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +21,13 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def _airport_code(code: str) -> str:
+    if not re.match(AIRPORT_CODE, code):
+        raise ValueError("write an airport's ICAO code in capitals, such as ZBAA")
+    return code
+
+
+AirportCode = Annotated[str, AfterValidator(_airport_code)]
 Zone = Annotated[str, AfterValidator(_known_zone)]
 
 

@@ -22,6 +22,9 @@ class NightlySettings(Section):
 class RegistrySettings(Section):
     """How models are promoted and how long they are kept."""
 
+    prefix: str = Field(
+        "", pattern=r"^[\w.-]*$", description="Put before model names, to share an MLflow server."
+    )
     tolerance: float = Field(
         0.01, ge=0, description="Share by which a challenger's error may exceed the champion's."
     )

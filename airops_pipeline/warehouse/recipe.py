@@ -17,6 +17,8 @@ from airops_pipeline.warehouse.table import Table
 
 log = logging.getLogger(__name__)
 
+PROGRESS_DAYS = 50  # a line of progress for every so many days
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -31,11 +33,12 @@ class Recipe:
     scope: str
     fingerprints: Callable[[], Mapping[date, str]]
     compute: Callable[[date], Sequence[pl.DataFrame]]
+    settled_before: date = date.min  # earlier days can no longer be computed, and stay as they are
 
 
 @dataclass(frozen=True)
 class Shard:
-    """One of `count` equal shares of the days. Days go in runs of a week."""
+    """One of `count` equal shares of the work. Days go in runs of a week."""
 
     index: int = 0
     count: int = 1
@@ -65,12 +68,16 @@ def refresh(
             forced = force is not None and (day == WHOLE or force[0] <= day <= force[1])
             return forced or any(day not in s or s[day].fingerprint != wanted[day] for s in stored)
 
-        stale = [day for day in sorted(wanted) if shard.holds(day) and is_stale(day)]
+        def is_ours(day: date) -> bool:
+            return shard.holds(day) and day >= recipe.settled_before
+
+        stale = [day for day in sorted(wanted) if is_ours(day) and is_stale(day)]
         for done, day in enumerate(stale, 1):
             for table, frame in zip(recipe.tables, recipe.compute(day), strict=True):
                 warehouse.write(table, scope, day, frame, wanted[day])
-            log.debug("%s (%s): %d of %d days", first.name, scope, done, len(stale))
-        gone = [day for day in set().union(*stored) - set(wanted) if shard.holds(day)]
+            if done % PROGRESS_DAYS == 0:
+                log.info("%s (%s): %d of %d days", first.name, scope, done, len(stale))
+        gone = [day for day in set().union(*stored) - set(wanted) if is_ours(day)]
         for day in gone:
             for table in recipe.tables:
                 warehouse.drop(table, scope, day)

@@ -1,9 +1,10 @@
 """Tables on disk: one Parquet file per table, scope and day, each replaced atomically."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
 
@@ -24,6 +25,7 @@ class Stamp:
     fingerprint: str  # of what it was computed from
     digest: str  # of the rows it holds
     rows: int
+    repeated_keys: int
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Warehouse:
         for part in self.parts(table, scope):
             with suppress(FileNotFoundError), self.path(table, scope, part).open("rb") as file:
                 footer = pl.read_parquet_metadata(file)
-                stamps[part] = Stamp(footer["fingerprint"], footer["digest"], int(footer["rows"]))
+                if "airops" in footer:
+                    stamps[part] = Stamp(**json.loads(footer["airops"]))
         return stamps
 
     def digests(self, table: Table, scope: str = ALL) -> dict[date, str]:
@@ -83,7 +86,8 @@ class Warehouse:
     ) -> None:
         frame = table.conform(frame)
         digest = hashlib.sha256(frame.hash_rows().to_numpy()).hexdigest()[:16]
-        footer = {"fingerprint": fingerprint, "digest": digest, "rows": str(frame.height)}
+        repeated = frame.height - frame.select(table.key).hash_rows().n_unique()
+        footer = {"airops": json.dumps(asdict(Stamp(fingerprint, digest, frame.height, repeated)))}
         with replacing(self.path(table, scope, part)) as draft:
             frame.write_parquet(draft, compression_level=1, metadata=footer)
 
