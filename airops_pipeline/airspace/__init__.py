@@ -1,0 +1,1 @@
+"""Sectors, snapshots of their traffic, complexity factors and capacity counts."""

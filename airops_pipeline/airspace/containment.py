@@ -1,0 +1,61 @@
+"""Which positions lie in which sectors, for hundreds of sectors at once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from airops_pipeline.airspace.area import Area, Floats, Rows, near
+from airops_pipeline.airspace.sectors import Volume
+
+INDEX_FROM_AREAS = 8  # with fewer outlines, sorting the positions costs more than it saves
+
+
+def rows_inside(
+    volumes: list[Volume], place: Floats, per_minute: Floats | None = None, ahead: int = 0
+) -> dict[str, Rows]:
+    """For each sector, the rows that are inside it, in order.
+
+    `place` is longitude, latitude and altitude, (3, rows). Given their change `per_minute`, it is
+    the rows whose straight path is inside at some half minute of the next `ahead` minutes.
+    """
+    by_area: dict[Area, list[Volume]] = defaultdict(list)
+    for volume in volumes:
+        by_area[volume.area].append(volume)
+    steps = np.arange(1, 2 * ahead + 1)[:, None] / 2  # minutes, (steps, 1)
+    end = place if per_minute is None else place + per_minute * ahead
+
+    found: dict[str, list[Rows]] = defaultdict(list)
+    for area, rows in _candidates(list(by_area), place, end):
+        path = place.take(rows, axis=1)[:, None]  # (3, steps, rows)
+        if per_minute is not None:
+            path = path + per_minute.take(rows, axis=1)[:, None] * steps
+        longitude, latitude, altitude = path
+        over = area.contains(longitude.ravel(), latitude.ravel()).reshape(altitude.shape)
+        for volume in by_area[area]:
+            inside = over & (altitude >= volume.floor_ft) & (altitude < volume.ceiling_ft)
+            found[volume.sector].append(rows[inside.any(axis=0)])
+    return {
+        sector: parts[0] if len(parts) == 1 else np.unique(np.concatenate(parts))
+        for sector, parts in found.items()
+    }
+
+
+def _candidates(areas: list[Area], start: Floats, end: Floats) -> Iterator[tuple[Area, Rows]]:
+    """For each area, the rows whose path from start to end comes into its bounding box."""
+    south, north = np.minimum(start[1], end[1]), np.maximum(start[1], end[1])
+    middle, half_width = (start[0] + end[0]) / 2, np.abs(end[0] - start[0]) / 2
+    indexed = len(areas) >= INDEX_FROM_AREAS
+    order = np.argsort(south) if indexed else np.arange(len(south))
+    if indexed:
+        south, north, middle, half_width = (v[order] for v in (south, north, middle, half_width))
+    tallest = (north - south).max(initial=0)
+
+    for area in areas:
+        band = slice(None)
+        if indexed:
+            band = slice(*np.searchsorted(south, [area.south - tallest, area.north]))
+        apart = np.abs(near(middle[band], area.meridian) - area.meridian) - half_width[band]
+        close = (apart <= area.east - area.meridian) & (north[band] >= area.south)
+        rows = order[band][close & (south[band] <= area.north)]
+        yield area, np.sort(rows) if indexed else rows

@@ -1,0 +1,72 @@
+"""The 24 complexity factors of each sector and minute."""
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.area import Rows
+from airops_pipeline.airspace.containment import rows_inside
+from airops_pipeline.airspace.pairs import pair_factors, ratio
+from airops_pipeline.airspace.sectors import Volume, sector_names
+from airops_pipeline.airspace.snapshots import motion
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+
+INFLOW_MINUTES = 5
+
+
+def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: int) -> pl.DataFrame:
+    """A row for every sector at every minute of the snapshots, by sector and then minute."""
+    if states.is_empty() or not volumes:
+        return COMPLEXITY_FACTORS.empty()
+    names = sector_names(volumes)
+    minute_index = states["minute"].rle_id().to_numpy()
+    minutes = states.select(pl.col("minute").unique(maintain_order=True))
+    scenes = pl.DataFrame({"sector": names}).join(minutes, how="cross", maintain_order="left_right")
+
+    def scene_numbers(rows: list[Rows]) -> Rows:
+        return np.concatenate(
+            [n * minutes.height + minute_index[r].astype(np.intp) for n, r in enumerate(rows)]
+        )
+
+    place, per_minute = motion(states)
+    now, soon = rows_inside(volumes, place), rows_inside(volumes, place, per_minute, INFLOW_MINUTES)
+    inside = [now[name] for name in names]
+    coming = [np.setdiff1d(soon[name], now[name], assume_unique=True) for name in names]
+    scene = scene_numbers(inside)
+    aircraft = np.bincount(scene, minlength=scenes.height)
+    scenes = scenes.with_columns(
+        scene=np.arange(scenes.height),
+        aircraft=aircraft,
+        aircraft_squared=aircraft**2,
+        inflow_5min=np.bincount(scene_numbers(coming), minlength=scenes.height),
+    )
+    _refuse_crowds(scenes, max_aircraft)
+
+    members = states.drop("aircraft", "callsign")[np.concatenate(inside)].with_columns(scene=scene)
+    for factors in (_single_factors(members), pair_factors(members.filter(aircraft[scene] > 1))):
+        scenes = scenes.join(factors, on="scene", how="left", maintain_order="left")
+    # What needs more aircraft than the scene has is 0 by definition.
+    return COMPLEXITY_FACTORS.conform(scenes.fill_null(0))
+
+
+def _single_factors(members: pl.DataFrame) -> pl.DataFrame:
+    speed = pl.col("groundspeed")
+    means = members.group_by("scene").agg(
+        climbing=(pl.col("phase") > 0).sum(),
+        descending=(pl.col("phase") < 0).sum(),
+        vertical_speed=pl.col("vertical_rate").abs().mean(),
+        speed_variance=speed.var(),
+        groundspeed=speed.mean(),
+    )
+    return means.with_columns(speed_variation=ratio(pl.col("speed_variance").sqrt(), speed))
+
+
+def _refuse_crowds(scenes: pl.DataFrame, limit: int) -> None:
+    crowded = scenes.filter(pl.col("aircraft") > limit)
+    if crowded.height:
+        sector, minute, count = crowded.select("sector", "minute", "aircraft").row(0)
+        raise AirOpsError(
+            f"Sector {sector} holds {count} aircraft at {minute:%Y-%m-%d %H:%M} UTC, and the limit "
+            f"is {limit}. Check its outline and the tracks' addresses, split it, or raise "
+            "max_aircraft under [airspace] in airops.toml."
+        )

@@ -1,0 +1,191 @@
+"""The 16 factors that come from pairs of aircraft.
+
+A scene is one sector at one minute. Each pair is computed once: every term is the same from
+either side, so a sum over ordered pairs is twice ours. Distances are in NM, heights in ft.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.airspace.snapshots import NM_PER_DEGREE
+
+PAIRS_PER_BATCH = 200_000  # bounds the memory, whatever the size of the day
+CLOSEST_NM = 0.1  # keeps two aircraft at one position finite
+CLOSEST_FT = 100
+NM_PER_FT = 0.005  # 1,000 ft of separation count as 5 NM do
+NEIGHBOUR_NM = 10
+LOOK_AHEAD_MIN = 10
+MEETING_NM, MEETING_FT = 20, 3000  # an interaction, as EUROCONTROL's cells count one
+CROSSING_DEGREES = 20
+SAME_LEVEL_FT = 800
+URGENCY_NM, URGENCY_MIN = 5, 5  # over each, a conflict's urgency falls to 1/e
+
+c = pl.col
+STATE = {
+    "x": c("longitude"),
+    "y": c("latitude"),
+    "z": c("altitude"),
+    "vx": c("east"),
+    "vy": c("north"),
+    "vz": c("vertical_rate"),
+    "speed": c("groundspeed"),
+    "track": c("track"),
+    "phase": c("phase"),
+    "cosine": c("latitude").radians().cos(),
+    "ex": c("track").radians().sin(),
+    "ey": c("track").radians().cos(),
+}
+
+
+def _gap(name: str) -> pl.Expr:
+    return c(f"{name}2") - c(f"{name}1")
+
+
+def _turn(name: str) -> pl.Expr:
+    """The difference of two angles, the short way round."""
+    return _gap(name) - 360 * (_gap(name) / 360 + 0.5).floor()
+
+
+def _norm(x: pl.Expr, y: pl.Expr) -> pl.Expr:
+    return (x * x + y * y).sqrt()
+
+
+def _steering(side: int) -> pl.Expr:
+    """The squared gradient of the range rate over one aircraft's speed and track."""
+    along = c("px") * c(f"ex{side}") + c("py") * c(f"ey{side}")
+    across = c("px") * c(f"vy{side}") - c("py") * c(f"vx{side}")
+    return along * along + across * across
+
+
+# Each step may use the columns of those before it.
+GEOMETRY = (
+    {
+        "px": NM_PER_DEGREE / 2 * _turn("x") * (c("cosine1") + c("cosine2")),
+        "py": NM_PER_DEGREE * _gap("y"),
+        "wx": _gap("vx"),
+        "wy": _gap("vy"),
+        "height": _gap("z").abs(),
+        "angle": _turn("track").abs(),
+    },
+    {
+        "distance": _norm(c("px"), c("py")).clip(CLOSEST_NM),
+        "w": _norm(c("wx"), c("wy")),
+        "opening": c("px") * c("wx") + c("py") * c("wy"),
+    },
+    {
+        "weight": ((-0.002 * c("distance") ** 2).exp() + (-0.01 * c("distance")).exp()) / 2,
+        "nearness": 1 / (c("distance") ** 2 + (NM_PER_FT * c("height")) ** 2),
+        "to_closest": -60 * c("opening") / (c("w") ** 2).clip(1e-9),  # minutes
+    },
+    {
+        "ahead": c("to_closest").clip(0, LOOK_AHEAD_MIN),
+        "range_rate": c("weight") * c("opening").abs() / c("distance"),
+        "gradient": c("weight") * (_steering(1) + _steering(2)).sqrt() / c("distance"),
+    },
+    {
+        "miss": _norm(c("px") + c("wx") * c("ahead") / 60, c("py") + c("wy") * c("ahead") / 60),
+        "miss_height": (_gap("z") + _gap("vz") * c("ahead")).abs(),
+    },
+    {
+        "meet": (c("miss") < MEETING_NM) & (c("miss_height") < MEETING_FT),
+        "urgency": (-c("miss") / URGENCY_NM - c("ahead") / URGENCY_MIN).exp()
+        * ((c("opening") < 0) & (c("to_closest") <= LOOK_AHEAD_MIN)),
+    },
+)
+
+# What each pair adds to its scene.
+TERMS = {
+    "density": 2 * c("weight"),
+    "track_disorder": 2 * c("weight") * c("angle").radians(),
+    "speed_disorder": 2 * c("weight") * c("w"),
+    "divergence": 2 * c("range_rate") * (c("opening") > 0),
+    "convergence": 2 * c("range_rate") * (c("opening") < 0),
+    "divergence_sensitivity": 2 * c("gradient") * (c("opening") > 0),
+    "convergence_sensitivity": 2 * c("gradient") * (c("opening") < 0),
+    "crossing_pairs": c("meet") & (c("angle") > CROSSING_DEGREES),
+    "mixed_phase_pairs": c("meet") & (c("phase1") != c("phase2")),
+    "converging_separated": c("urgency") * (c("miss_height") >= SAME_LEVEL_FT),
+    "converging_same_level": c("urgency") * (c("miss_height") < SAME_LEVEL_FT),
+}
+
+
+def ratio(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:
+    return pl.when(bottom > 0).then(top / bottom).otherwise(0.0)
+
+
+def pair_factors(members: pl.DataFrame) -> pl.DataFrame:
+    """A row for each scene, from snapshots sorted by `scene`, at least two to a scene."""
+    states = members.select("scene", **STATE)
+    sums = pl.concat(_batch_factors(batch) for batch in _batches(states))
+    return sums.with_columns(
+        ratio(c(name) ** 2, c(f"{name}_sensitivity")).alias(f"{name}_insensitivity")
+        for name in ("divergence", "convergence")
+    )
+
+
+def _sizes(states: pl.DataFrame) -> Rows:
+    """The number of aircraft in each scene."""
+    return states["scene"].rle().struct["len"].to_numpy().astype(np.intp)
+
+
+def _batches(states: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Runs of whole scenes; one empty run if there are none."""
+    sizes = _sizes(states)
+    batch = np.cumsum(sizes * (sizes - 1) // 2) // PAIRS_PER_BATCH
+    cuts = np.cumsum(sizes)[np.flatnonzero(np.diff(batch))]
+    for start, stop in zip([0, *cuts], [*cuts, states.height], strict=True):
+        yield states[start:stop]
+
+
+def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
+    sizes = _sizes(states)
+    rows = np.arange(states.height)
+    later = np.repeat(np.cumsum(sizes), sizes) - rows - 1  # aircraft after each in its scene
+    first = np.repeat(rows, later)
+    second = np.arange(len(first)) + np.repeat(rows + 1 - (np.cumsum(later) - later), later)
+
+    sides = [
+        states.drop("scene")[side].rename(lambda name, n=n: f"{name}{n}")  # type: ignore[misc]
+        for n, side in ((1, first), (2, second))
+    ]
+    query = sides[0].hstack(sides[1]).lazy()
+    for step in GEOMETRY:
+        query = query.with_columns(**step)
+    pairs = query.select("distance", "height", "nearness", **TERMS).collect()
+
+    # A scene's pairs lie together, so its sums need no grouping.
+    counts = sizes * (sizes - 1) // 2
+    starts = np.cumsum(counts) - counts
+    sums = {name: np.add.reduceat(pairs[name].to_numpy(), starts, dtype=float) for name in TERMS}
+    return _proximities(states["scene"], pairs, first, second).with_columns(**sums)
+
+
+def _proximities(scene: pl.Series, pairs: pl.DataFrame, first: Rows, second: Rows) -> pl.DataFrame:
+    """The three factors that take a mean for each aircraft before the mean for the scene."""
+
+    def per_aircraft(values: Floats) -> Floats:
+        return np.bincount(first, values, len(scene)) + np.bincount(second, values, len(scene))
+
+    distance, height, nearness = (pairs[n].to_numpy() for n in ("distance", "height", "nearness"))
+    close = np.flatnonzero(distance <= NEIGHBOUR_NM)
+    least = np.full(len(scene), np.nan)
+    for side in (first, second):
+        np.fmin.at(least, side[close], height[close])
+    total = per_aircraft(nearness)
+    aircraft = pl.DataFrame(
+        {
+            "scene": scene,
+            "distance": per_aircraft(nearness * distance) / total,
+            "height": per_aircraft(nearness * height) / total,
+            "least": least,
+        },
+        nan_to_null=True,
+    )
+    return aircraft.group_by("scene", maintain_order=True).agg(
+        horizontal_proximity=1 / c("distance").mean(),
+        vertical_proximity=1 / c("height").mean().clip(CLOSEST_FT),
+        nearest_vertical_proximity=1 / c("least").mean().clip(CLOSEST_FT),
+    )

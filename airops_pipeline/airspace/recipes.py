@@ -1,0 +1,95 @@
+"""How the airspace tables are kept up to date. Without a sectors file they are empty."""
+
+from datetime import date, timedelta
+from functools import cache
+
+import polars as pl
+
+from airops_pipeline.airspace import counts
+from airops_pipeline.airspace.factors import sector_factors
+from airops_pipeline.airspace.sectors import sector_names, valid_on, volumes_of
+from airops_pipeline.airspace.snapshots import airborne_reports, midnight, snapshots
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import (
+    COMPLEXITY_FACTORS,
+    SECTOR_ENTRIES,
+    SECTOR_OCCUPANCY,
+    SECTOR_OVERLOADS,
+    SECTOR_PASSAGES,
+    SECTOR_VISITS,
+)
+from airops_pipeline.warehouse.tables.ingest import TRACKS
+
+
+def complexity_factors(home: Home) -> Recipe:
+    """`complexity_factors` and `sector_passages`. Reads `tracks` and the sectors file."""
+    warehouse, settings = Warehouse(home), home.settings.airspace
+    volumes = cache(lambda: volumes_of(home))
+
+    def fingerprints() -> dict[date, str]:
+        if settings.sectors is None:
+            return {}
+        volumes()  # a faulty file is reported at once, also before any tracks have come
+        sectors, tracks = file_digest(home.resolve(settings.sectors)), warehouse.digests(TRACKS)
+        # The minute 00:00 is made of the last reports of the day before.
+        return {
+            day: fingerprint(sectors, [tracks.get(one) for one in around(day, after=0)])
+            for tracked in tracks
+            for day in around(tracked, before=0)
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        reports, valid = airborne_reports(warehouse, day), valid_on(volumes(), day)
+        states = _on(day, snapshots(reports), "minute")
+        return [
+            sector_factors(states, valid, settings.max_aircraft),
+            counts.passages(_on(day, reports, "timestamp"), valid),
+        ]
+
+    return Recipe((COMPLEXITY_FACTORS, SECTOR_PASSAGES), ALL, fingerprints, compute)
+
+
+def sector_counts(home: Home) -> Recipe:
+    """Visits, entries, occupancy and overloads. Reads `complexity_factors`, `sector_passages`."""
+    warehouse, thresholds = Warehouse(home), home.settings.airspace.thresholds
+
+    def fingerprints() -> dict[date, str]:
+        _check_thresholds(home)
+        factors, passages = map(warehouse.digests, (COMPLEXITY_FACTORS, SECTOR_PASSAGES))
+        return {
+            day: fingerprint(thresholds, [(factors.get(d), passages.get(d)) for d in around(day)])
+            for day in {*factors, *passages}
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        days = around(day)
+        visits = counts.visits(warehouse.read(SECTOR_PASSAGES, ALL, days))
+        observed = warehouse.read(COMPLEXITY_FACTORS, ALL, days, columns=["sector", "minute"])
+        occupancy = counts.occupancy(visits, observed)
+        return [
+            _on(day, visits, "entry_time"),
+            _on(day, counts.hourly_entries(visits, observed), "hour_start"),
+            _on(day, occupancy, "minute"),
+            _on(day, counts.overloads(occupancy, thresholds), "first_minute"),
+        ]
+
+    tables = (SECTOR_VISITS, SECTOR_ENTRIES, SECTOR_OCCUPANCY, SECTOR_OVERLOADS)
+    return Recipe(tables, ALL, fingerprints, compute)
+
+
+def _on(day: date, rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    start = midnight(day)
+    return rows.filter(pl.col(column).is_between(start, start + timedelta(1), closed="left"))
+
+
+def _check_thresholds(home: Home) -> None:
+    """A misspelt sector would otherwise never be overloaded."""
+    named = set(home.settings.airspace.thresholds)
+    if named and (unknown := named - set(sector_names(volumes_of(home)))):
+        raise AirOpsError(
+            f"airops.toml has thresholds for {', '.join(sorted(unknown))}, which the sectors file "
+            "lacks. Mend the name under [airspace.thresholds]."
+        )

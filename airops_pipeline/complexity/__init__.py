@@ -1,0 +1,1 @@
+"""Complexity levels learned from noisy ratings, and the means to mend those ratings."""
