@@ -1,0 +1,1 @@
+"""The airport surface: layouts, the link graph, routes, movements from tracks, and flows."""

@@ -1,0 +1,151 @@
+"""Join the flight log with the movements seen in tracks, and choose each flight's route."""
+
+from datetime import date
+
+import polars as pl
+
+from airops_pipeline.surface.flows import IS_DEPARTURE, RUNWAY_TIME
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+# How far a log and a track may disagree on the moment of take-off or landing.
+SAME_CALLSIGN_S = 15 * 60  # no callsign uses a runway twice in this time
+OTHER_CALLSIGN_S = 90  # logs in whole minutes; about the spacing of flights on a runway
+UNFINISHED_S = 30 * 60  # on the off-block time instead, while the log has no take-off yet
+
+
+def match(log: pl.DataFrame, movements: pl.DataFrame) -> pl.Series:
+    """For each logged flight the `movement_id` of the same flight, or null.
+
+    Equal callsigns are paired first. Many logs hold flight numbers instead, so what is left is
+    paired on the runway time alone, unless the runways or the airlines differ.
+    """
+    ours, theirs = _match_keys(log).with_row_index("row"), _match_keys(movements, "movement_id")
+    apart_s = pl.coalesce(_apart_s("runway_time"), _apart_s("start_time")).alias("apart_s")
+    allowed_s = (
+        pl.when(pl.col("runway_time").is_null()).then(UNFINISHED_S).otherwise(SAME_CALLSIGN_S)
+    )
+    named = ours.join(theirs, on=["direction", "callsign"]).filter(apart_s <= allowed_s)
+
+    window = pl.col("runway_time").dt.epoch("s") // OTHER_CALLSIGN_S
+    timed = (
+        ours.with_columns(window=pl.concat_list(window - 1, window, window + 1))
+        .explode("window")
+        .join(theirs.with_columns(window=window), on=["direction", "window"])
+        .filter(apart_s <= OTHER_CALLSIGN_S, _may_agree("runway"), _may_agree("airline"))
+    )
+    found: list[str | None] = [None] * log.height
+    taken = set()
+    for pairs in (named, timed):
+        closest_first = pairs.select(apart_s, "row", "movement_id").sort(pl.all())
+        for _, row, movement in closest_first.iter_rows():
+            if found[row] is None and movement not in taken:
+                found[row] = movement
+                taken.add(movement)
+    return pl.Series("movement_id", found, pl.String)
+
+
+def combine(log: pl.DataFrame, movements: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The flights and the implausible flights, from a log that has `movement_id`.
+
+    The log's values stand, and a track fills in what the log lacks. A movement that is not in the
+    log, or whose logged times are impossible, is a flight of its own.
+    """
+    implausible = log.filter("implausible", pl.col("movement_id").is_null())
+    logged = log.filter(~pl.col("implausible"))
+    tracked = movements.join(logged, on="movement_id", how="anti", maintain_order="left")
+    flights = [FLIGHTS.empty(), _completed(logged, movements), _as_flights(tracked)]
+    joined = FLIGHTS.conform(pl.concat(flights, how="diagonal_relaxed"))
+    return joined.sort("start_time", "callsign", "direction"), implausible
+
+
+def match_counts(log: pl.DataFrame, movements: pl.DataFrame, day: date) -> pl.DataFrame:
+    """The day's row of `track_matches`; none on a day without movements."""
+    on_day = pl.col("start_time").dt.date() == day
+    logged, tracked = log.filter(on_day), movements.filter(on_day)
+    matched = tracked.join(log, on="movement_id", how="semi").height
+    counts = {
+        "day": day,
+        "logged": logged.height,
+        "tracked": tracked.height,
+        "logged_matched": logged["movement_id"].count(),
+        "tracked_matched": matched,
+        "match_rate": matched / tracked.height if logged.height and tracked.height else None,
+    }
+    return pl.DataFrame([counts]).filter(pl.col("tracked") > 0)
+
+
+def with_observed_routes(routed: pl.DataFrame, movements: pl.DataFrame) -> pl.DataFrame:
+    """Put observed routes in the place of assumed ones.
+
+    Part of a route does so only where the flight is that same part, or has no other route.
+    """
+    seen = movements.select(
+        "movement_id", seen="links", seen_m="distance_m", seen_in_part="partial"
+    )
+    is_better = (
+        pl.col("seen").is_not_null()
+        & pl.col("route_source").ne_missing("log")
+        & (~pl.col("seen_in_part") | pl.col("partial") | pl.col("links").is_null())
+    )
+    return routed.join(seen, on="movement_id", how="left", maintain_order="left").with_columns(
+        links=pl.when(is_better).then("seen").otherwise("links"),
+        distance_m=pl.when(is_better).then("seen_m").otherwise("distance_m"),
+        route_source=pl.when(is_better).then(pl.lit("observed")).otherwise("route_source"),
+    )
+
+
+def _match_keys(flights: pl.DataFrame, *others: str) -> pl.DataFrame:
+    """What is compared. `TAP023  ` and `tap 23` are one callsign."""
+    callsign = pl.col("callsign").str.to_uppercase().str.replace_all(r"[^A-Z0-9]", "")
+    return flights.select(
+        *others,
+        "direction",
+        "runway",
+        "start_time",
+        callsign=callsign.str.replace(r"^([A-Z]+)0+(\d)", "${1}${2}"),
+        airline=_airline(callsign),
+        runway_time=RUNWAY_TIME,
+    )
+
+
+def _airline(callsign: pl.Expr) -> pl.Expr:
+    return callsign.str.extract(r"^([A-Z]{3})\d")
+
+
+def _apart_s(name: str) -> pl.Expr:
+    return (pl.col(name) - pl.col(f"{name}_right")).dt.total_seconds().abs()
+
+
+def _may_agree(name: str) -> pl.Expr:
+    return (pl.col(name) == pl.col(f"{name}_right")).fill_null(True)
+
+
+def _completed(logged: pl.DataFrame, movements: pl.DataFrame) -> pl.DataFrame:
+    seen = movements.select(
+        "movement_id",
+        seen_stand="stand",
+        seen_runway="runway",
+        # A take-off is always seen, whereas a partial arrival was lost before its stand.
+        seen_end=pl.when(IS_DEPARTURE | ~pl.col("partial")).then("end_time"),
+    )
+    seen_end = pl.when(pl.col("seen_end") > pl.col("start_time")).then("seen_end")
+    seen_s = (seen_end - pl.col("start_time")).dt.total_seconds(fractional=True)
+    is_matched = pl.col("movement_id").is_not_null()
+    return logged.join(seen, on="movement_id", how="left").with_columns(
+        pl.coalesce("stand", "seen_stand"),
+        pl.coalesce("runway", "seen_runway"),
+        pl.coalesce("end_time", seen_end),
+        taxi_s=pl.when(pl.col("end_time").is_null()).then(seen_s).otherwise("taxi_s"),
+        source=pl.when(is_matched).then(pl.lit("both")).otherwise(pl.lit("log")),
+        partial=False,
+    )
+
+
+def _as_flights(movements: pl.DataFrame) -> pl.DataFrame:
+    return movements.with_columns(
+        pl.coalesce("callsign", "icao24"),
+        airline=_airline(pl.col("callsign")),
+        origin=pl.when(IS_DEPARTURE).then("airport"),
+        destination=pl.when(~IS_DEPARTURE).then("airport"),
+        source=pl.lit("tracks"),
+    )

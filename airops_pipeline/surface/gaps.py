@@ -1,0 +1,76 @@
+"""What a layout lacks: stands and runways that flights use, and ways to reach its own parts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.surface.routing import Router
+
+_Gap = dict[str, Any]  # a row of `layout_gaps`
+
+
+def find_gaps(router: Router, flights: pl.DataFrame) -> list[_Gap]:
+    """Every gap, with the number of flights that it touches."""
+    layout = router.network.layout
+    needs = {"taxi network": layout.lines, "runways": layout.runways, "stands": layout.stands}
+    gaps = [
+        {"kind": "layout", "name": name, "problem": f"the layout has no {name}"}
+        for name, found in needs.items()
+        if not found
+    ]
+    if layout.runways:
+        gaps += _runways(router, flights)
+    if layout.stands:
+        gaps += _stands(router, flights)
+    if layout.runways and layout.lines:
+        gaps += [*_unreachable_stands(router, flights), *_islands(router)]
+    return gaps
+
+
+def _counts(names: pl.Series) -> list[tuple[str, int]]:
+    return sorted(names.drop_nulls().value_counts().rows(), key=lambda row: (-row[1], row[0]))
+
+
+def _lacking(kind: str, name: str, used_instead: str | None, flights: int) -> _Gap:
+    gap = {"kind": kind, "name": name, "problem": "not in the layout"}
+    return gap | {"used_instead": used_instead, "flights": flights}
+
+
+def _runways(router: Router, flights: pl.DataFrame) -> Iterator[_Gap]:
+    for name, count in _counts(flights["runway"]):
+        strip = router.places.runway(name)
+        if strip is None or strip.name != name:
+            yield _lacking("runway", name, strip.name if strip else None, count)
+
+
+def _stands(router: Router, flights: pl.DataFrame) -> Iterator[_Gap]:
+    for name, count in _counts(flights["stand"]):
+        if not router.places.knows_stand(name):
+            index = router.places.stand(name)
+            other = None if index is None else router.network.layout.stands[index].name
+            yield _lacking("stand", name, other, count)
+
+
+def _unreachable_stands(router: Router, flights: pl.DataFrame) -> Iterator[_Gap]:
+    """Stands of the layout with no legal path from any runway, or to any."""
+    layout = router.network.layout
+    names = sorted({stand.name for stand in layout.stands if stand.name and not stand.is_gate})
+    for direction, word in (("arrival", "from"), ("departure", "to")):
+        used = dict(_counts(flights.filter(direction=direction)["stand"]))
+        pairs = [(direction, name, runway.name) for name in names for runway in layout.runways]
+        schema = dict.fromkeys(("direction", "stand", "runway"), pl.String)
+        routed = router.assign(pl.DataFrame(pairs, schema, orient="row"))
+        for name in sorted(set(names) - set(routed.drop_nulls("links")["stand"])):
+            problem = f"no legal path {word} any runway"
+            yield {"kind": "stand", "name": name, "problem": problem, "flights": used.get(name, 0)}
+
+
+def _islands(router: Router) -> Iterator[_Gap]:
+    network = router.network
+    for part in np.unique(network.part[~network.is_connected]):
+        links = np.flatnonzero(network.part == part).tolist()
+        longitude, latitude = network.layout.lines[links[0]].points[0]
+        name = f"link {links[0]} at {latitude:.5f}, {longitude:.5f}"
+        yield {"kind": "links", "name": name, "problem": "joined to no runway", "links": links}

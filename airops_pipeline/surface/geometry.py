@@ -1,0 +1,58 @@
+"""Flat geometry in metres around one airport."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
+ECCENTRICITY_SQUARED = 0.006_694_38
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Metres east and north of an origin. Lengths are true to 0.2% within 5 km and 65 degrees."""
+
+    longitude: float
+    latitude: float
+
+    @property
+    def metres_per_degree(self) -> tuple[float, float]:
+        """Of longitude and of latitude, at the origin."""
+        latitude = math.radians(self.latitude)
+        squash = 1 - ECCENTRICITY_SQUARED * math.sin(latitude) ** 2
+        radius = math.radians(EQUATOR_RADIUS_M) / math.sqrt(squash)
+        return radius * math.cos(latitude), radius * (1 - ECCENTRICITY_SQUARED) / squash
+
+    def project(self, positions: ArrayLike) -> Floats:
+        """Turn (..., 2) longitudes and latitudes into metres, also across the 180th meridian."""
+        degrees = np.asarray(positions, dtype=np.float64) - (self.longitude, self.latitude)
+        degrees[..., 0] = (degrees[..., 0] + 180) % 360 - 180
+        return degrees * self.metres_per_degree
+
+    def unproject(self, points: ArrayLike) -> Floats:
+        """Turn (..., 2) metres back into longitudes and latitudes."""
+        degrees = np.asarray(points, dtype=np.float64) / self.metres_per_degree
+        degrees += (self.longitude, self.latitude)
+        degrees[..., 0] = (degrees[..., 0] + 180) % 360 - 180
+        return degrees
+
+
+def norm(vectors: Floats) -> Floats:
+    """The lengths of (..., 2) vectors."""
+    return np.asarray(np.hypot(vectors[..., 0], vectors[..., 1]))
+
+
+def bearing(vectors: Floats) -> Floats:
+    """The directions of (..., 2) vectors, in degrees clockwise from north."""
+    return np.asarray(np.degrees(np.arctan2(vectors[..., 0], vectors[..., 1])) % 360)
+
+
+def turn(first: ArrayLike, second: ArrayLike) -> Floats:
+    """The angle between two bearings, from 0 to 180 degrees."""
+    return np.asarray(np.abs((np.subtract(second, first) + 180) % 360 - 180), dtype=np.float64)

@@ -1,0 +1,1 @@
+"""Airport layouts, from X-Plane or OpenStreetMap files to links between junctions."""

@@ -1,0 +1,52 @@
+"""Read the layout file that the settings name."""
+
+import json
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TextIO
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.surface.layouts.apt_dat import parse_apt_dat
+from airops_pipeline.surface.layouts.layout import Layout
+from airops_pipeline.surface.layouts.links import to_links
+from airops_pipeline.surface.layouts.osm import parse_osm
+from airops_pipeline.warehouse.recipe import file_digest
+
+
+def airport_layout(home: Home, airport: str) -> Layout:
+    """An airport's layout; an empty one if its settings name no file."""
+    path = home.airport(airport).layout
+    return read_layout(home.resolve(path), airport) if path else Layout()
+
+
+def read_layout(path: Path, airport: str) -> Layout:
+    """An apt.dat, Overpass JSON or GeoJSON file as a layout whose lines are links."""
+    return _read(path, airport, file_digest(path))
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, airport: str, digest: str) -> Layout:
+    """The digest is only there to keep a changed file from being served out of the cache."""
+    try:
+        # Older apt.dat files have Latin-1 in names of towns and signs, which are not used.
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            layout = _parse(file, airport)
+    except json.JSONDecodeError as error:
+        raise AirOpsError(
+            f"The layout {path} is not valid JSON: {error}. Export it again."
+        ) from None
+    except AirOpsError as error:
+        raise AirOpsError(f"The layout {path} cannot be used: {error}.") from None
+    return replace(layout, lines=to_links(layout.lines))
+
+
+def _parse(file: TextIO, airport: str) -> Layout:
+    opening = file.read(1024)
+    file.seek(0)
+    if "\0" in opening:
+        raise AirOpsError("it is packed or not UTF-8 text. Unpack it, or save it as UTF-8")
+    if opening.lstrip().startswith("{"):
+        return parse_osm(json.load(file))
+    return parse_apt_dat(file, airport)

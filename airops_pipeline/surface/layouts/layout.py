@@ -1,0 +1,69 @@
+"""What a layout holds, whichever kind of file it came from."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from airops_pipeline.surface.geometry import Plane
+
+Position = tuple[float, float]  # longitude, latitude
+Kind = Literal["runway", "taxiway", "apron", "stand"]  # the last is a stand's lead-in line
+
+# Assumed where a file gives no width: ICAO Annex 14's widths for code E aircraft.
+RUNWAY_WIDTH_M = 45.0
+TAXIWAY_WIDTH_M = 23.0
+
+
+@dataclass(frozen=True)
+class Line:
+    """A centre line. A one-way line runs from its first point to its last."""
+
+    points: tuple[Position, ...]
+    kind: Kind = "taxiway"
+    name: str | None = None
+    one_way: bool = False
+    width_m: float = TAXIWAY_WIDTH_M
+
+
+@dataclass(frozen=True)
+class Runway:
+    """One direction of a runway: each strip gives two."""
+
+    name: str
+    start: Position
+    end: Position
+    width_m: float = RUNWAY_WIDTH_M
+
+
+@dataclass(frozen=True)
+class Stand:
+    """A parking position. A gate is a door of the terminal, so it is only near its aircraft."""
+
+    name: str | None
+    position: Position
+    is_gate: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One airport's centre lines, runways and stands. Any of the three may be empty."""
+
+    lines: tuple[Line, ...] = ()
+    runways: tuple[Runway, ...] = ()
+    stands: tuple[Stand, ...] = ()
+
+    @property
+    def plane(self) -> Plane:
+        """A flat map whose origin is on the airport."""
+        positions = [
+            *(runway.start for runway in self.runways[:1]),
+            *(line.points[0] for line in self.lines[:1]),
+            *(stand.position for stand in self.stands[:1]),
+            (0.0, 0.0),
+        ]
+        return Plane(*positions[0])
+
+
+def runway_name(text: str) -> str:
+    """A designator with two digits, as logs have it: `1` gives `01` and `9l` gives `09L`."""
+    return re.sub(r"^(\d)(?!\d)", r"0\1", text.strip().upper())

@@ -1,0 +1,68 @@
+"""Close the small gaps where a mapper let a line stop just short of another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from airops_pipeline.surface.geometry import Plane, norm
+from airops_pipeline.surface.layouts.layout import Line, Position
+
+TOUCHING_M = 10.0  # under half a taxiway's width, so the loose end lies on the other's pavement
+LEAD_IN_REACH_M = 60.0  # lead-in lines are often drawn only from the edge of the taxiway's strip
+SAME_POINT_M = 1.0
+
+
+def close_gaps(lines: Sequence[Line], plane: Plane) -> list[Line]:
+    """The same lines, with loose ends drawn on to the taxiway or runway that they almost touch."""
+    shapes = np.array([shapely.LineString(plane.project(line.points)) for line in lines])
+    is_target = np.array([line.kind != "stand" for line in lines])
+    uses = Counter(point for line in lines for point in line.points)
+    on_targets = {point for line in lines if line.kind != "stand" for point in line.points}
+    mended = list(lines)
+    inserted: dict[int, list[Position]] = defaultdict(list)
+    for index, line in enumerate(lines):
+        if line.kind == "stand" and on_targets.intersection(line.points):
+            continue
+        gaps = []
+        for end in (end for end in (0, -1) if uses[line.points[end]] == 1):
+            apart_m = shapely.distance(shapely.Point(plane.project(line.points[end])), shapes)
+            apart_m[~is_target] = apart_m[index] = np.inf
+            gaps.append((apart_m.min(), end, int(apart_m.argmin())))
+        alone = all(uses[point] == 1 for point in line.points)
+        reach_m = LEAD_IN_REACH_M if line.kind == "stand" and alone else TOUCHING_M
+        for gap_m, end, target in sorted(gaps)[: 1 if line.kind == "stand" else 2]:
+            if gap_m <= reach_m:
+                foot = _foot(line.points[end], lines[target], plane)
+                inserted[target].append(foot)
+                points = mended[index].points
+                mended[index] = replace(line, points=(*points, foot) if end else (foot, *points))
+    for target, feet in inserted.items():
+        mended[target] = _with_points(mended[target], feet, plane)
+    return mended
+
+
+def _foot(position: Position, target: Line, plane: Plane) -> Position:
+    """The nearest place on a line: one of its own points, if that is as good."""
+    points = plane.project(target.points)
+    shape = shapely.LineString(points)
+    foot = shape.interpolate(shape.project(shapely.Point(plane.project(position)))).coords[0]
+    apart_m = norm(points - foot)
+    if apart_m.min() < SAME_POINT_M:
+        return target.points[apart_m.argmin()]
+    longitude, latitude = plane.unproject(foot).tolist()
+    return longitude, latitude
+
+
+def _with_points(line: Line, positions: Sequence[Position], plane: Plane) -> Line:
+    """Put each position between the two points that it lies between."""
+    points = list(line.points)
+    for position in positions:
+        if position not in points:
+            flat = plane.project(points)
+            apart_m = norm(flat - plane.project(position))
+            detour_m = apart_m[:-1] + apart_m[1:] - norm(np.diff(flat, axis=0))
+            points.insert(int(detour_m.argmin()) + 1, position)
+    return replace(line, points=tuple(points))

@@ -1,0 +1,196 @@
+"""OpenStreetMap's aeroways, as Overpass JSON or GeoJSON."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.surface.geometry import Plane, bearing, norm, turn
+from airops_pipeline.surface.layouts.layout import (
+    RUNWAY_WIDTH_M,
+    TAXIWAY_WIDTH_M,
+    Kind,
+    Layout,
+    Line,
+    Position,
+    Runway,
+    Stand,
+    runway_name,
+)
+from airops_pipeline.surface.layouts.mending import TOUCHING_M, close_gaps
+
+KINDS: dict[str, Kind] = {
+    "runway": "runway",
+    "displaced_threshold": "runway",
+    "stopway": "runway",
+    "taxiway": "taxiway",
+    "taxilane": "apron",
+    "parking_position": "stand",
+}
+OVERRUNS = ("stopway", "blast_pad")  # paved like a runway, but beyond its end
+SHORTEST_RUNWAY_M = 200.0  # a shorter line is a helicopter's strip or a stray piece
+METRES_PER_FOOT = 0.3048
+
+
+@dataclass(frozen=True)
+class _Feature:
+    """A node or a way."""
+
+    tags: Mapping[str, Any]
+    points: tuple[Position, ...]
+
+    @property
+    def aeroway(self) -> str:
+        return str(self.tags.get("aeroway"))
+
+    @property
+    def name(self) -> str | None:
+        return str(self.tags.get("ref") or self.tags.get("name") or "").strip() or None
+
+    @property
+    def is_centre_line(self) -> bool:
+        """A runway or a stand drawn as a ring is an outline; a taxiway may really be a loop."""
+        ring = self.points[0] == self.points[-1]
+        outline = self.tags.get("area") == "yes" or (ring and self.aeroway != "taxiway")
+        return self.aeroway in KINDS and len(self.points) > 1 and not outline
+
+
+def parse_osm(document: Mapping[str, Any]) -> Layout:
+    """The layout in a parsed Overpass answer or GeoJSON feature collection."""
+    if "elements" not in document and "features" not in document:
+        raise AirOpsError("it has neither `elements` (Overpass JSON) nor `features` (GeoJSON)")
+    if "error" in str(document.get("remark")):
+        raise AirOpsError(f"Overpass cut its answer short ({document['remark']}). Export it again")
+    read = _overpass if "elements" in document else _geojson
+    try:
+        features = [feature for feature in read(document) if feature.points]
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise AirOpsError(
+            "a feature lacks its positions. End the Overpass query with `out geom;`"
+        ) from error
+    ways = [feature for feature in features if feature.is_centre_line]
+    if not ways:
+        raise AirOpsError(
+            "it has no lines tagged aeroway=runway or aeroway=taxiway. "
+            "Export it with the query in docs/surface.md"
+        )
+    if any(abs(lon) > 180 or abs(lat) > 90 for way in ways for lon, lat in way.points):
+        raise AirOpsError("its positions are not longitude and latitude. Export it in EPSG:4326")
+    plane = Plane(*ways[0].points[0])
+    lines = close_gaps([_line(way) for way in ways], plane)
+    return Layout(tuple(lines), tuple(_runways(ways, plane)), _stands(features, lines, plane))
+
+
+def _overpass(document: Mapping[str, Any]) -> Iterator[_Feature]:
+    """Ways carry their positions after `out geom`, and only the ids of nodes after `out body`."""
+    nodes = {node["id"]: node for node in document["elements"] if node["type"] == "node"}
+    for element in document["elements"]:
+        if "aeroway" not in element.get("tags", {}) or element["type"] == "relation":
+            continue
+        if element["type"] == "node":
+            places = [element]
+        else:
+            places = element.get("geometry") or [nodes[node] for node in element["nodes"]]
+        points = tuple((float(at["lon"]), float(at["lat"])) for at in places if at)
+        yield _Feature(element["tags"], points)
+
+
+def _geojson(document: Mapping[str, Any]) -> Iterator[_Feature]:
+    for feature in document["features"]:
+        properties, geometry = feature.get("properties") or {}, feature.get("geometry") or {}
+        match geometry.get("type"):
+            case "Point":
+                parts = [[geometry["coordinates"]]]
+            case "LineString":
+                parts = [geometry["coordinates"]]
+            case "MultiLineString":
+                parts = geometry["coordinates"]
+            case _:
+                parts = []
+        for part in parts:
+            points = tuple((float(lon), float(lat)) for lon, lat, *_ in part)
+            yield _Feature(properties.get("tags") or properties, points)
+
+
+def _line(way: _Feature) -> Line:
+    kind = KINDS[way.aeroway]
+    rule = str(way.tags.get("oneway")).lower()
+    return Line(
+        way.points[::-1] if rule == "-1" else way.points,
+        kind,
+        way.name,
+        # Lead-in lines are one-way for taxiing, yet aircraft are pushed back along them.
+        one_way=rule in ("yes", "true", "1", "-1") and kind != "stand",
+        width_m=_width_m(way) or (RUNWAY_WIDTH_M if kind == "runway" else TAXIWAY_WIDTH_M),
+    )
+
+
+def _width_m(way: _Feature) -> float | None:
+    found = re.fullmatch(r"([\d]+(?:\.\d+)?) *(m|ft|')?", str(way.tags.get("width")).strip())
+    if not found:
+        return None
+    return float(found[1]) * (METRES_PER_FOOT if found[2] in ("ft", "'") else 1)
+
+
+def _runways(ways: Sequence[_Feature], plane: Plane) -> Iterator[Runway]:
+    """A strip is often drawn in pieces: those in line with the longest one left belong to it."""
+    pieces = [
+        (way, plane.project([way.points[0], way.points[-1]]))
+        for way in ways
+        if KINDS[way.aeroway] == "runway"
+        and way.aeroway not in OVERRUNS
+        and way.tags.get("runway") not in OVERRUNS
+    ]
+    pieces.sort(key=lambda piece: -norm(piece[1][1] - piece[1][0]))
+    while pieces:
+        longest, (origin, far) = pieces[0]
+        axis = (far - origin) / norm(far - origin)
+        across = np.array([axis[1], -axis[0]])
+        in_line = [np.abs((ends - origin) @ across).max() < RUNWAY_WIDTH_M for _, ends in pieces]
+        strip = [piece for piece, belongs in zip(pieces, in_line, strict=True) if belongs]
+        pieces = [piece for piece, belongs in zip(pieces, in_line, strict=True) if not belongs]
+        points = [point for way, _ in strip for point in way.points]
+        along = plane.project(points) @ axis
+        if np.ptp(along) < SHORTEST_RUNWAY_M:
+            continue
+        start, end = points[along.argmin()], points[along.argmax()]
+        names = " ".join(way.name or "" for way, _ in strip)
+        width_m = _line(longest).width_m
+        yield Runway(_designator(names, float(bearing(axis))), start, end, width_m)
+        yield Runway(_designator(names, float(bearing(-axis))), end, start, width_m)
+
+
+def _designator(names: str, heading: float) -> str:
+    """The name that goes with a heading; with none, the true heading in tens of degrees."""
+    for name, number in re.findall(r"\b((\d\d?)[LRC]?)\b", names.upper()):
+        if turn(int(number) * 10, heading) < 90:
+            return runway_name(name)
+    return f"{round(heading / 10) or 36:02}"
+
+
+def _stands(features: Sequence[_Feature], lines: Sequence[Line], plane: Plane) -> tuple[Stand, ...]:
+    """Stands mapped as points come first, since they are exact; then lead-in lines, then gates."""
+    taxiways = shapely.MultiLineString(
+        [plane.project(line.points) for line in lines if line.kind != "stand"]
+    )
+    nodes = [feature for feature in features if len(feature.points) == 1]
+    return (
+        *(Stand(node.name, node.points[0]) for node in nodes if node.aeroway == "parking_position"),
+        *(Stand(line.name, _stop(line, taxiways, plane)) for line in lines if line.kind == "stand"),
+        *(Stand(node.name, node.points[0], True) for node in nodes if node.aeroway == "gate"),
+    )
+
+
+def _stop(lead_in: Line, taxiways: shapely.MultiLineString, plane: Plane) -> Position:
+    """Lead-in lines are drawn either way, so take the end that is further from a taxiway."""
+    points = plane.project(lead_in.points)
+    first, last = shapely.distance(shapely.points(points[[0, -1]]), taxiways)
+    if max(first, last) < TOUCHING_M:  # a stand that is driven through
+        middle = shapely.LineString(points).interpolate(0.5, normalized=True)
+        longitude, latitude = plane.unproject(middle.coords[0]).tolist()
+        return longitude, latitude
+    return lead_in.points[0 if first > last else -1]

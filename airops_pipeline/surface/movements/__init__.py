@@ -1,0 +1,1 @@
+"""Ground tracks become departures and arrivals with the routes that they took."""

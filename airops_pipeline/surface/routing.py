@@ -1,0 +1,180 @@
+"""Give each flight the route that it can be expected to take before it starts."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property, lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+from pydantic import TypeAdapter
+
+from airops_pipeline.home import Home
+from airops_pipeline.surface.layouts.files import airport_layout
+from airops_pipeline.surface.layouts.layout import Layout
+from airops_pipeline.surface.network import Network
+from airops_pipeline.surface.paths import Paths, taxiway_key
+from airops_pipeline.surface.places import Places
+from airops_pipeline.surface.stands import stand_groups
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.surface import ROUTE_COLUMNS, USUAL_ROUTES
+
+FILE_NAME = "router.json"
+ROUTES_CACHED = 100_000  # bounds the memory of a server that is sent ever new names
+SEARCHES_CACHED = 256
+
+_Found = tuple[list[int], float, str] | tuple[None, None, None]  # as ROUTE_COLUMNS
+_Key = tuple[str, int | None, str | None]  # direction, the layout's stand, the layout's runway
+
+
+@dataclass(frozen=True)
+class UsualRoute:
+    """The route seen most often by the end of a day. It holds until a later one replaces it."""
+
+    direction: str
+    stand: str
+    runway: str
+    day: date
+    links: list[int]
+
+
+@dataclass(frozen=True)
+class RouterParts:
+    """All that a router is made of. It is saved as JSON."""
+
+    airport: str
+    layout: Layout
+    stand_groups: dict[str, list[str]] = field(default_factory=dict)
+    usual: list[UsualRoute] = field(default_factory=list)  # oldest first
+
+
+class Router:
+    """Routes on one airport's link graph."""
+
+    def __init__(self, parts: RouterParts) -> None:
+        self._parts = parts
+        self.network = Network(parts.layout)
+        self.places = Places(self.network, parts.stand_groups)
+        self._taxiways = {
+            taxiway_key(line.name)
+            for line in parts.layout.lines
+            if line.name and line.kind in ("taxiway", "apron")
+        }
+        self._usual: dict[_Key, list[UsualRoute]] = {}
+        for usual in parts.usual:
+            key = self._key(usual.direction, usual.stand, usual.runway)
+            self._usual.setdefault(key, []).append(usual)
+        self._key = lru_cache(ROUTES_CACHED)(self._key)  # type: ignore[method-assign]
+        self._searched = lru_cache(ROUTES_CACHED)(self._search)
+        self._paths = lru_cache(SEARCHES_CACHED)(self._find_paths)
+
+    @classmethod
+    def of(cls, home: Home, airport: str) -> Self | None:
+        """The airport's router, or None unless it has a layout with links and runways."""
+        layout = airport_layout(home, airport)
+        if not (layout.lines and layout.runways):
+            return None
+        groups, usual = stand_groups(home, airport), _usual_routes(home, airport)
+        return cls(RouterParts(airport, layout, groups, usual))
+
+    def save(self, folder: Path) -> None:
+        """Write the router into a folder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / FILE_NAME).write_bytes(TypeAdapter(RouterParts).dump_json(self._parts))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
+        return cls(TypeAdapter(RouterParts).validate_json((folder / FILE_NAME).read_bytes()))
+
+    @cached_property
+    def links(self) -> pl.DataFrame:
+        """The links, as in the table `taxi_links`."""
+        return self.network.table(self._parts.airport)
+
+    @property
+    def successors(self) -> list[list[int]]:
+        """For each link, the links that it leads to."""
+        return self.network.successors
+
+    def assign(self, flights: pl.DataFrame) -> pl.DataFrame:
+        """The flights with `links`, `distance_m` and `route_source`, all null with no route.
+
+        The source is `log` for the flight's own `route`, else `usual` for what was observed most
+        often before the flight's UTC day, else `shortest`.
+        """
+        absent = [None] * flights.height
+        routes = flights["route"] if "route" in flights else absent
+        dated = self._usual and "start_time" in flights
+        days = flights["start_time"].dt.date() if dated else absent
+        asked = zip(
+            flights["direction"], flights["stand"], flights["runway"], routes, days, strict=True
+        )
+        numbers: dict[tuple[str, str, str, str, date], int] = {}
+        rows = [numbers.setdefault(question, len(numbers)) for question in asked]
+        found = pl.DataFrame([self._route(*q) for q in numbers], ROUTE_COLUMNS, orient="row")
+        return flights.with_columns(found[rows])
+
+    def _route(
+        self,
+        direction: str,
+        stand: str | None,
+        runway: str | None,
+        text: str | None,
+        day: date | None,
+    ) -> _Found:
+        key = self._key(direction, stand, runway)
+        if text and (logged := self._searched(key, text))[0]:
+            return logged
+        usual = self._usual.get(key, [])
+        if known := bisect_left(usual, day or date.max, key=lambda route: route.day):
+            return self._found(usual[known - 1].links, "usual")
+        return self._searched(key, None)
+
+    def _key(self, direction: str, stand: str | None, runway: str | None) -> _Key:
+        strip = self.places.runway(runway)
+        return direction, self.places.stand(stand), strip.name if strip else None
+
+    def _search(self, key: _Key, text: str | None) -> _Found:
+        """The route that a log's text describes or, with no text, the shortest."""
+        direction, stand, runway = key
+        if text is None:
+            if stand is None or runway is None:
+                return self._found(None, "shortest")
+            return self._found(self._paths(direction, runway, ()).to_stand(stand), "shortest")
+        words = re.findall(r"[^\W_]+", text.upper())
+        if words and all(word.isdecimal() for word in words):
+            links = [int(word) for word in words]
+            if self.network.is_unbroken(links):
+                return self._found(links, "log")
+        if not (via := _without_repeats(word for word in words if word in self._taxiways)):
+            return self._found(None, "log")
+        paths = self._paths(direction, runway, via)
+        return self._found(
+            paths.to_last_taxiway() if stand is None else paths.to_stand(stand), "log"
+        )
+
+    def _find_paths(self, direction: str, runway: str | None, via: tuple[str, ...]) -> Paths:
+        strip = self.places.runway(runway)
+        return Paths(self.network, strip, arriving=direction == "arrival", via=via)
+
+    def _found(self, links: list[int] | None, source: str) -> _Found:
+        if links is None:
+            return None, None, None
+        return links, float(self.network.length_m[links].sum()), source
+
+
+def _without_repeats(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name, _ in groupby(names))
+
+
+def _usual_routes(home: Home, airport: str) -> list[UsualRoute]:
+    """Only the days on which the usual route changed."""
+    key = ("direction", "stand", "runway")
+    routes = Warehouse(home).read(USUAL_ROUTES, airport, columns=[*key, "day", "links"])
+    changes = routes.filter(pl.col("links").ne_missing(pl.col("links").shift().over(key)))
+    return [UsualRoute(*row) for row in changes.iter_rows()]
