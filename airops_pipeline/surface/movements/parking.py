@@ -1,0 +1,135 @@
+"""Where and when a movement meets its stand.
+
+Everything here follows an aircraft from the runway inwards: forwards in time for an arrival and
+backwards for a departure. A wait on a taxiway, however long, is part of the taxi time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from airops_pipeline.surface.geometry import Flags, Floats, norm
+from airops_pipeline.surface.network import Network
+
+AT_STAND_M = 45.0  # the antenna is up to this far from the point that marks a stand
+AT_GATE_M = 80.0
+ON_TAXIWAY_M = 15.0
+OFF_TAXIWAYS_M = 30.0  # an aircraft that stands this far from them is on a stand that is not mapped
+RUNWAY_HOLD_M = 200.0  # ... unless it is this near a runway, where holding bays are
+CREEPING = 2.5  # metres per second: the pace of a push-back, and of the last metres to a stand
+
+PARKED_S = 15 * 60  # shorter stops at stands are de-icing or remote holding; silence counts too
+TURNAROUND_S = (5 * 60, 60)  # between a landing and a take-off the aircraft must have parked
+STOP_M = 40.0  # an aircraft that stays within this is not going anywhere
+SETTLED_M = 8.0  # it is on its stand once this near its final place, or within the jitter
+JITTER_FACTOR = 2.0  # times the median distance from that place
+STEP_S = 60.0  # stops are looked for in medians over this time, which evens out heavy jitter
+# A longer step onto the stand hides when the aircraft got there.
+UNSEEN_STEP_M, UNSEEN_STEP_S = 150.0, 120.0
+
+
+@dataclass(frozen=True)
+class Parking:
+    """The stand end of a movement."""
+
+    report: int  # the last report of the movement, counted from the runway
+    stand: str | None
+    is_seen: bool  # false if contact was lost on the way
+
+
+class Aprons:
+    """Knows where on an airport aircraft park."""
+
+    def __init__(self, network: Network) -> None:
+        stands = [stand for stand in network.layout.stands if not stand.is_gate]
+        self._stands = stands or list(network.layout.stands)
+        self._reach_m = AT_STAND_M if stands else AT_GATE_M
+        self._positions = KDTree(network.project([stand.position for stand in self._stands]))
+        taxiways = shapely.segmentize(network.shapes[network.kinds != "stand"], ON_TAXIWAY_M / 3)
+        self._taxiways = KDTree(shapely.get_coordinates(taxiways))
+        runways = [[s.origin, s.origin + s.axis * s.length_m] for s in network.strips]
+        self._runways = shapely.MultiLineString(runways)
+
+    def parking(self, points: Floats, reached: Floats, left: Floats, *, flies_on: bool) -> Parking:
+        """Follow positions from the runway to where the aircraft parks, or to where contact ends.
+
+        `flies_on` says that the positions end in another use of a runway.
+        """
+        silences = np.flatnonzero(reached[1:] - left[:-1] >= PARKED_S)
+        if len(silences):
+            end = silences[0] + 1
+            points, reached, left, flies_on = points[:end], reached[:end], left[:end], False
+        for least_s in (PARKED_S, *(TURNAROUND_S if flies_on else ())):
+            if (stop := self._first_stop(points, reached, left, least_s)) is not None:
+                return self._settle(points, reached, left, stop)
+        if flies_on:  # it taxied straight back to the runway: give each movement its half
+            return Parking(
+                int(np.searchsorted(reached, (reached[0] + reached[-1]) / 2)), None, False
+            )
+        return self._at_end(points, reached, left)
+
+    def _is_at_stand(self, points: Floats) -> Flags:
+        stand_m, taxiway_m = self._positions.query(points)[0], self._taxiways.query(points)[0]
+        is_clear = (taxiway_m > ON_TAXIWAY_M) | (stand_m < taxiway_m + ON_TAXIWAY_M / 3)
+        return np.asarray((stand_m <= self._reach_m) & is_clear)
+
+    def _is_off_taxiways(self, points: Floats) -> Flags:
+        taxiway_m = self._taxiways.query(points)[0]  # infinite with no taxiways: then nothing is
+        is_off = np.isfinite(taxiway_m) & (taxiway_m > OFF_TAXIWAYS_M)
+        return np.asarray(
+            is_off & ~shapely.dwithin(shapely.points(points), self._runways, RUNWAY_HOLD_M)
+        )
+
+    def _first_stop(
+        self, points: Floats, reached: Floats, left: Floats, least_s: float
+    ) -> slice | None:
+        """The reports of the first stop that is this long and not on a taxiway."""
+        if left[-1] - reached[0] < least_s:
+            return None
+        step_s = min(STEP_S, least_s / 3)
+        # Five looks at each step, so that a position counts for as long as it was held.
+        looks = reached[0] + np.arange((left[-1] - reached[0]) // step_s * 5) * step_s / 5
+        seen = (np.searchsorted(reached, looks, "right") - 1).reshape(-1, 5)
+        places = np.median(points[seen], axis=1)
+        steps = min(round(least_s / step_s), len(places))
+        windows = np.lib.stride_tricks.sliding_window_view(places, steps, axis=0).swapaxes(1, 2)
+        centres = np.median(windows, axis=1)
+        near = norm(windows - centres[:, None]) <= STOP_M
+        stops = np.flatnonzero(near[:, 0] & near[:, -1] & (near.mean(axis=1) >= 0.7))
+        stops = stops[self._is_at_stand(centres[stops]) | self._is_off_taxiways(centres[stops])]
+        return slice(seen[stops[0], 0], seen[stops[0] + steps - 1, -1] + 1) if len(stops) else None
+
+    def _at_end(self, points: Floats, reached: Floats, left: Floats) -> Parking:
+        """Transponders are switched off on the stand, so the last position may well be it."""
+        lately = reached >= reached[-1] - 10
+        last = np.median(points[lately][-5:], axis=0)
+        there = np.flatnonzero(norm(points - last) <= STOP_M / 2)
+        first = there[0] if len(there) else len(points) - 1
+        stayed_s = left[-1] - reached[first]
+        is_slow = stayed_s * CREEPING >= STOP_M / 2
+        if not (self._is_at_stand(last) or (is_slow and self._is_off_taxiways(last))):
+            return Parking(len(points) - 1, None, False)
+        stop = slice(first if stayed_s > 2 * STEP_S else len(points) - 1, len(points))
+        return self._settle(points, reached, left, stop)
+
+    def _settle(self, points: Floats, reached: Floats, left: Floats, stop: slice) -> Parking:
+        """The first report that is at the place of a stop."""
+        looks = np.linspace(reached[stop][0], left[stop][-1], 101)
+        held = points[np.searchsorted(reached, looks, "right") - 1]
+        place = np.median(held, axis=0)
+        radius_m = max(SETTLED_M, JITTER_FACTOR * float(np.median(norm(held - place))))
+        report = int(np.argmax(norm(points - place) <= radius_m))
+        before = max(report - 1, 0)
+        is_seen = (
+            norm(points[report] - points[before]) <= UNSEEN_STEP_M + radius_m
+            and reached[report] - left[before] <= UNSEEN_STEP_S
+        )
+        return Parking(report, self._name(place), bool(is_seen and report))
+
+    def _name(self, place: Floats) -> str | None:
+        """A stand is often mapped twice, as a point and as a line, with its name on only one."""
+        apart_m, nearest = self._positions.query(place, k=3, distance_upper_bound=self._reach_m)
+        close = nearest[np.isfinite(apart_m) & (apart_m <= apart_m[0] + ON_TAXIWAY_M)]
+        return next(filter(None, (self._stands[index].name for index in close)), None)

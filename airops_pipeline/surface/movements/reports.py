@@ -1,0 +1,103 @@
+"""Position reports near an airport, made ready for following aircraft on the ground.
+
+Only positions are trusted here. On the ground the reported speed and track are often stuck at
+their last airborne values, and the ground flag flickers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.surface.geometry import Flags, Floats, Ints, Plane, norm
+
+SPIKE_REPORTS = 5  # a median of this many removes up to two wild positions in a row
+SPIKE_SPAN_S = 20.0  # over a longer time the median would cut real corners
+VELOCITY_SPAN_S = 3.0  # each way; long enough to even out a second of jitter in the clock
+CONTACT_S = 60.0  # reports further apart say nothing about the speed between them
+
+
+@dataclass(frozen=True)
+class Reports:
+    """Each new position, by aircraft and then by time. Times are seconds since 1970.
+
+    Feeds repeat the last position while they hear nothing, and so does a parked aircraft. A run of
+    repeats is therefore one report, which lasts from `since` to `until`.
+    """
+
+    rows: pl.DataFrame  # icao24 and callsign
+    aircraft: Ints
+    since: Floats
+    until: Floats
+    points: Floats  # (n, 2) metres
+    velocity: Floats  # (n, 2) metres per second; 0 for a lone report
+    speed: Floats
+    altitude: Floats  # feet; NaN where unknown
+    onground: Flags
+
+    @classmethod
+    def of(cls, tracks: pl.DataFrame, plane: Plane) -> "Reports":
+        rows = _without_repeats(tracks)
+        aircraft = rows["aircraft"].rle_id().to_numpy().astype(np.int64)
+        since, until = rows["since"].to_numpy(), rows["until"].to_numpy()
+        begins = np.ones(len(since), dtype=bool)
+        begins[1:] = (np.diff(aircraft) != 0) | (np.diff(since) > CONTACT_S)
+        contact = np.cumsum(begins)
+        points = plane.project(rows.select("longitude", "latitude").to_numpy())
+        points = _without_spikes(points, since, contact)
+        velocity = _velocity(points, since, contact)
+        return cls(
+            rows.select("icao24", "callsign"),
+            aircraft,
+            since,
+            until,
+            points,
+            velocity,
+            norm(velocity),
+            rows["altitude"].to_numpy(),
+            rows["onground"].to_numpy(),
+        )
+
+    def clock(self, reports: Ints, *, arriving: bool) -> tuple[Floats, Floats]:
+        """When each position was reached and left, in a time that runs from runway to stand.
+
+        A departure is an arrival played backwards, so its times are negated.
+        """
+        since, until = self.since[reports], self.until[reports]
+        return (since, until) if arriving else (-until, -since)
+
+
+def _without_repeats(tracks: pl.DataFrame) -> pl.DataFrame:
+    seconds = pl.col("timestamp").dt.epoch("us") / 1e6
+    changes = [
+        pl.col(name) != pl.col(name).shift() for name in ("aircraft", "latitude", "longitude")
+    ]
+    is_new = pl.any_horizontal(*changes, seconds.diff() > CONTACT_S).fill_null(True)
+    tracks = tracks.sort("aircraft", "timestamp").with_columns(since=seconds, is_new=is_new)
+    until = tracks["since"].filter(tracks["is_new"].shift(-1, fill_value=True))
+    return tracks.filter("is_new").with_columns(until=until)
+
+
+def _without_spikes(points: Floats, times: Floats, contact: Ints) -> Floats:
+    """A running median, which leaves steady movement exactly as it is."""
+    half, span = SPIKE_REPORTS // 2, SPIKE_REPORTS - 1
+    medians = pl.DataFrame(points, ["x", "y"], orient="row").select(
+        pl.all().rolling_median(SPIKE_REPORTS, center=True)
+    )
+    dense = np.zeros(len(points), dtype=bool)
+    dense[half:-half] = (contact[span:] == contact[:-span]) & (
+        times[span:] - times[:-span] <= SPIKE_SPAN_S
+    )
+    return np.where(dense[:, None], medians.to_numpy(), points)
+
+
+def _velocity(points: Floats, times: Floats, contact: Ints) -> Floats:
+    """Between the nearest reports that are some seconds before and after, in the same contact."""
+    steps = np.diff(times, prepend=times[:1]).clip(0, CONTACT_S)
+    clock = np.cumsum(steps)  # never runs backwards between aircraft, so it can be searched
+    starts = np.flatnonzero(np.diff(contact, prepend=0, append=-1))
+    first, last = starts[contact - 1], starts[contact] - 1
+    before = np.maximum(np.searchsorted(clock, clock - VELOCITY_SPAN_S, "right") - 1, first)
+    after = np.minimum(np.searchsorted(clock, clock + VELOCITY_SPAN_S), last)
+    seconds = np.maximum(times[after] - times[before], 1.0)
+    return np.asarray((points[after] - points[before]) / seconds[:, None])
