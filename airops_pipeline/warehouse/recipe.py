@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Recipe:
     scope: str
     fingerprints: Callable[[], Mapping[date, str]]
     compute: Callable[[date], Sequence[pl.DataFrame]]
+    other_scopes: Mapping[Table, str] = field(default_factory=dict)  # where recipes share a table
     settled_before: date = date.min  # earlier days can no longer be computed, and stay as they are
 
 
@@ -59,10 +60,11 @@ def refresh(
     `force` is a first and a last day to recompute whatever their fingerprints say.
     """
     first, scope = recipe.tables[0], recipe.scope
+    outputs = [(table, recipe.other_scopes.get(table, scope)) for table in recipe.tables]
     with warehouse.home.lock(f"{first.name}-{scope}-{shard.index}"):
         version = code_version(first.group), [str(table.schema) for table in recipe.tables]
         wanted = {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
-        stored = [warehouse.stamps(table, scope) for table in recipe.tables]
+        stored = [warehouse.stamps(*output) for output in outputs]
 
         def is_stale(day: date) -> bool:
             forced = force is not None and (day == WHOLE or force[0] <= day <= force[1])
@@ -73,14 +75,14 @@ def refresh(
 
         stale = [day for day in sorted(wanted) if is_ours(day) and is_stale(day)]
         for done, day in enumerate(stale, 1):
-            for table, frame in zip(recipe.tables, recipe.compute(day), strict=True):
-                warehouse.write(table, scope, day, frame, wanted[day])
+            for output, frame in zip(outputs, recipe.compute(day), strict=True):
+                warehouse.write(*output, day, frame, wanted[day])
             if done % PROGRESS_DAYS == 0:
                 log.info("%s (%s): %d of %d days", first.name, scope, done, len(stale))
         gone = [day for day in set().union(*stored) - set(wanted) if is_ours(day)]
         for day in gone:
-            for table in recipe.tables:
-                warehouse.drop(table, scope, day)
+            for output in outputs:
+                warehouse.drop(*output, day)
     return sorted(stale + gone)
 
 
