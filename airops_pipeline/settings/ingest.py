@@ -1,7 +1,75 @@
 """The `[ingest]` table."""
 
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from airops_pipeline.settings.airports import Zone
 from airops_pipeline.settings.base import Section
 
+DateOrder = Literal["day-first", "month-first", "year-first"]
+DecimalMark = Literal[".", ","]
 
-class IngestSettings(Section):
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"'{name}' is no encoding; use a name such as cp1252 or gbk") from None
+    return name
+
+
+class Conventions(Section):
+    """What a file cannot always tell about itself."""
+
+    date_order: DateOrder | None = Field(
+        None, description="How to read 01/02/2024. Needed only where the dates leave it open."
+    )
+    decimal: DecimalMark | None = Field(
+        None, description="The decimal mark. Needed only where numbers like 1,234 leave it open."
+    )
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
+        None, description="Of text files that are neither UTF-8 nor UTF-16, such as cp1252 or gbk."
+    )
+
+
+class FileRule(Conventions):
+    """One `[[ingest.files]]` table: how to read the files that match it."""
+
+    match: str = Field("*", description="A pattern for a file's name or its path in the inbox.")
+    timezone: Zone | None = Field(None, description="Of these files' times that have no offset.")
+    columns: dict[str, str] = Field(
+        {}, description='Our name = their heading, or "" to ignore the column that has our name.'
+    )
+    constants: dict[str, str] = Field(
+        {}, description="Our name = its value in every row, for a column that the files lack."
+    )
+    words: dict[str, str] = Field(
+        {}, description="Their word = ours, for directions and for yes and no."
+    )
+
+    def matches(self, file: str) -> bool:
+        path, pattern = file.casefold(), self.match.casefold().removeprefix("inbox/")
+        name = path.rpartition("/")[2]
+        return pattern in (path, name) or fnmatchcase(path, pattern) or fnmatchcase(name, pattern)
+
+
+class IngestSettings(Conventions):
     """How the files in the inbox are read."""
+
+    largest_file_gb: float = Field(20, gt=0, description="A larger file is refused unread.")
+    largest_unpacked_gb: float = Field(
+        50, gt=0, description="A compressed file that unpacks to more is refused."
+    )
+    files: tuple[FileRule, ...] = Field((), description="Mappings and conventions of some files.")
+
+    def rule_for(self, file: str) -> FileRule:
+        """Every rule that matches a path in the inbox, as one. A later rule wins."""
+        merged: dict[str, Any] = {}
+        for rule in self.files:
+            if rule.matches(file):
+                for name, value in rule.model_dump(exclude_unset=True, exclude={"match"}).items():
+                    is_table = isinstance(value, dict)
+                    merged[name] = merged.get(name, {}) | value if is_table else value
+        return FileRule(**merged)

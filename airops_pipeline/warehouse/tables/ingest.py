@@ -9,16 +9,18 @@ DELIVERIES = Table(
     "ingest",
     "Each version of each inbox file, and what became of it.",
     {
-        "delivery": pl.Int64,
+        "delivery": pl.Int64,  # null for a file that was refused unread
         "file": pl.String,  # relative to the inbox
         "kind": pl.String,  # flights, weather, tracks or ratings
         "airport": pl.String,
         "format": pl.String,
         "received_at": TIME,
-        "rows": pl.Int64,
+        "rows": pl.Int64,  # those that were read, the rejected ones too
+        "skipped_rows": pl.Int64,  # cancelled flights, other airports' rows, unrated minutes
+        "note": pl.String,  # columns that were not used, and the like
         "problem": pl.String,  # null unless the file needs attention
     },
-    key=("delivery",),
+    key=("delivery", "file"),
 )
 
 REJECTED_ROWS = Table(
@@ -27,7 +29,7 @@ REJECTED_ROWS = Table(
     "Rows that were not used, each with its reason and as it came.",
     {
         "file": pl.String,
-        "row": pl.Int64,
+        "row": pl.Int64,  # as a spreadsheet numbers it; in JSON and Parquet, from 1
         "reason": pl.String,
         "record": pl.String,  # JSON
         "kind": pl.String,
@@ -35,7 +37,7 @@ REJECTED_ROWS = Table(
         "day": pl.Date,  # the UTC day that the row belongs to, where it can be told
         "delivery": pl.Int64,
     },
-    key=("delivery", "row", "reason"),
+    key=("delivery", "file", "row", "reason"),
 )
 
 FLIGHT_COLUMNS = {
@@ -120,5 +122,5 @@ RATINGS = Table(
         "reviewed": pl.Boolean,  # it came back on a rating sheet
         "superseded": pl.Boolean,  # a reviewed rating of the same minute replaces it
     },
-    key=("sector", "minute", "rater", "reviewed"),
+    key=("sector", "minute", "rater", "reviewed", "level"),
 )

@@ -1,0 +1,99 @@
+"""From what a local clock showed to UTC, across midnight and clock changes."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from airops_pipeline.ingest.times import NO_DATE, Times
+from airops_pipeline.warehouse.table import TIME
+
+DAY_US = 86_400 * 10**6
+# A log in the order of its end times has its start times out of order by about this much.
+DISORDER = timedelta(minutes=25)
+ORDERED_SHARE = 0.9  # of a file's rows follow one another in time, if the file is in order
+
+
+@dataclass(frozen=True)
+class Instants:
+    """Times in UTC. The two differ only in the hour that repeats when clocks go back."""
+
+    first: pl.Series
+    second: pl.Series
+
+    @property
+    def repeated(self) -> pl.Series:
+        return (self.first != self.second).fill_null(False)
+
+    def nearest(self, anchors: pl.Series) -> pl.Series:
+        if self.first is self.second:
+            return self.first
+        is_nearer = (self.second - anchors).abs() < (self.first - anchors).abs()
+        return self.second.zip_with(is_nearer.fill_null(False), self.first)
+
+
+def dateless(times: Times) -> pl.Series | None:
+    """Where there is only a time of day; None if nowhere."""
+    earliest = [series.dt.date().min() for series in (times.local, times.utc) if series.count()]
+    return (times.either.dt.date() == NO_DATE).fill_null(False) if NO_DATE in earliest else None
+
+
+def dated(times: Times, days: pl.Series) -> Times:
+    """Put bare times of day on the given days."""
+    return near(times, days.dt.truncate("1d") + timedelta(hours=12))
+
+
+def near(times: Times, anchors: pl.Series) -> Times:
+    """Put bare times of day within twelve hours of their anchors, where they have one."""
+    if (bare := dateless(times)) is None:
+        return times
+
+    def moved(clock: pl.Series) -> pl.Series:
+        ahead = (clock.cast(pl.Int64) - anchors.cast(pl.Int64) + DAY_US // 2) % DAY_US - DAY_US // 2
+        placed = (anchors.cast(pl.Int64) + ahead).cast(clock.dtype)
+        return placed.zip_with(bare & anchors.is_not_null(), clock)
+
+    return Times(moved(times.local), moved(times.utc))
+
+
+def instants(times: Times, zone: str) -> Instants:
+    """Both readings of each time. A time that the clocks skipped in spring is null."""
+    if zone == "UTC" or not times.local.count():
+        known = times.either.cast(TIME)
+        return Instants(known, known)
+    first, second = (
+        times.local.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
+        .dt.convert_time_zone("UTC")
+        .fill_null(times.utc.cast(TIME))
+        for which in ("earliest", "latest")
+    )
+    return Instants(first, first if first.equals(second) else second)
+
+
+def by_file_order(times: Instants, *, distinct: bool) -> pl.Series:
+    """Resolve the repeated hour: in a file that is in order, the clock is seen to go back.
+
+    `distinct` says that no two rows should have one time. With no such sign, the first reading holds.
+    """
+    if times.first is times.second:
+        return times.first
+    step = pl.col("first").diff()
+    goes_back = step <= timedelta(0) if distinct else step < -DISORDER
+    rows = pl.DataFrame({"first": times.first, "second": times.second, "repeated": times.repeated})
+    is_ordered = (step >= (timedelta(0) if distinct else -DISORDER)).mean() >= ORDERED_SHARE
+    went_back = (goes_back.fill_null(False).cum_sum() > 0).over(
+        "repeated", pl.col("first").dt.date()
+    )
+    return rows.select(
+        pl.when(is_ordered & went_back).then("second").otherwise("first")
+    ).to_series()
+
+
+def start_and_end(start: Instants, end: Instants) -> tuple[pl.Series, pl.Series]:
+    """The readings that give each flight its shortest duration that is not negative."""
+    if start.first is start.second and end.first is end.second:
+        return start.first, end.first
+    begun = by_file_order(start, distinct=False)
+    begun = start.second.zip_with((end.first >= start.second).fill_null(False), begun)
+    begun = start.first.zip_with((end.first < start.first).fill_null(False), begun)
+    return begun, end.second.zip_with((end.first < begun).fill_null(False), end.first)

@@ -1,0 +1,269 @@
+"""Taking in the inbox's files, and withdrawing them. The inbox itself is never changed."""
+
+import hashlib
+import logging
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.checks import KINDS
+from airops_pipeline.ingest.ledger import Archive, Delivery, Ledger, Outcome, Sighting
+from airops_pipeline.ingest.readers import Reader, own_readers
+from airops_pipeline.ingest.reading import Task
+from airops_pipeline.ingest.staging import reading_name, stage
+from airops_pipeline.ingest.unpack import CHUNK_BYTES, check_file_size, is_passed_over
+from airops_pipeline.settings.airports import AIRPORT_CODE
+from airops_pipeline.warehouse.recipe import fingerprint
+from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.ingest import DELIVERIES
+
+log = logging.getLogger(__name__)
+
+FILES_AT_ONCE = 4  # DuckDB reads a text file on one core; each file in hand costs about 300 MB
+
+
+def receive(home: Home) -> None:
+    """Take in new and changed files, read again what the settings now read otherwise, and write
+    `deliveries`. A file that cannot be read raises nothing: it gets a `problem` there."""
+    archive = Archive(home)
+    with home.lock("inbox"):
+        ledger = archive.load()
+        _look(archive, ledger)
+        archive.save(ledger)  # from here on the inbox may be emptied
+        _read_new(archive, ledger)
+        _publish(archive, ledger)
+
+
+def forget(home: Home, file: str | Path, delivery: int | None = None) -> int:
+    """Withdraw every version of a file, or one delivery of it, and return how many that was.
+
+    Their rows leave the tables with the next run. If the file is still in the inbox, it stays out
+    until its content changes. Its bytes move to `state/deliveries/forgotten/`, to undo a mistake.
+    """
+    archive = Archive(home)
+    with home.lock("inbox"):
+        ledger = archive.load()
+        _look(archive, ledger)
+        name = _known_name(home, ledger, Path(file))
+        gone = [d for d in ledger.deliveries if d.file == name and delivery in (None, d.number)]
+        if delivery is not None and not gone:
+            raise AirOpsError(f"{name} has no delivery {delivery}. See the table `deliveries`.")
+        for one in gone:
+            kept = archive.folder / "forgotten" / f"{one.number}-{Path(name).name}"
+            with replacing(kept) as draft:
+                _copy(archive.original(one.digest), draft)
+            ledger.deliveries.remove(one)
+        seen = ledger.inbox.get(name)
+        was_refused = seen is not None and seen.refusal is not None
+        if seen and delivery in (None, seen.delivery):
+            ledger.inbox[name] = Sighting(stat=seen.stat, digest=seen.digest, is_forgotten=True)
+        _publish(archive, ledger)
+    return len(gone) + was_refused
+
+
+def inbox_signature(home: Home) -> str:
+    """A digest that changes when a file of the inbox does. It opens none of them."""
+    return fingerprint([(name, _stat(found)) for name, (_, found) in _files(home).items()])
+
+
+def _files(home: Home) -> dict[str, tuple[Path, os.stat_result]]:
+    """The inbox's files by their names there, in the order in which they were last changed."""
+    found, visited = {}, set()
+    for folder, inner, names in os.walk(home.inbox, followlinks=True):
+        inner.sort()
+        real = os.path.realpath(folder)
+        if any(real == above for above in visited if Path(folder).is_relative_to(above)):
+            inner.clear()  # a link to a folder above it
+            continue
+        visited.add(real)
+        for path in (Path(folder, name) for name in names):
+            name = os.fsencode(path.relative_to(home.inbox).as_posix()).decode(errors="replace")
+            if not is_passed_over(name) and path.is_file():
+                try:
+                    found[name] = path, path.stat()
+                except FileNotFoundError:
+                    continue
+    return dict(sorted(found.items(), key=lambda item: (item[1][1].st_mtime_ns, item[0])))
+
+
+def _stat(found: os.stat_result) -> str:
+    # A copy can keep its source's size and time of change, but not its own status time.
+    return f"{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
+
+
+def _place(name: str) -> tuple[str, str | None]:
+    """The kind and the airport that a file's folder gives it."""
+    kind, *rest = name.casefold().split("/")
+    if kind not in KINDS or not rest:
+        folders = [f"{k}/ICAO/" if KINDS[k].per_airport else f"{k}/" for k in KINDS]
+        raise AirOpsError(f"it is in the wrong place. Move it to {' or '.join(folders)}.")
+    if not KINDS[kind].per_airport:
+        return kind, None
+    if len(rest) < 2 or not re.match(AIRPORT_CODE, rest[0].upper()) or rest[0] == ALL:
+        raise AirOpsError(f"it is in no airport's folder. Move it to one such as {kind}/ZBAA/.")
+    return kind, rest[0].upper()
+
+
+def _look(archive: Archive, ledger: Ledger) -> None:
+    """Archive every content that is new to its file."""
+    sightings = {}
+    for name, (path, found) in _files(archive.home).items():
+        seen, stat = ledger.inbox.get(name), _stat(found)
+        if seen and seen.stat == stat and not seen.refusal:
+            sightings[name] = seen
+            continue
+        try:
+            _place(name)
+            check_file_size(found.st_size, archive.home.settings.ingest.largest_file_gb)
+            sightings[name] = _take(archive, ledger, name, path, stat)
+        except AirOpsError as error:
+            sightings[name] = Sighting(stat=stat, refusal=str(error))
+        except OSError as error:
+            if error.filename != str(path):  # a full disk is no fault of the file's
+                raise
+            if not isinstance(error, FileNotFoundError):
+                sightings[name] = Sighting(stat=stat, refusal=f"{error.strerror}.")
+    ledger.inbox = sightings
+
+
+def _take(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) -> Sighting:
+    # The digest is of the copy, so the two agree even if the file changes meanwhile.
+    copy = archive.original(".incoming")
+    with replacing(copy) as draft:
+        digest = _copy(path, draft)
+    original = copy.replace(archive.original(digest))
+    if (seen := ledger.inbox.get(name)) and seen.digest == digest:
+        return seen.model_copy(update={"stat": stat})
+    earlier = next((one for one in reversed(ledger.deliveries) if one.file == name), None)
+    kind, airport = _place(name)
+    ledger.last_number += 1
+    delivery = Delivery(
+        number=ledger.last_number,
+        file=name,
+        kind=kind,
+        airport=airport,
+        digest=digest,
+        size=original.stat().st_size,
+        received_at=datetime.now(UTC),
+    )
+    if earlier and _begins_with(original, archive.original(earlier.digest)):
+        delivery.extends = earlier.number
+    ledger.deliveries.append(delivery)
+    return Sighting(stat=stat, digest=digest, delivery=delivery.number)
+
+
+def _copy(source: Path, target: Path) -> str:
+    digest = hashlib.sha256()
+    with source.open("rb") as given, target.open("wb") as written:
+        while chunk := given.read(CHUNK_BYTES):
+            digest.update(chunk)
+            written.write(chunk)
+    return digest.hexdigest()[:32]
+
+
+def _begins_with(longer: Path, shorter: Path) -> bool:
+    with longer.open("rb") as whole, shorter.open("rb") as start:
+        while chunk := start.read(CHUNK_BYTES):
+            if chunk != whole.read(len(chunk)):
+                return False
+    return True
+
+
+def _read_new(archive: Archive, ledger: Ledger) -> None:
+    readers = own_readers(archive.home.root / "readers")
+
+    def read(delivery: Delivery) -> None:
+        outcome = _outcome(archive, delivery, readers)
+        before = delivery.outcome
+        # Rows that were read once are not lost to a slip in the settings or in a reader.
+        is_worse = before and before.has_good_rows and outcome.problem and not outcome.has_good_rows
+        delivery.latest, delivery.kept = outcome, before if is_worse else None
+
+    with ThreadPoolExecutor(min(FILES_AT_ONCE, os.cpu_count() or 1)) as pool:
+        list(pool.map(read, ledger.deliveries))
+    by_number = {delivery.number: delivery for delivery in ledger.deliveries}
+    for delivery in ledger.deliveries:
+        # A copy in progress or a log that grows: the longer version holds all of the shorter.
+        if delivery.extends and delivery.latest and delivery.latest.has_good_rows:
+            shorter = by_number.pop(delivery.extends, None)
+            while shorter:
+                shorter = by_number.pop(shorter.extends or 0, None)
+            delivery.extends = None
+    ledger.deliveries = list(by_number.values())
+
+
+def _outcome(archive: Archive, delivery: Delivery, readers: list[Reader]) -> Outcome:
+    home, airport = archive.home, delivery.airport
+    try:
+        zone = home.timezone(airport) if airport else "UTC"
+    except AirOpsError as error:
+        return Outcome(staged="unread", problem=str(error))
+    task = Task(delivery.file, delivery.kind, airport, zone, home.settings.ingest, readers)
+    name = reading_name(delivery, task)
+    if delivery.latest and delivery.latest.staged == name and archive.staged(name).exists():
+        return delivery.latest
+    log.info("Reading %s", delivery.file)
+    return stage(archive, delivery, task)
+
+
+def _known_name(home: Home, ledger: Ledger, file: Path) -> str:
+    """The name in the inbox of a file given by any path to it, or by the end of that name."""
+    names = sorted({*ledger.inbox, *(delivery.file for delivery in ledger.deliveries)})
+    paths = {(start / file).resolve() for start in (home.inbox, home.root, Path.cwd())}
+    exact = [name for name in names if name == file.as_posix()]
+    found = (
+        exact
+        or [name for name in names if (home.inbox / name).resolve() in paths]
+        or [name for name in names if name.endswith(f"/{file.as_posix()}")]
+    )
+    if not found:
+        raise AirOpsError(f"{file} has not been delivered. The table `deliveries` lists what has.")
+    if found[1:]:
+        raise AirOpsError(f"{file} may be {' or '.join(found)}. Give the whole path.")
+    return found[0]
+
+
+def _publish(archive: Archive, ledger: Ledger) -> None:
+    archive.save(ledger)
+    archive.sweep(ledger)
+    rows = [_described(delivery, ledger) for delivery in ledger.deliveries]
+    rows += [
+        {"file": name, "problem": _sentence(seen.refusal)}
+        for name, seen in ledger.inbox.items()
+        if seen.refusal
+    ]
+    warehouse, own = Warehouse(archive.home), fingerprint(rows, str(DELIVERIES.schema))
+    if [stamp.fingerprint for stamp in warehouse.stamps(DELIVERIES).values()] != [own]:
+        warehouse.write(DELIVERIES, ALL, WHOLE, pl.DataFrame(rows, DELIVERIES.schema), own)
+
+
+def _described(delivery: Delivery, ledger: Ledger) -> dict[str, Any]:
+    outcome = delivery.outcome or Outcome(staged="")
+    problem, notes = delivery.latest and delivery.latest.problem, list(outcome.notes)
+    seen = ledger.inbox.get(delivery.file)
+    if delivery.kept:
+        notes.append("its rows are those of an earlier reading")
+    elif problem and not (seen and seen.delivery == delivery.number):
+        notes.append(f"replaced or removed after a problem: {problem}")
+        problem = None
+    return {
+        **delivery.model_dump(include={"file", "kind", "airport", "received_at"}),
+        "delivery": delivery.number,
+        "format": ", ".join(outcome.formats) or None,
+        "rows": outcome.rows,
+        "skipped_rows": outcome.skipped_rows,
+        "note": "; ".join(notes) or None,
+        "problem": problem and _sentence(problem),
+    }
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,116 @@
+"""What AirOps remembers of the inbox: every delivery, its bytes and its staged rows."""
+
+import shutil
+import time
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+
+# Rows that no delivery needs any more stay this long, for a run that began before they retired.
+GRACE_SECONDS = 6 * 3600
+
+
+class Outcome(BaseModel):
+    """What one reading of a file gave."""
+
+    staged: str  # the fingerprint of that reading, and the name of the folder of its rows
+    formats: list[str] = []
+    members: list[str] = []
+    days: dict[date, tuple[datetime, datetime] | None] = {}  # the first and last good row of each
+    rows: int = 0
+    skipped_rows: int = 0
+    notes: list[str] = []
+    problem: str | None = None
+
+    @property
+    def has_good_rows(self) -> bool:
+        return any(self.days.values())
+
+
+class Delivery(BaseModel):
+    """One content of one inbox file."""
+
+    number: int
+    file: str
+    kind: str
+    airport: str | None
+    digest: str  # of its bytes, and their name in the archive
+    size: int
+    received_at: datetime
+    extends: int | None = None  # the delivery whose bytes this one begins with
+    latest: Outcome | None = None
+    kept: Outcome | None = None  # an earlier reading that stays in use while the latest fails
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.kept or self.latest
+
+
+class Sighting(BaseModel):
+    """A file as it lay in the inbox at the last look."""
+
+    stat: str  # changes whenever the content may have
+    digest: str = ""  # empty if it was refused unread
+    delivery: int | None = None  # None if it was refused or forgotten
+    refusal: str | None = None
+    is_forgotten: bool = False
+
+
+class Ledger(BaseModel):
+    last_number: int = 0
+    deliveries: list[Delivery] = []  # oldest first
+    inbox: dict[str, Sighting] = {}
+
+
+@dataclass(frozen=True)
+class Archive:
+    """The folder that holds it all. Whoever changes it holds the home's lock `inbox`."""
+
+    home: Home
+
+    @property
+    def folder(self) -> Path:
+        return self.home.state / "deliveries"
+
+    def original(self, digest: str) -> Path:
+        return self.folder / "originals" / digest
+
+    def staged(self, name: str) -> Path:
+        return self.folder / "staged" / name
+
+    def load(self) -> Ledger:
+        path = self.folder / "ledger.json"
+        return Ledger.model_validate_json(path.read_bytes()) if path.exists() else Ledger()
+
+    def save(self, ledger: Ledger) -> None:
+        before = self.load()
+        if ledger != before:
+            for name in _staged_names(before) - _staged_names(ledger):
+                if self.staged(name).exists():
+                    self.staged(name).touch()  # its grace begins now
+            with replacing(self.folder / "ledger.json") as draft:
+                draft.write_text(ledger.model_dump_json(), encoding="utf-8")
+
+    def sweep(self, ledger: Ledger) -> None:
+        """Delete what the ledger does not name, and what a killed run left half done."""
+        digests = {delivery.digest for delivery in ledger.deliveries}
+        for path in self.folder.glob("originals/*"):
+            if path.name not in digests:
+                path.unlink()
+        needed = _staged_names(ledger)
+        for path in self.folder.glob("staged/*"):
+            is_old = time.time() - path.stat().st_mtime > GRACE_SECONDS
+            if path.name.startswith("."):
+                shutil.rmtree(path)
+            elif path.name not in needed and is_old:
+                # Hidden first, so that no half-deleted folder is ever taken for a whole one.
+                shutil.rmtree(path.rename(path.with_name(f".{path.name}")))
+
+
+def _staged_names(ledger: Ledger) -> set[str]:
+    return {o.staged for one in ledger.deliveries for o in (one.latest, one.kept) if o}

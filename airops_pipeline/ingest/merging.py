@@ -1,0 +1,111 @@
+"""Who wins when deliveries say different things about one flight, observation or rating.
+
+Each function takes staged rows that have no reason yet, and gives a reason to the losers that
+differ from their winners. Losers that say nothing new are dropped.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import combinations
+
+import polars as pl
+
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
+
+DELIVERED = ["delivery", "member", "row"]  # the order in which rows came
+FLIGHT_VALUES = [name for name in FLIGHT_COLUMNS if name != "airport"]
+WEATHER_VALUES = [name for name in WEATHER.columns if name != "airport"]
+REPLACED = "another row of the same {} replaces it"
+NO_TIME = "the flight lasts no time"
+TOO_LONG = "the flight lasts over {} minutes"
+
+
+def is_implausible(longest_minutes: int) -> pl.Expr:
+    return ~pl.col("taxi_s").is_between(0, 60 * longest_minutes, closed="right").fill_null(True)
+
+
+def contest(
+    rows: pl.DataFrame, key: Sequence[str], values: Sequence[str], reason: str
+) -> pl.DataFrame:
+    """Of the rows that share a key, the last wins. Identical rows count once."""
+    rows = rows.unique(
+        [*key, *(v for v in values if v not in key)], keep="last", maintain_order=True
+    )
+    has_won = pl.struct(key).is_last_distinct()
+    differs = pl.any_horizontal(
+        pl.col(name).is_not_null() & pl.col(name).ne_missing(pl.col(name).last().over(key))
+        for name in values
+    )
+    rows = rows.with_columns(reason=pl.when(~has_won).then(pl.lit(reason)))
+    return rows.filter(has_won | differs)
+
+
+def merge_flights(rows: pl.DataFrame, longest_minutes: int) -> pl.DataFrame:
+    """A finished row beats an unfinished one, and else the later wins.
+
+    A flight that lasts no time or too long is no correction of a sound one. If it wins, it has
+    both a reason and `implausible`, for it was traffic all the same.
+    """
+    rows = rows.with_columns(implausible=is_implausible(longest_minutes))
+    worth = pl.col("end_time").is_not_null(), ~pl.col("implausible")
+    rows = rows.sort(*worth, *DELIVERED)
+    rows = rows.with_columns(flight=_flight_numbers(rows, timedelta(minutes=longest_minutes)))
+    rows = contest(rows, ["flight"], FLIGHT_VALUES, REPLACED.format("flight"))
+    implausible = pl.col("implausible") & pl.col("reason").is_null()
+    fault = pl.when(pl.col("taxi_s") <= 0).then(pl.lit(NO_TIME))
+    fault = fault.otherwise(pl.lit(TOO_LONG.format(longest_minutes)))
+    return rows.with_columns(
+        implausible=implausible, reason=pl.when(implausible).then(fault).otherwise("reason")
+    )
+
+
+def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
+    """One number for the rows of each flight. `rows` are in order, the strongest last.
+
+    Rows with one key are one flight. So are two keys with one callsign and direction that overlap
+    in time, unless some delivery lists both: then they are two flights, as that delivery says.
+    """
+    key = ["callsign", "direction", "start_time"]
+    rows = rows.with_row_index("place").with_columns(flight=pl.col("place").max().over(key))
+    start, end = pl.col("start_time"), pl.col("end_time")
+    keys = rows.group_by("flight").agg(
+        pl.col(key).last(),
+        until=pl.min_horizontal(end, start + longest).last(),
+        listed_in=pl.struct("delivery", "member").unique(),
+    )
+    keys = keys.with_columns(
+        name=pl.col("callsign").str.replace_all(" ", "").str.replace(r"^([A-Z]{3})0+(\d)", "$1$2"),
+        until=pl.max_horizontal("until", start + timedelta(microseconds=1)),
+    ).sort("start_time")
+    is_apart = (start >= pl.col("until").cum_max().shift()).fill_null(True)
+    keys = keys.with_columns(cluster=is_apart.cum_sum().over("name", "direction"))
+    clusters = keys.filter(pl.len().over("name", "direction", "cluster") > 1)
+    winners: dict[int, int] = {}
+    for cluster in clusters.sort("flight", descending=True).partition_by(
+        "name", "direction", "cluster"
+    ):
+        for stronger, weaker in combinations(cluster.to_dicts(), 2):
+            overlap = (
+                stronger["start_time"] < weaker["until"]
+                and weaker["start_time"] < stronger["until"]
+            )
+            are_two = any(delivery in weaker["listed_in"] for delivery in stronger["listed_in"])
+            if overlap and not are_two and stronger["flight"] not in winners:
+                winners.setdefault(weaker["flight"], stronger["flight"])
+    return rows["flight"].replace(winners)
+
+
+def merge_weather(rows: pl.DataFrame) -> pl.DataFrame:
+    return contest(rows.sort(DELIVERED), ["time"], WEATHER_VALUES, REPLACED.format("time"))
+
+
+def merge_ratings(rows: pl.DataFrame) -> pl.DataFrame:
+    """A rater's last word on a minute holds. Unnamed ratings in one file are different raters'."""
+    key = ["sector", "minute", "rater", "reviewed"]
+    rows = rows.sort(DELIVERED)
+    is_latest = pl.col("delivery") == pl.col("delivery").max().over(key)
+    voice = pl.when(is_latest).then("level").otherwise(pl.col("level").last().over(key))
+    rows = rows.with_columns(voice=pl.when(pl.col("rater").is_null()).then(voice))
+    rows = contest(rows, [*key, "voice"], ["level", "trusted"], REPLACED.format("rating"))
+    is_reviewed = pl.col("reviewed").any().over("sector", "minute")
+    return rows.with_columns(superseded=is_reviewed & ~pl.col("reviewed"))

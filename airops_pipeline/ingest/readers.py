@@ -1,0 +1,131 @@
+"""A reader: one SQL file that turns a format's columns into ours, and says in comments what it needs."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import cast, get_args
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.checks import KINDS
+from airops_pipeline.ingest.values import tidy
+from airops_pipeline.packaged import SQL
+from airops_pipeline.settings.ingest import DateOrder
+
+DECLARATION = re.compile(
+    r"^-- *(kind|timezone|date order|no value|needs one of|needs|may have) *:(.*)$", re.MULTILINE
+)
+TYPES = ("text", "number", "time", "clock", "flag")
+
+
+def plain(name: str) -> str:
+    """A heading without case, spaces or punctuation: `Start Time` is `start_time`."""
+    return re.sub(r"[\W_]+", "", tidy(name).casefold())
+
+
+@dataclass
+class Column:
+    spellings: list[str]  # the first is its name in the reader's SQL
+    type: str = "text"
+
+
+@dataclass
+class Reader:
+    name: str
+    sql: str
+    kind: str = ""
+    timezone: str | None = None  # UTC, `local` for the airport's own, or None for the settings'
+    date_order: DateOrder | None = None
+    no_value: tuple[str, ...] = ()
+    columns: dict[str, Column] = field(default_factory=dict)
+    needs: list[list[list[str]]] = field(default_factory=list)  # all of: one of: all of these
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it passes our own columns through as they are."""
+        return self.sql.rstrip().endswith("\nSELECT * FROM source")
+
+    def find(self, plain_names: Collection[str]) -> dict[str, str]:
+        """For each of its columns that is among the names, the name."""
+        found = {
+            name: next((plain(one) for one in column.spellings if plain(one) in plain_names), "")
+            for name, column in self.columns.items()
+        }
+        return {name: spelling for name, spelling in found.items() if spelling}
+
+    def missing(self, found: Collection[str]) -> list[str]:
+        """The fewest columns that would have to be added to those found."""
+        gaps = ([[n for n in names if n not in found] for names in need] for need in self.needs)
+        return [name for options in gaps for name in min(options, key=len)]
+
+    @property
+    def demands(self) -> int:
+        """Of two readers that fit a file, the one that demands more is the one meant."""
+        return sum(min(map(len, need)) for need in self.needs)
+
+    def _declare(self, written: str) -> str:
+        parts = re.fullmatch(r"(.*?)(?:\((\w+)\))?", written.strip())
+        if not parts or not plain(parts[1]) or parts[2] not in (None, *TYPES):
+            raise AirOpsError(
+                f"The reader {self.name} declares '{written.strip()}'. "
+                f"Write a column's name, then if you like one of ({'), ('.join(TYPES)})."
+            )
+        spellings = [spelling.strip() for spelling in parts[1].split("|")]
+        self.columns.setdefault(spellings[0], Column(spellings, parts[2] or "text"))
+        return spellings[0]
+
+
+def parse_reader(name: str, sql: str) -> Reader:
+    reader = Reader(name, sql)
+    for subject, rest in DECLARATION.findall(sql):
+        items = [item.strip() for item in rest.split(",") if item.strip()]
+        if subject == "kind":
+            reader.kind = rest.strip()
+        elif subject == "timezone":
+            reader.timezone = _one_of(name, subject, rest, ("UTC", "local"))
+        elif subject == "date order":
+            reader.date_order = cast(DateOrder, _one_of(name, subject, rest, get_args(DateOrder)))
+        elif subject == "no value":
+            reader.no_value = tuple(item.upper() for item in items)
+        else:
+            groups = [[reader._declare(one) for one in item.split(" + ")] for item in items]
+            if subject == "needs":
+                reader.needs += [[group] for group in groups]
+            elif subject == "needs one of" and groups:
+                reader.needs.append(groups)
+    _one_of(name, "kind", reader.kind, KINDS)
+    if not reader.needs:
+        raise AirOpsError(f"The reader {name} lacks a line `-- needs: ...` that names its columns.")
+    return reader
+
+
+def _one_of(reader: str, subject: str, given: str, allowed: Iterable[str]) -> str:
+    if given.strip() not in allowed:
+        raise AirOpsError(
+            f"The reader {reader} needs a line `-- {subject}: ...` with one of {', '.join(allowed)}."
+        )
+    return given.strip()
+
+
+@cache
+def built_in_readers() -> dict[str, Reader]:
+    files = sorted((SQL / "readers").glob("*.sql"))
+    return {file.stem: parse_reader(file.stem, file.read_text(encoding="utf-8")) for file in files}
+
+
+def own_readers(folder: Path | None) -> list[Reader]:
+    """The user's readers, from the home's `readers/`."""
+    files = sorted(folder.glob("[!.]*.sql")) if folder else []
+    return [
+        parse_reader(f"readers/{file.name}", file.read_text(encoding="utf-8-sig", errors="replace"))
+        for file in files
+    ]
+
+
+def readers_for(kind: str, own: Iterable[Reader] = ()) -> list[Reader]:
+    """The readers of one kind in the order in which they are tried: the user's first."""
+    # A tie goes to the first name, so a rating sheet is not taken for the ratings that it shows.
+    groups = own, built_in_readers().values()
+    ordered = (sorted(group, key=lambda reader: -reader.demands) for group in groups)
+    return [reader for group in ordered for reader in group if reader.kind == kind]

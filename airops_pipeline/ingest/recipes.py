@@ -1,0 +1,146 @@
+"""The tables that come straight from the inbox. Each reads what `inbox.receive` has staged."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.checks import KINDS
+from airops_pipeline.ingest.cleaning import REPORT_VALUES, SILENCE_S, clean
+from airops_pipeline.ingest.ledger import Archive, Delivery
+from airops_pipeline.ingest.merging import DELIVERED, merge_flights, merge_ratings, merge_weather
+from airops_pipeline.ingest.staging import staged_rows
+from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint
+from airops_pipeline.warehouse.store import ALL, WHOLE
+from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
+
+
+def flight_log(home: Home, airport: str) -> Recipe:
+    """`flight_log`, by the UTC day of each flight's start, and its share of `rejected_rows`."""
+    longest = home.airport(airport).longest_taxi_minutes
+    reach = timedelta(minutes=longest)
+    return _Days(home, "flights", airport, lambda r: merge_flights(r, longest), reach).recipe()
+
+
+def weather(home: Home, airport: str) -> Recipe:
+    """`weather`, and its share of `rejected_rows`."""
+    return _Days(home, "weather", airport, merge_weather).recipe()
+
+
+def tracks(home: Home) -> Recipe:
+    """`tracks`, cleaned and in order of aircraft and time, and its share of `rejected_rows`."""
+    return _Days(home, "tracks", None, clean, timedelta(seconds=2 * SILENCE_S)).recipe()
+
+
+def ratings(home: Home) -> Recipe:
+    """`ratings`, and its share of `rejected_rows`."""
+    return _Days(home, "ratings", None, merge_ratings).recipe()
+
+
+@dataclass
+class _Days:
+    """Merges one kind of staged rows, a day at a time. Rows with no date make the part WHOLE."""
+
+    home: Home
+    kind: str
+    airport: str | None
+    merge: Callable[[pl.DataFrame], pl.DataFrame]
+    reach: timedelta = timedelta(0)  # how far across midnight a row can bear on another
+    by_day: dict[date, list[Delivery]] = field(default_factory=dict)
+
+    def recipe(self) -> Recipe:
+        tables = KINDS[self.kind].table, REJECTED_ROWS
+        share = {REJECTED_ROWS: "-".join(filter(None, [self.kind, self.airport]))}
+        return Recipe(
+            tables, self.airport or ALL, self.fingerprints, self.compute, other_scopes=share
+        )
+
+    def fingerprints(self) -> dict[date, str]:
+        self.by_day = defaultdict(list)
+        for delivery in Archive(self.home).load().deliveries:
+            if (delivery.kind, delivery.airport) == (self.kind, self.airport) and delivery.outcome:
+                for day in delivery.outcome.days:
+                    self.by_day[day].append(delivery)
+        return {
+            day: fingerprint(
+                [(d.number, d.outcome and d.outcome.staged, on) for d, on in self._inputs(day)],
+                self.reach,
+            )
+            for day in self.by_day
+        }
+
+    def compute(self, day: date) -> list[pl.DataFrame]:
+        if not self.by_day:
+            self.fingerprints()
+        kind, archive, inputs = KINDS[self.kind], Archive(self.home), self._inputs(day)
+        if not inputs:
+            return [kind.table.empty(), REJECTED_ROWS.empty()]
+        moment, is_good = pl.col(kind.time), pl.col("reason").is_null()
+        staged = pl.concat(
+            staged_rows(
+                archive,
+                d,
+                on,
+                None if on == day else is_good & moment.is_between(*self._window(day)),
+            )
+            for d, on in inputs
+        ).collect()
+        unread = staged.drop_nulls("reason")
+        merged = self.merge(staged.filter(is_good) if unread.height else staged)
+        if any(on != day for _, on in inputs):
+            merged = merged.filter(moment.dt.date() == day)
+        rows = merged.filter(
+            is_good | pl.col("implausible") if "implausible" in merged else is_good
+        )
+        if self.kind != "tracks":
+            rows = rows.with_columns(airport=pl.lit(self.airport)).sort(
+                kind.time, *(n for n in kind.table.key if n != kind.time)
+            )
+        return [rows, self._rejected(day, unread, merged.drop_nulls("reason"))]
+
+    def _window(self, day: date) -> tuple[datetime, datetime]:
+        midnight = datetime.combine(day, time(), UTC)
+        return midnight - self.reach, midnight + timedelta(days=1) + self.reach
+
+    def _inputs(self, day: date) -> list[tuple[Delivery, date]]:
+        """The staged days that bear on a day: its own, and neighbours with rows near midnight."""
+        inputs = [(delivery, day) for delivery in self.by_day.get(day, [])]
+        if day == WHOLE or not self.reach:
+            return inputs
+        begin, end = self._window(day)
+        for other in around(day)[::2]:
+            for delivery in self.by_day.get(other, []):
+                span = delivery.outcome and delivery.outcome.days[other]
+                if span and span[0] <= end and span[1] >= begin:
+                    inputs.append((delivery, other))
+        return inputs
+
+    def _rejected(self, day: date, unread: pl.DataFrame, losers: pl.DataFrame) -> pl.DataFrame:
+        if unread.is_empty() and losers.is_empty():
+            return REJECTED_ROWS.empty()
+        if self.kind == "tracks":
+            as_read = pl.struct("timestamp", *REPORT_VALUES).struct.json_encode()
+            losers = losers.with_columns(record=as_read)
+        # A bad row that every night's export repeats counts once.
+        unread = unread.filter(pl.col("delivery") == pl.col("delivery").max().over("record"))
+        rows = pl.concat(part.select(*DELIVERED, "reason", "record") for part in (unread, losers))
+        names = {delivery.number: delivery for delivery in self.by_day[day]}
+        files = rows.select("delivery", "member").unique()
+        files = files.with_columns(
+            file=pl.Series([_file_name(names[d], m) for d, m in files.iter_rows()], dtype=pl.String)
+        )
+        rows = rows.join(files, ["delivery", "member"]).sort(*DELIVERED, "reason")
+        return rows.unique(REJECTED_ROWS.key, keep="first", maintain_order=True).with_columns(
+            kind=pl.lit(self.kind),
+            airport=pl.lit(self.airport),
+            day=pl.lit(None if day == WHOLE else day),
+        )
+
+
+def _file_name(delivery: Delivery, member: int) -> str:
+    """A file's path in the inbox, and within it that of the sheet or the archive's member."""
+    inner = delivery.outcome.members[member] if delivery.outcome else ""
+    return f"{delivery.file}/{inner}" if inner else delivery.file

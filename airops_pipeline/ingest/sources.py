@@ -1,0 +1,206 @@
+"""A CSV, JSON or Parquet file as DuckDB reads it: possible headings first, then rows in batches."""
+
+import csv
+import json
+import re
+import uuid
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.unpack import CHUNK_BYTES, Member, Unpacker
+from airops_pipeline.packaged import sql_text
+
+ROW = "_airops_row"  # the column of row numbers in sql/files/
+OVERFLOW = "(cells beyond the headings)"
+BATCH_CELLS = 4_000_000  # what is in memory at a time, however large the file
+TITLE_ROWS = 100  # the headings are looked for among so many rows
+SEPARATORS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A row that may hold the names of the columns."""
+
+    names: tuple[str, ...]
+    row: int = 0
+    separator: str = ","
+    title: str = ""  # the text above it
+
+    @property
+    def labels(self) -> list[str]:
+        """The names, made fit to name a frame's columns: none is empty and none comes twice."""
+        counts = Counter(self.names)
+        return [
+            name if name.strip() and counts[name] == 1 else f"{name} (column {place})".strip()
+            for place, name in enumerate(self.names, 1)
+        ]
+
+
+class Source(Protocol):
+    def headings(self) -> list[Heading]: ...
+
+    def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+        """The rows below the heading, under its labels, with their consecutive numbers in ROW.
+
+        `wanted` are names worth looking for in a file whose later rows may bring more columns.
+        """
+        ...
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "temp_directory": ""}
+    )
+    connection.execute(
+        "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
+        # Polars holds text as Arrow's views, so none is copied on the way.
+        "SET arrow_output_version = '1.4'; SET produce_arrow_string_view = true"
+    )
+    return connection
+
+
+def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> Source:
+    with member.path.open("rb") as file:
+        head = file.read(4096)
+        file.seek(max(0, file.seek(0, 2) - 64))
+        tail = file.read()
+    if head.startswith(b"PAR1"):
+        return Parquet(member.path, unpacker)
+    if tail == bytes(64):  # Windows gives a copy its full size first
+        raise AirOpsError("it ends in zeros, as a file does that is still being copied.")
+    # A byte-order mark, or UTF-16's zeros, say more than a setting that covers many files.
+    marked = json.detect_encoding(head)
+    encoding = marked if marked != "utf-8" or member.is_sheet else encoding or marked
+    start = head.decode(encoding, errors="replace").lstrip()
+    if not start:
+        raise AirOpsError("it is empty. Export it again.")
+    if re.search(r"[\x01-\x08]", start):
+        raise AirOpsError("it is not CSV, xlsx, Parquet or JSON, nor a gzip, zip or tar of them.")
+    path = _as_plain_text(member.path, encoding, unpacker.scratch)
+    is_json = re.match(r'\{\s*"|\[\s*[{\]]', start)
+    return Json(path) if is_json else Csv(path)
+
+
+def _as_plain_text(path: Path, encoding: str, scratch: Path) -> Path:
+    """As UTF-8 with Unix line ends, and a space on each empty line so that DuckDB counts it."""
+    if not encoding.startswith(("utf-16", "utf-32")) and _is_plain(path):
+        return path
+    plain = scratch / uuid.uuid4().hex
+    with path.open(encoding=encoding, errors="replace") as given, plain.open("wb") as written:
+        while lines := given.read(CHUNK_BYTES) + given.readline(CHUNK_BYTES):
+            if lines.startswith("\n") or "\n\n" in lines:
+                lines = re.sub(r"(?m)^\n", " \n", lines)
+            written.write(lines.encode())
+    return plain
+
+
+def _is_plain(path: Path) -> bool:
+    with path.open("rb") as file:
+        while lines := file.read(CHUNK_BYTES) + file.readline(CHUNK_BYTES):
+            ends = np.frombuffer(lines, np.uint8) == ord("\n")
+            if not lines.isascii() or b"\r" in lines or ends[0] or (ends[1:] & ends[:-1]).any():
+                return False
+    return True
+
+
+def _literal(path: Path) -> str:
+    """A path that DuckDB will not take for a pattern."""
+    return re.sub(r"[*?\[]", r"[\g<0>]", str(path))
+
+
+def _scan(query: str, width: int, path: Path, **parameters: Any) -> Iterator[pl.DataFrame]:
+    with connect() as connection:
+        rows = connection.sql(sql_text(query), params={"path": _literal(path), **parameters})
+        for batch in rows.to_arrow_reader(max(1, BATCH_CELLS // width)):
+            yield pl.DataFrame(batch)
+
+
+def _ask(query: str, path: Path) -> list[Any]:
+    """The first column of a query's answer."""
+    with connect() as connection:
+        return [row[0] for row in connection.sql(query, params={"path": _literal(path)}).fetchall()]
+
+
+@dataclass(frozen=True)
+class Csv:
+    path: Path
+
+    def headings(self) -> list[Heading]:
+        with self.path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+            lines = file.read(csv.field_size_limit()).split("\n")[: 2 * TITLE_ROWS]
+        found = []
+        for separator in SEPARATORS:
+            rows = list(islice(csv.reader(lines, delimiter=separator), TITLE_ROWS))
+            title = ""
+            for number, cells in enumerate(rows, 1):
+                if len(cells) > 1 or separator == ",":
+                    found.append(Heading(tuple(cells), number, separator, title))
+                title += separator.join(cells) + "\n"
+        return sorted(found, key=lambda heading: heading.row)
+
+    def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+        labels = [*heading.labels, OVERFLOW]
+        columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
+        for batch in _scan(
+            "files/csv.sql", len(labels), self.path, columns=columns, separator=heading.separator
+        ):
+            batch.columns = [*labels, ROW]
+            batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
+            _check_quotes(batch, heading)
+            yield batch
+
+
+def _check_quotes(batch: pl.DataFrame, heading: Heading) -> None:
+    """A quote that is never closed swallows the rows below it, with no error from DuckDB."""
+    for cells in batch.drop(ROW):
+        # Such a cell is longer than a row's separators, and measuring is quicker than searching.
+        is_long = cells.str.len_bytes() > 4 * len(heading.names)
+        if is_long.any():
+            separators = cells.str.count_matches(heading.separator, literal=True)
+            holds_row = cells.str.contains("\n", literal=True) & (
+                separators >= len(heading.names) - 1
+            )
+            if holds_row.any():
+                row = batch[ROW].filter(holds_row)[0]
+                raise AirOpsError(f'row {row} opens a quote (") that it does not close. Mend it.')
+
+
+@dataclass(frozen=True)
+class Json:
+    path: Path
+
+    def headings(self) -> list[Heading]:
+        return [Heading(tuple(_ask(sql_text("files/json_keys.sql"), self.path)))]
+
+    def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+        known = {name.casefold() for name in heading.names}
+        later = [name for name in wanted if name.casefold() not in known]
+        columns = dict.fromkeys([*heading.names, *later], "VARCHAR")
+        for batch in _scan("files/json.sql", len(columns), self.path, columns=columns):
+            batch.columns = [*heading.labels, *later, ROW]
+            yield batch.drop(name for name in later if not batch[name].count())
+
+
+@dataclass(frozen=True)
+class Parquet:
+    path: Path
+    unpacker: Unpacker
+
+    def headings(self) -> list[Heading]:
+        size = "SELECT coalesce(sum(total_uncompressed_size), 0) FROM parquet_metadata($path)"
+        self.unpacker.check_size(_ask(size, self.path)[0])
+        return [Heading(tuple(_ask(f"DESCRIBE {sql_text('files/parquet.sql')}", self.path)[:-1]))]
+
+    def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+        for batch in _scan("files/parquet.sql", len(heading.names), self.path):
+            batch.columns = [*heading.labels, ROW]
+            yield batch

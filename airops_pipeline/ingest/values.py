@@ -1,0 +1,159 @@
+"""Text, numbers and flags, as people and their programs write them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+
+import polars as pl
+from polars.datatypes import DataTypeClass
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.settings.ingest import DecimalMark
+
+# What R, pandas, databases and spreadsheets put in a cell that has no value.
+NO_VALUE = ("", "-", "--", "NA", "N/A", "#N/A", "<NA>", "NAN", "NAT", "NULL", "NONE", "\\N")
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "-1"], True) | dict.fromkeys(
+    ["false", "f", "no", "n"], False
+)
+FEW_VALUES = 64  # up to here, converting each value is quicker than finding the distinct ones
+EVIDENCE_ROWS = 5000  # enough of a column to tell its decimal mark
+
+# Per decimal mark: a number with the other mark between its thousands.
+GROUPED = {
+    ",": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
+    ".": r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
+}
+EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def each(
+    values: pl.Series, convert: Callable[[str], object], dtype: pl.DataType | DataTypeClass
+) -> pl.Series:
+    """Convert every value, taken as text. Each distinct value is converted once."""
+    values = values.cast(pl.String)
+    if len(values) <= FEW_VALUES:
+        return pl.Series(values.name, [v if v is None else convert(v) for v in values], dtype)
+    distinct = values.unique().drop_nulls()
+    converted = pl.Series([convert(value) for value in distinct], dtype=dtype)
+    if converted.equals(distinct, check_dtypes=True):
+        return values
+    return values.replace_strict(distinct, converted, default=None, return_dtype=dtype)
+
+
+def tidy(value: str) -> str:
+    """A cell without padding, invisible characters or full-width letters."""
+    if value.isascii() and value.isprintable():
+        return value.strip()
+    spaced = " ".join(unicodedata.normalize("NFKC", value).split())
+    return "".join(filter(str.isprintable, spaced)).strip()
+
+
+def text(value: str) -> str | None:
+    """A tidy cell, or None if it stands for no value."""
+    value = tidy(value)
+    return None if value.upper() in NO_VALUE else value
+
+
+def label(value: str) -> str | None:
+    """A name that people chose, such as a sector's. A rater may well be called NA."""
+    # A spreadsheet's apostrophe keeps a name from being run as a formula, and is no part of it.
+    return re.sub(r"^'(?=[=+\-@])", "", tidy(value)) or None
+
+
+def code(value: str) -> str | None:
+    """A callsign, stand or the like, in capitals. `512.0` has been through a column of numbers."""
+    found = text(value)
+    return found and re.sub(r"^(\d+)[.,]0+$", r"\1", found.upper())
+
+
+def runway(value: str) -> str | None:
+    found = code(value)
+    parts = re.fullmatch(r"(?:RWY?|RUNWAY)? ?(\d{1,2}) ?([LCR]?)", found or "")
+    return f"{parts[1]:0>2}{parts[2]}" if parts else found
+
+
+def address(value: str) -> str | None:
+    """A transponder address, with the leading zeros that a spreadsheet drops."""
+    found = code(value)
+    return found and (found.zfill(6) if found.isdigit() else found.lower())
+
+
+def keyword(value: str, words: Mapping[str, str]) -> str:
+    """A word in lower case, or the word of ours that the user's `words` give for it."""
+    word = tidy(value).casefold().rstrip(".")
+    return next(
+        (ours.casefold() for theirs, ours in words.items() if theirs.casefold() == word), word
+    )
+
+
+def flags(values: pl.Series, words: Mapping[str, str]) -> pl.Series:
+    """Yes or no. An amount, such as millimetres of rain, is yes unless it is 0."""
+
+    def flag(value: str) -> bool | None:
+        word = keyword(value, words)
+        if re.fullmatch(r"\d+([.,]\d+)?", word):
+            return float(word.replace(",", ".")) > 0
+        return FLAGS.get(word)
+
+    return values if values.dtype == pl.Boolean else each(values, flag, pl.Boolean)
+
+
+def unread(cells: pl.Series, parsed: pl.Series) -> pl.Series | None:
+    """Where a cell has a value that could not be parsed; None if there is no such cell."""
+    if parsed.null_count() == cells.null_count():
+        return None
+    lost = cells.cast(pl.String).zip_with(parsed.is_null(), pl.Series([None], dtype=pl.String))
+    return each(lost, text, pl.String).is_not_null()
+
+
+def numbers(
+    columns: list[pl.Series], mark: DecimalMark | None
+) -> tuple[list[pl.Series], DecimalMark | None]:
+    """Columns of one file as finite numbers, and the file's decimal mark if it is known.
+
+    A column's own values tell its mark; else `mark` does, else the other columns.
+    """
+    columns = [c if c.dtype.is_numeric() else c.cast(pl.String) for c in columns]
+    parsed = {column.name: column.cast(pl.Float64, strict=False) for column in columns}
+    texts = [column for column in columns if column.dtype == pl.String]
+    odd = [c for c in texts if parsed[c.name].null_count() > c.null_count()]
+    if mark == "," or any(column.str.contains(",", literal=True).any() for column in odd):
+        odd = texts
+        mark = mark or _likely_mark(pl.concat(column.head(EVIDENCE_ROWS) for column in texts))
+    for column in odd:
+        parsed[column.name] = _written_numbers(column, mark)
+    return [_finite(column) for column in parsed.values()], mark
+
+
+def _finite(values: pl.Series) -> pl.Series:
+    finite = values.is_finite()
+    return values if finite.all() else values.zip_with(finite, pl.Series([None], dtype=pl.Float64))
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    cells = cells.str.normalize("NFKC").str.strip_chars().str.replace("\N{MINUS SIGN}", "-")
+    return cells.str.replace_all(r"[ '\u2019](\d{3})\b", "$1")
+
+
+def _likely_mark(cells: pl.Series) -> DecimalMark | None:
+    """The decimal mark of most of the cells that can be read in only one way."""
+    cells = _bare(cells.drop_nulls().gather_every(max(1, len(cells) // EVIDENCE_ROWS)))
+    cells = cells.filter(~cells.str.contains(EITHER_WAY))
+    commas = cells.str.contains(rf"^[+-]?\d*,\d+$|{GROUPED[',']}").sum()
+    points = cells.str.contains(rf"^[+-]?\d*\.\d+$|{GROUPED['.']}").sum()
+    return None if commas == points else "," if commas > points else "."
+
+
+def _written_numbers(cells: pl.Series, file_mark: DecimalMark | None) -> pl.Series:
+    mark = _likely_mark(cells) or file_mark
+    cells = _bare(cells)
+    if mark is None:
+        doubtful = cells.filter(cells.str.contains(EITHER_WAY) & cells.str.contains(","))
+        if len(doubtful):
+            raise AirOpsError(
+                f"in {cells.name}, the comma of '{doubtful[0]}' may mark decimals or thousands. "
+                'Set decimal = "," or decimal = "." under [ingest] in airops.toml.'
+            )
+    ungrouped = cells.str.replace_all("." if mark == "," else ",", "", literal=True)
+    cells = ungrouped.zip_with(cells.str.contains(GROUPED[mark or "."]), cells)
+    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)

@@ -1,0 +1,54 @@
+-- The US Bureau of Transportation Statistics' on-time table: a row is a flight between two airports.
+-- Its date is that of the scheduled departure, at the origin, and every time is a local clock's.
+-- kind: flights
+-- timezone: local
+-- date order: month-first
+-- needs: fl_date | flightdate (time), origin, dest, crs_dep_time (clock)
+-- needs: op_unique_carrier | reporting_airline | op_carrier | operating_airline | unique_carrier | iata_code_reporting_airline | carrier | airline_code | mkt_unique_carrier
+-- needs one of: dep_time (clock) + taxi_out (number), dep_time + wheels_off (clock), wheels_off + taxi_out, wheels_on (clock) + taxi_in (number), wheels_on + arr_time (clock), arr_time + taxi_in
+-- may have: op_carrier_fl_num | flight_number_reporting_airline | flight_number_operating_airline | fl_num | flightnum | fl_number | mkt_carrier_fl_num (number)
+-- may have: tail_num | tail_number, dep_delay (number), crs_arr_time (clock), arr_delay (number)
+-- may have: actual_elapsed_time | elapsed_time (number), div_actual_elapsed_time (number)
+WITH planned AS (
+    SELECT
+        source.*,
+        op_unique_carrier AS airline,
+        op_unique_carrier || coalesce(op_carrier_fl_num::BIGINT::TEXT, tail_num, dest) AS callsign,
+        coalesce(home.icao, origin) AS origin_icao,
+        coalesce(away.icao, dest) AS dest_icao,
+        timezone(coalesce(home.timezone, getvariable('timezone')), fl_date::DATE + crs_dep_time) AS scheduled_out,
+        coalesce(taxi_out * 60, (epoch(wheels_off - dep_time) + 86400) % 86400) AS out_s,
+        coalesce(taxi_in * 60, (epoch(arr_time - wheels_on) + 86400) % 86400) AS in_s
+    FROM source
+    LEFT JOIN airports AS home ON home.iata = upper(origin)
+    LEFT JOIN airports AS away ON away.iata = upper(dest)
+    WHERE is_here(origin) OR is_here(dest)
+)
+
+SELECT
+    row, callsign, airline, origin_icao AS origin, dest_icao AS destination,
+    'departure' AS direction,
+    scheduled_out AS scheduled_time,
+    nearest(
+        coalesce(dep_time, wheels_off - to_seconds(out_s)),
+        -- With no delay given, a flight is taken to leave from 2 hours early to 22 hours late.
+        scheduled_out + to_seconds(60 * coalesce(dep_delay, 600))
+    ) AS start_time,
+    start_time + to_seconds(out_s) AS end_time
+FROM planned
+WHERE is_here(planned.origin) AND out_s IS NOT NULL  -- a cancelled flight has no taxi time
+
+UNION ALL BY NAME
+
+SELECT
+    row, callsign, airline, origin_icao AS origin, dest_icao AS destination,
+    'arrival' AS direction,
+    nearest(crs_arr_time, scheduled_out + INTERVAL 12 HOUR) AS scheduled_time,
+    nearest(coalesce(wheels_on, arr_time - to_seconds(in_s)), coalesce(
+        scheduled_time + to_seconds(60 * arr_delay - in_s),
+        scheduled_out + to_seconds(60 * (dep_delay + coalesce(actual_elapsed_time, div_actual_elapsed_time)) - in_s),
+        scheduled_out + to_seconds(60 * coalesce(dep_delay, 0)) + INTERVAL 12 HOUR
+    )) AS start_time,
+    start_time + to_seconds(in_s) AS end_time
+FROM planned
+WHERE is_here(dest) AND in_s IS NOT NULL

@@ -1,0 +1,32 @@
+-- A trace of one aircraft from readsb or ADS-B Exchange. A row's number is its place in the trace.
+-- A point is [seconds, latitude, longitude, feet or "ground", knots, track, flags, ft/min, details].
+-- kind: tracks
+-- needs: icao, timestamp (number), trace
+WITH points AS (
+    SELECT
+        icao, timestamp, ordinality AS place, point,
+        point ->> 3 AS height,
+        nullif(trim(point -> 8 ->> 'flight'), '') AS flight,
+        -- The second bit of the flags opens a new leg, which may have a new callsign.
+        (row, count_if((point ->> 6)::INTEGER & 2 > 0) OVER (PARTITION BY row ORDER BY place)) AS leg
+    FROM source, unnest(trace::JSON::JSON[]) WITH ORDINALITY AS trace(point, ordinality)
+)
+
+SELECT
+    place AS row,
+    point::TEXT AS record,
+    timestamp + (point ->> 0)::DOUBLE AS timestamp,
+    icao AS icao24,
+    -- Only every few points carry the details.
+    coalesce(
+        last(flight IGNORE NULLS) OVER (PARTITION BY leg ORDER BY place),
+        first(flight IGNORE NULLS) OVER (PARTITION BY leg ORDER BY place ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+    ) AS callsign,
+    point ->> 1 AS latitude,
+    point ->> 2 AS longitude,
+    nullif(height, 'ground') AS altitude,
+    point ->> 4 AS groundspeed,
+    point ->> 5 AS track,
+    point ->> 7 AS vertical_rate,
+    height = 'ground' AS onground
+FROM points

@@ -1,0 +1,7 @@
+-- Position reports in our own columns, which are also those of the `traffic` library.
+-- kind: tracks
+-- needs: timestamp, latitude, longitude
+-- needs one of: icao24, callsign
+-- may have: altitude | altitude_ft, groundspeed | groundspeed_kt, track | track_deg
+-- may have: vertical_rate | vertical_rate_ft_min, onground, date
+SELECT * FROM source

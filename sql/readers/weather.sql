@@ -1,0 +1,6 @@
+-- Weather observations in our own columns.
+-- kind: weather
+-- needs: time
+-- needs one of: temperature_c, dew_point_c, pressure_hpa, wind_kt, visibility_m, snow, rain
+-- may have: date, airport
+SELECT * FROM source
