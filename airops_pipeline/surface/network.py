@@ -153,7 +153,7 @@ class Network:
 
     @cached_property
     def kinds(self) -> np.ndarray:
-        """Each link's kind. A dead end at a stand is its lead-in, and what serves stands is apron."""
+        """Each link's kind. A dead end at a stand is its lead-in; what serves stands is apron."""
         kinds = np.array([line.kind for line in self.layout.lines], dtype=object)
         serving = np.isin(np.arange(len(kinds)), self.stand_links)
         kinds[serving & self.is_dead_end] = "stand"

@@ -4,6 +4,7 @@ Costs are metres of taxiing. Every search starts at the runway, so that one serv
 with the traffic for arrivals, and against it for departures.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -108,7 +109,7 @@ class Paths:
         return csr_array((costs, (rows, columns)), shape=(self._source + 1, self._source + 1))
 
     def _runway_arcs(self, strip: Strip | None) -> tuple[Ints, Floats]:
-        """The arcs that leave the runway, or that lead onto it, each with what choosing it costs."""
+        """The arcs that leave the runway, or lead onto it, each with what choosing it costs."""
         network = self._network
         arcs = network.arcs[network.is_open & ~network.is_runway[network.arcs // 2]]
         if strip is None:
@@ -125,5 +126,5 @@ class Paths:
 
 
 def taxiway_key(name: str) -> str:
-    """A taxiway's name as it is compared: `Twy b 3` is `B3`."""
-    return "".join(word for word in name.upper().split() if word not in ("TWY", "TAXIWAY"))
+    """A taxiway's name as it is compared: `Twy b-3` is `B3`."""
+    return re.sub(r"\b(TWY|TAXIWAY)\b|\W", "", name.upper())

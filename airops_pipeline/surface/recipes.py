@@ -98,14 +98,17 @@ def movements(home: Home, airport: str) -> Recipe:
         return {day: fingerprint(setup, _pick(tracks, around(day))) for day in tracks}
 
     def compute(day: date) -> list[pl.DataFrame]:
-        from airops_pipeline.surface.movements.finding import find_movements, near_airport
+        from airops_pipeline.surface.movements import finding
 
         network, begins = here.router.network, counting.midnight(day)
         if not network.strips:
             return [tables.MOVEMENTS.empty()]
         in_reach = pl.col("timestamp").is_between(begins - longest, begins + timedelta(1) + longest)
-        tracks = warehouse.read(TRACKS, ALL, around(day), where=in_reach & near_airport(network))
-        return here.label(find_movements(tracks, network, day, longest))
+        wanted = in_reach & finding.near_airport(network)
+        tracks = warehouse.read(
+            TRACKS, ALL, around(day), columns=finding.COLUMNS_NEEDED, where=wanted
+        )
+        return here.label(finding.find_movements(tracks, network, day, longest))
 
     return Recipe((tables.MOVEMENTS,), airport, fingerprints, compute)
 
@@ -158,7 +161,7 @@ def usual_routes(home: Home, airport: str) -> Recipe:
 
 
 def flight_routes(home: Home, airport: str) -> Recipe:
-    """`flight_routes`. Reads `flights`, `movements`, `usual_routes`, the layout and stand groups."""
+    """`flight_routes`. Reads `flights`, `movements`, `usual_routes`, layout and stand groups."""
     here = _Airport(home, airport)
 
     @cache

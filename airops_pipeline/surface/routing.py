@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, lru_cache
@@ -26,6 +25,7 @@ from airops_pipeline.warehouse.tables.surface import ROUTE_COLUMNS, USUAL_ROUTES
 FILE_NAME = "router.json"
 ROUTES_CACHED = 100_000  # bounds the memory of a server that is sent ever new names
 SEARCHES_CACHED = 256
+MOST_TAXIWAYS = 50  # a longer list is no taxi clearance
 
 _Found = tuple[list[int], float, str] | tuple[None, None, None]  # as ROUTE_COLUMNS
 _Key = tuple[str, int | None, str | None]  # direction, the layout's stand, the layout's runway
@@ -63,12 +63,12 @@ class Router:
             taxiway_key(line.name)
             for line in parts.layout.lines
             if line.name and line.kind in ("taxiway", "apron")
-        }
+        } - {""}
+        self._key = lru_cache(ROUTES_CACHED)(self._find_key)
         self._usual: dict[_Key, list[UsualRoute]] = {}
         for usual in parts.usual:
             key = self._key(usual.direction, usual.stand, usual.runway)
             self._usual.setdefault(key, []).append(usual)
-        self._key = lru_cache(ROUTES_CACHED)(self._key)  # type: ignore[method-assign]
         self._searched = lru_cache(ROUTES_CACHED)(self._search)
         self._paths = lru_cache(SEARCHES_CACHED)(self._find_paths)
 
@@ -107,8 +107,8 @@ class Router:
         The source is `log` for the flight's own `route`, else `usual` for what was observed most
         often before the flight's UTC day, else `shortest`.
         """
-        absent = [None] * flights.height
-        routes = flights["route"] if "route" in flights else absent
+        absent = pl.Series([None] * flights.height)
+        routes = flights.get_column("route", default=absent)
         dated = self._usual and "start_time" in flights
         days = flights["start_time"].dt.date() if dated else absent
         asked = zip(
@@ -135,7 +135,7 @@ class Router:
             return self._found(usual[known - 1].links, "usual")
         return self._searched(key, None)
 
-    def _key(self, direction: str, stand: str | None, runway: str | None) -> _Key:
+    def _find_key(self, direction: str, stand: str | None, runway: str | None) -> _Key:
         strip = self.places.runway(runway)
         return direction, self.places.stand(stand), strip.name if strip else None
 
@@ -146,17 +146,24 @@ class Router:
             if stand is None or runway is None:
                 return self._found(None, "shortest")
             return self._found(self._paths(direction, runway, ()).to_stand(stand), "shortest")
-        words = re.findall(r"[^\W_]+", text.upper())
-        if words and all(word.isdecimal() for word in words):
+        words = re.findall(r"[^\W_]+", text)
+        if len(words) > 1 and all(re.fullmatch(r"\d{1,6}", word) for word in words):
             links = [int(word) for word in words]
             if self.network.is_unbroken(links):
                 return self._found(links, "log")
-        if not (via := _without_repeats(word for word in words if word in self._taxiways)):
+        if not 0 < len(via := self._taxiways_in(text)) <= MOST_TAXIWAYS:
             return self._found(None, "log")
         paths = self._paths(direction, runway, via)
         return self._found(
             paths.to_last_taxiway() if stand is None else paths.to_stand(stand), "log"
         )
+
+    def _taxiways_in(self, text: str) -> tuple[str, ...]:
+        """The layout's taxiways that a text names, in order. `B-3` is B3 if there is one."""
+        names = []
+        for word, number in re.findall(r"([^\W_]+)(?:[- ](\d+)\b)?", text.upper()):
+            names += [word + number] if word + number in self._taxiways else [word, number]
+        return tuple(name for name, _ in groupby(filter(self._taxiways.__contains__, names)))
 
     def _find_paths(self, direction: str, runway: str | None, via: tuple[str, ...]) -> Paths:
         strip = self.places.runway(runway)
@@ -166,10 +173,6 @@ class Router:
         if links is None:
             return None, None, None
         return links, float(self.network.length_m[links].sum()), source
-
-
-def _without_repeats(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(name for name, _ in groupby(names))
 
 
 def _usual_routes(home: Home, airport: str) -> list[UsualRoute]:

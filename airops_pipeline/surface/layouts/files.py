@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import TextIO
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.home import Home
+from airops_pipeline.home import Home, known_airports
 from airops_pipeline.surface.layouts.apt_dat import parse_apt_dat
 from airops_pipeline.surface.layouts.layout import Layout
 from airops_pipeline.surface.layouts.links import to_links
 from airops_pipeline.surface.layouts.osm import parse_osm
 from airops_pipeline.warehouse.recipe import file_digest
+
+# Barcelona has 1,400. Matching tracks keeps the distance between every two junctions in memory.
+MOST_LINKS = 12_000
 
 
 def airport_layout(home: Home, airport: str) -> Layout:
@@ -39,7 +42,13 @@ def _read(path: Path, airport: str, digest: str) -> Layout:
         ) from None
     except AirOpsError as error:
         raise AirOpsError(f"The layout {path} cannot be used: {error}.") from None
-    return replace(layout, lines=to_links(layout.lines))
+    links = to_links(layout.lines)
+    if len(links) > MOST_LINKS:
+        raise AirOpsError(
+            f"The layout {path} has {len(links):,} links, and at most {MOST_LINKS:,} can be used. "
+            "Export only the aeroways of this airport."
+        )
+    return replace(layout, lines=links)
 
 
 def _parse(file: TextIO, airport: str) -> Layout:
@@ -48,5 +57,6 @@ def _parse(file: TextIO, airport: str) -> Layout:
     if "\0" in opening:
         raise AirOpsError("it is packed or not UTF-8 text. Unpack it, or save it as UTF-8")
     if opening.lstrip().startswith("{"):
-        return parse_osm(json.load(file))
+        known = known_airports().get(airport)
+        return parse_osm(json.load(file), (known["lon"], known["lat"]) if known else None)
     return parse_apt_dat(file, airport)

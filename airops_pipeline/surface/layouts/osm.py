@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ KINDS: dict[str, Kind] = {
 }
 OVERRUNS = ("stopway", "blast_pad")  # paved like a runway, but beyond its end
 SHORTEST_RUNWAY_M = 200.0  # a shorter line is a helicopter's strip or a stray piece
+AIRFIELDS_APART_M = 2000.0  # further than an airport's own parallel runways are from each other
 METRES_PER_FOOT = 0.3048
 
 
@@ -59,8 +61,11 @@ class _Feature:
         return self.aeroway in KINDS and len(self.points) > 1 and not outline
 
 
-def parse_osm(document: Mapping[str, Any]) -> Layout:
-    """The layout in a parsed Overpass answer or GeoJSON feature collection."""
+def parse_osm(document: Mapping[str, Any], centre: Position | None = None) -> Layout:
+    """The layout in a parsed Overpass answer or GeoJSON feature collection.
+
+    Of several airfields it takes the one at `centre`, or else the largest.
+    """
     if "elements" not in document and "features" not in document:
         raise AirOpsError("it has neither `elements` (Overpass JSON) nor `features` (GeoJSON)")
     if "error" in str(document.get("remark")):
@@ -80,6 +85,8 @@ def parse_osm(document: Mapping[str, Any]) -> Layout:
         )
     if any(abs(lon) > 180 or abs(lat) > 90 for way in ways for lon, lat in way.points):
         raise AirOpsError("its positions are not longitude and latitude. Export it in EPSG:4326")
+    features = _one_airfield(features, centre)
+    ways = [feature for feature in features if feature.is_centre_line]
     plane = Plane(*ways[0].points[0])
     lines = close_gaps([_line(way) for way in ways], plane)
     return Layout(tuple(lines), tuple(_runways(ways, plane)), _stands(features, lines, plane))
@@ -114,6 +121,21 @@ def _geojson(document: Mapping[str, Any]) -> Iterator[_Feature]:
         for part in parts:
             points = tuple((float(lon), float(lat)) for lon, lat, *_ in part)
             yield _Feature(properties.get("tags") or properties, points)
+
+
+def _one_airfield(features: list[_Feature], centre: Position | None) -> list[_Feature]:
+    """An export by bounding box may hold a neighbour, whose runways must not count as ours."""
+    ways = [feature for feature in features if feature.is_centre_line]
+    plane = Plane(*ways[0].points[0])
+    lines = np.array([shapely.LineString(plane.project(way.points)) for way in ways])
+    grown = shapely.buffer(shapely.envelope(lines), AIRFIELDS_APART_M / 2, quad_segs=1)
+    here = shapely.Point(plane.project(centre)) if centre else shapely.Point()
+    airfield = max(
+        shapely.get_parts(shapely.union_all(grown)),
+        key=lambda area: (area.contains(here), area.area),
+    )
+    firsts = shapely.points(plane.project([feature.points[0] for feature in features]))
+    return list(compress(features, shapely.contains(airfield, firsts)))
 
 
 def _line(way: _Feature) -> Line:

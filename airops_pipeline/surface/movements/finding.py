@@ -44,8 +44,8 @@ def near_airport(network: Network) -> pl.Expr:
     """True for the rows of `tracks` in a box around the runways and their approaches."""
     plane = network.plane
     ends = np.array([strip.origin for strip in network.strips])
-    west, south = (ends.min(axis=0) - APPROACH_M) / plane.metres_per_degree
-    east, north = (ends.max(axis=0) + APPROACH_M) / plane.metres_per_degree
+    west, south = map(float, (ends.min(axis=0) - APPROACH_M) / plane.metres_per_degree)
+    east, north = map(float, (ends.max(axis=0) + APPROACH_M) / plane.metres_per_degree)
     latitude = pl.col("latitude").is_between(plane.latitude + south, plane.latitude + north)
     return latitude & ((pl.col("longitude") - (plane.longitude + west)) % 360 <= east - west)
 

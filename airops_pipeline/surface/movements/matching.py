@@ -23,6 +23,7 @@ SEARCH_M = 60.0
 CANDIDATES = 6  # as many links as meet in a crossing with curves
 POSITION_ERROR_M = 10.0  # of the position and the map together
 DETOUR_M = 10.0  # by which the way along the links exceeds the straight line, on average
+ON_LINK_M = 15.0
 ON_ROUTE_M = 30.0
 SPUR_M = 25.0  # going no further than this into a link and back out of it is noise
 IMPOSSIBLE_M = 1e6
@@ -95,7 +96,10 @@ class Matcher:
             return None
         # A route cannot jump between pieces of the layout, so it keeps to the likeliest piece.
         is_near &= part == np.bincount(part[is_near[:, 0], 0]).argmax()
-        kept = is_near.any(axis=1)
+        kept = np.asarray(is_near.any(axis=1))
+        # On the way to a stand that is not mapped, the nearest link is one that was never used.
+        if len(on_link := np.flatnonzero((is_near & (near.apart_m <= ON_LINK_M)).any(axis=1))):
+            kept[: on_link[0]] = kept[on_link[-1] + 1 :] = False
         near = _Candidates(near.link, np.where(is_near, near.apart_m, np.inf), near.offset_m)[kept]
         way_m, gates = self._ways(near)
         straight_m = norm(np.diff(track[kept], axis=0))[:, None, None]

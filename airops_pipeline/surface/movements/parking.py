@@ -15,6 +15,7 @@ from airops_pipeline.surface.network import Network
 
 AT_STAND_M = 45.0  # the antenna is up to this far from the point that marks a stand
 AT_GATE_M = 80.0
+LEAD_IN_M = 150.0  # no lead-in line is longer
 ON_TAXIWAY_M = 15.0
 OFF_TAXIWAYS_M = 30.0  # an aircraft that stands this far from them is on a stand that is not mapped
 RUNWAY_HOLD_M = 200.0  # ... unless it is this near a runway, where holding bays are
@@ -22,6 +23,7 @@ CREEPING = 2.5  # metres per second: the pace of a push-back, and of the last me
 
 PARKED_S = 15 * 60  # shorter stops at stands are de-icing or remote holding; silence counts too
 TURNAROUND_S = (5 * 60, 60)  # between a landing and a take-off the aircraft must have parked
+STOPPED_S = 45.0  # no push-back is so slow that it stays within half of STOP_M for this long
 STOP_M = 40.0  # an aircraft that stays within this is not going anywhere
 SETTLED_M = 8.0  # it is on its stand once this near its final place, or within the jitter
 JITTER_FACTOR = 2.0  # times the median distance from that place
@@ -43,10 +45,16 @@ class Aprons:
     """Knows where on an airport aircraft park."""
 
     def __init__(self, network: Network) -> None:
-        stands = [stand for stand in network.layout.stands if not stand.is_gate]
-        self._stands = stands or list(network.layout.stands)
-        self._reach_m = AT_STAND_M if stands else AT_GATE_M
-        self._positions = KDTree(network.project([stand.position for stand in self._stands]))
+        stands = network.layout.stands
+        only_gates = all(stand.is_gate for stand in stands)
+        used = [index for index, stand in enumerate(stands) if stand.is_gate == only_gates]
+        self._reach_m = AT_GATE_M if only_gates else AT_STAND_M
+        self._names = [stands[index].name for index in used]
+        self._positions = KDTree(network.project([stands[index].position for index in used]))
+        lead_ins = {link: network.shapes[link] for link in np.flatnonzero(network.kinds == "stand")}
+        self._lead_ins = np.array(
+            [lead_ins.get(link) for link in network.stand_links[used]], object
+        )
         taxiways = shapely.segmentize(network.shapes[network.kinds != "stand"], ON_TAXIWAY_M / 3)
         self._taxiways = KDTree(shapely.get_coordinates(taxiways))
         runways = [[s.origin, s.origin + s.axis * s.length_m] for s in network.strips]
@@ -111,7 +119,7 @@ class Aprons:
         is_slow = stayed_s * CREEPING >= STOP_M / 2
         if not (self._is_at_stand(last) or (is_slow and self._is_off_taxiways(last))):
             return Parking(len(points) - 1, None, False)
-        stop = slice(first if stayed_s > 2 * STEP_S else len(points) - 1, len(points))
+        stop = slice(first if stayed_s > STOPPED_S else len(points) - 1, len(points))
         return self._settle(points, reached, left, stop)
 
     def _settle(self, points: Floats, reached: Floats, left: Floats, stop: slice) -> Parking:
@@ -129,7 +137,12 @@ class Aprons:
         return Parking(report, self._name(place), bool(is_seen and report))
 
     def _name(self, place: Floats) -> str | None:
-        """A stand is often mapped twice, as a point and as a line, with its name on only one."""
-        apart_m, nearest = self._positions.query(place, k=3, distance_upper_bound=self._reach_m)
-        close = nearest[np.isfinite(apart_m) & (apart_m <= apart_m[0] + ON_TAXIWAY_M)]
-        return next(filter(None, (self._stands[index].name for index in close)), None)
+        """The nearest stand or, further out, the stand whose lead-in line this is."""
+        apart_m, nearest = self._positions.query(place, k=4, distance_upper_bound=LEAD_IN_M)
+        nearest, apart_m = nearest[np.isfinite(apart_m)], apart_m[np.isfinite(apart_m)]
+        # A stand is often mapped twice, as a point and as a line, with its name on only one.
+        is_close = apart_m <= min(self._reach_m, apart_m.min(initial=np.inf) + ON_TAXIWAY_M)
+        line_m = shapely.distance(self._lead_ins[nearest], shapely.Point(place))
+        by_line = np.argsort(line_m)[: np.sum(line_m <= ON_TAXIWAY_M)]
+        names = (self._names[index] for index in (*nearest[is_close], *nearest[by_line]))
+        return next(filter(None, names), None)

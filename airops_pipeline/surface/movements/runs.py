@@ -11,19 +11,21 @@ from typing import Literal
 
 import numpy as np
 
-from airops_pipeline.surface.geometry import Floats, Ints
-from airops_pipeline.surface.movements.reports import CONTACT_S, Reports
+from airops_pipeline.surface.geometry import Flags, Floats, Ints
+from airops_pipeline.surface.movements.reports import Reports
 from airops_pipeline.surface.network import OVERRUN_M, Strip
 
 KNOT = 0.5144  # metres per second
 TAXI_SPEED = 40 * KNOT  # nothing taxis faster, and nothing with wings flies slower
 AIRCRAFT_SPEED = 80 * KNOT  # no vehicle is this fast
-LIFT_OFF_SPEED = 110 * KNOT  # an airliner this fast is within seconds of flying
+LIFT_OFF_SPEED = 100 * KNOT  # an airliner this fast is within seconds of flying
 ALIGNED = np.cos(np.radians(25))
 CORRIDOR_M = 75.0  # from the centre line: allows for poor positions, yet excludes taxiways
 CORRIDOR_SPREAD = 0.15  # beyond the runway's ends
 APPROACH_M = 5000.0  # how far beyond them aircraft are followed
 SHORTEST_RUN_M = 200.0
+RUN_SILENCE_S = 150.0  # a run goes on after a silence this long, which is too short for a circuit
+TURN_OFF_REPORTS = 15  # a rapid exit is taken above taxi speed, for up to this many reports
 AIRBORNE_FT = 100.0  # above the lowest altitude of the run; well over the noise of a roll
 LEVEL_FT = 25.0  # one step of a transponder's altitude
 ROLL_SPEED_SHARE = 0.85  # below this share of its speed over the runway, an aircraft is rolling
@@ -31,6 +33,8 @@ UNHEARD_S = 600.0  # the longest silence between a run and the taxiing that goes
 # Where wheels usually touch and leave, as shares of the runway, for when that was not seen.
 TOUCHDOWN_SHARE, LIFT_OFF_SHARE = 0.15, 0.6
 LONGEST_GUESS_S = 45.0
+AT_ONCE_S = 15.0  # reports this close together leave nothing to guess
+SLOWED_SHARE = 0.7  # of the approach speed: no aircraft in the air is this slow
 
 _Side = Literal["air", "ground", "unknown"]
 
@@ -48,16 +52,16 @@ class RunwayUse:
 
 
 def runway_uses(reports: Reports, strips: Sequence[Strip]) -> list[RunwayUse]:
-    """Every landing and take-off of which some part on the ground was seen, in the reports' order."""
+    """Every landing and take-off that was seen at least in part on the ground, in order."""
     uses = []
     for strip, run in _runs(reports, strips):
         if np.ptp(strip.along(reports.points[run])) < SHORTEST_RUN_M:
             continue
         before, after = _side(reports, strip, run[::-1], -1), _side(reports, strip, run, 1)
-        if _comes_down(reports, strip, run, before, after):
-            uses.append(_timed(reports, strip, run, before, arriving=True))
-        elif _comes_down(reports, strip, run[::-1], after, before):
-            uses.append(_timed(reports, strip, run[::-1], after, arriving=False))
+        readings = ((True, run, before, after), (False, run[::-1], after, before))
+        for arriving, downward, source, goal in readings:
+            if _comes_down(reports, strip, downward, source, goal):
+                uses.append(_timed(reports, strip, downward, source, arriving=arriving))
     return uses
 
 
@@ -75,14 +79,14 @@ def _runs(reports: Reports, strips: Sequence[Strip]) -> Iterator[tuple[Strip, In
     axes = np.array([strip.axis for strip in strips])[nearest]
     ends = (
         (np.diff(reports.aircraft[fast]) != 0)
-        | (np.diff(reports.since[fast]) > CONTACT_S)
+        | (np.diff(reports.since[fast]) > RUN_SILENCE_S)
         | ((axes[1:] * axes[:-1]).sum(axis=1) < ALIGNED)
     )
     for run in np.split(np.arange(len(fast)), np.flatnonzero(ends) + 1):
         if len(run) > 1:
             # Far out, parallel runways share a corridor, so the reports nearest the ground decide.
             slowest = run[np.argsort(reports.speed[fast[run]])[:5]]
-            yield strips[np.bincount(nearest[slowest]).argmax()], fast[run]
+            yield strips[int(np.bincount(nearest[slowest]).argmax())], fast[run]
 
 
 def _beyond_m(strip: Strip, points: Floats) -> Floats:
@@ -91,72 +95,81 @@ def _beyond_m(strip: Strip, points: Floats) -> Floats:
 
 
 def _side(reports: Reports, strip: Strip, run: Ints, step: int) -> _Side:
-    """Where the aircraft is past the last of these reports, going forwards (1) or backwards (-1)."""
-    last, following = run[-1], run[-1] + step
-    silence_s = np.inf
-    if (
-        0 <= following < len(reports.since)
-        and reports.aircraft[following] == reports.aircraft[last]
-        and reports.speed[following] <= TAXI_SPEED
-        and _beyond_m(strip, reports.points[following]) < APPROACH_M / 2
-    ):
-        silence_s = reports.since[max(last, following)] - reports.until[min(last, following)]
+    """Where the aircraft is past the last of these reports, forwards (1) or backwards (-1)."""
+    last = run[-1]
     from_middle_m = step * (strip.along(reports.points[last]) - strip.length_m / 2)
     if from_middle_m > strip.length_m / 2 + 2 * OVERRUN_M:
         return "air"
     heights = _heights(reports, run)
     is_high = np.any(heights[~np.isnan(heights)][-1:] > AIRBORNE_FT)
-    if silence_s <= (CONTACT_S / 4 if is_high else UNHEARD_S):
+    onward = last + step * np.arange(1, 2 if is_high else TURN_OFF_REPORTS)
+    onward = onward[(onward >= 0) & (onward < len(reports.since))]
+    later, earlier = np.maximum(onward, last), np.minimum(onward, last)
+    is_taxiing = (
+        (reports.aircraft[onward] == reports.aircraft[last])
+        & (reports.speed[onward] <= TAXI_SPEED)
+        & (_beyond_m(strip, reports.points[onward]) < APPROACH_M / 2)
+        & (reports.since[later] - reports.until[earlier] <= UNHEARD_S)
+    )
+    if is_taxiing.any():
         return "ground"
     return "air" if is_high else "unknown"
 
 
 def _heights(reports: Reports, run: Ints) -> Floats:
-    """Feet above the run's second lowest report, since the lowest may be a spike."""
+    """Feet above the run's lowest report; in a long run the second lowest, in case of a spike."""
     altitudes = reports.altitude[run]
-    lowest = np.sort(altitudes)[:2]  # NaN sorts last
-    return np.asarray(altitudes - (lowest[-1] if len(run) > 10 else lowest[0]))
+    rank = int(np.isfinite(altitudes).sum() > 10)
+    return np.asarray(altitudes - np.sort(altitudes)[rank])  # NaN sorts last
 
 
 def _comes_down(reports: Reports, strip: Strip, run: Ints, source: _Side, goal: _Side) -> bool:
     """Whether a run, read in this order, leads from the air to the ground."""
     speed = reports.speed[run]
     if goal == "ground":
-        return source == "air" or (source == "unknown" and np.median(speed[:5]) > AIRCRAFT_SPEED)
+        is_too_fast = float(np.median(speed[:3])) > AIRCRAFT_SPEED
+        # A road may lead towards the runway's end, so coming from beyond it is not enough.
+        has_height = bool(np.any(_heights(reports, run) > AIRBORNE_FT))
+        return source != "ground" and (is_too_fast or (source == "air" and has_height))
+    if (source, goal) != ("air", "unknown"):
+        return False
     # Contact may end during the roll, which shows in the loss of speed.
-    is_rolling = np.median(speed[-3:]) < 0.7 * np.median(speed)
-    on_runway = _beyond_m(strip, reports.points[run[-1]]) == 0
-    return bool(source == "air" and goal == "unknown" and is_rolling and on_runway)
+    has_slowed = np.median(speed[-3:]) < SLOWED_SHARE * np.median(speed)
+    return bool(has_slowed and _is_rolling(reports, strip, run).any())
+
+
+def _is_rolling(reports: Reports, strip: Strip, run: Ints) -> Flags:
+    """Which reports of a run, read from the air to the ground, have the wheels on the runway.
+
+    Altitude comes before the ground flag, which many airliners switch at 100 kt.
+    """
+    speed, heights = reports.speed[run], _heights(reports, run)
+    over_runway = _beyond_m(strip, reports.points[run]) == 0
+    if not over_runway.any():
+        return np.asarray(over_runway)
+    is_down = heights <= LEVEL_FT if np.any(heights > AIRBORNE_FT / 2) else reports.onground[run]
+    is_slow = speed < ROLL_SPEED_SHARE * np.median(speed[over_runway][:7])
+    rolling = over_runway & (is_down | (is_slow & ~(heights > AIRBORNE_FT)))
+    rolling[:-1] &= rolling[1:]  # one report alone may be noise
+    return np.asarray(rolling)
 
 
 def _timed(
     reports: Reports, strip: Strip, run: Ints, source: _Side, *, arriving: bool
 ) -> RunwayUse:
-    """Find where the roll begins, in a run that is read from the air to the ground."""
-    speed, heights = reports.speed[run], _heights(reports, run)
-    over_runway = _beyond_m(strip, reports.points[run]) == 0
-    if np.any(heights > AIRBORNE_FT / 2):
-        is_down = over_runway & (heights <= LEVEL_FT)
+    """Find the touchdown or lift-off in a run that is read from the air to the ground."""
+    step, rolling = 1 if arriving else -1, _is_rolling(reports, strip, run)
+    if rolling.any():
+        roll, flying = int(run[rolling.argmax()]), run[max(int(rolling.argmax()) - 1, 0)]
     else:
-        is_down = over_runway & reports.onground[run]
-    if over_runway.any():
-        flying_speed = np.median(speed[over_runway][:7])
-        is_down |= (
-            over_runway & (speed < ROLL_SPEED_SHARE * flying_speed) & ~(heights > AIRBORNE_FT)
-        )
-    is_down[:-1] &= is_down[1:]  # one report alone may be noise
-    step = 1 if arriving else -1
-    if is_down.any():
-        roll = int(run[is_down.argmax()])
-        is_timed = source == "air" or np.median(speed[:3]) > LIFT_OFF_SPEED
-        if abs(reports.since[roll] - reports.since[run[max(is_down.argmax() - 1, 0)]]) < 15:
-            return RunwayUse(arriving, strip, run, roll, reports.since[roll], bool(is_timed))
-        last = run[is_down.argmax() - 1]
-    else:
-        roll, last = int(run[-1]) + step, run[-1]
-    # The roll was out of sight: fly on from the last report in the air.
+        roll, flying = int(run[-1]) + step, run[-1]
+    unseen_s = abs(reports.since[roll] - reports.since[flying])
+    if unseen_s <= AT_ONCE_S:
+        is_timed = source == "air" or np.median(reports.speed[run[:3]]) > LIFT_OFF_SPEED
+        return RunwayUse(arriving, strip, run, roll, reports.since[roll], bool(is_timed))
+    # The moment was out of sight: fly on from the nearest report in the air to the usual place.
     usual_m = strip.length_m * (TOUCHDOWN_SHARE if arriving else LIFT_OFF_SHARE)
-    to_go_m = max(step * (usual_m - float(strip.along(reports.points[last]))), 0)
-    guess_s = min(to_go_m / reports.speed[last], abs(reports.since[roll] - reports.since[last]))
-    time = reports.since[last] + step * guess_s
+    to_go_m = max(step * (usual_m - float(strip.along(reports.points[flying]))), 0)
+    guess_s = min(to_go_m / reports.speed[flying], unseen_s)
+    time = reports.since[flying] + step * guess_s
     return RunwayUse(arriving, strip, run, roll, time, bool(guess_s <= LONGEST_GUESS_S))
