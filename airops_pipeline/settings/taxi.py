@@ -1,5 +1,7 @@
 """The `[taxi]` table."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from airops_pipeline.settings.base import Section
@@ -8,5 +10,18 @@ from airops_pipeline.settings.base import Section
 class TaxiSettings(Section):
     """How the taxi-time model is trained."""
 
-    seed: int = Field(0, description="Seed of every random choice in training.")
-    max_epochs: int = Field(20, gt=0, description="The most passes over the training days.")
+    preset: Literal["default", "paper"] = Field(
+        "default",
+        description="'paper' is MT-DSTGAN as published: its sizes, inputs and loss, with no blend.",
+    )
+    inputs: Literal["all", "paper"] = Field(
+        "all", description="'paper' leaves out queues, recent taxi times, habits and weather."
+    )
+    blend: bool = Field(True, description="Blend in gradient boosting where validation favours it.")
+    graph: bool = Field(True, description="Use the link graph, where there is a layout.")
+    forecast_links: bool = Field(True, description="Forecast link flows as a second task.")
+    forecast_airport: bool = Field(True, description="Forecast the airport's flow as a third task.")
+    max_epochs: int = Field(
+        200, gt=0, description="The most passes over the flights; validation stops training sooner."
+    )
+    seed: int = Field(0, ge=0, description="Seed of every random choice in training.")

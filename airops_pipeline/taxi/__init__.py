@@ -1,0 +1,1 @@
+"""Taxi time: inputs, the network, training, baselines and the served model."""

@@ -1,0 +1,30 @@
+"""What the network's blend and the historical average have in common."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from airops_pipeline.taxi.inputs.flights import Flights, Site
+from airops_pipeline.taxi.network.arrays import Array
+
+
+@dataclass(frozen=True)
+class Query:
+    """Flights to estimate, and all that is known around them."""
+
+    asked: Flights
+    traffic: Flights
+    weather: pl.DataFrame
+    site: Site
+    ahead_s: int = 0
+    wanted: int | None = None  # flights after this many serve only to measure recent errors
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """NaN for a flight of a direction that was never learnt."""
+
+    median_s: Array
+    below_s: Array  # from the median to each end of an 80% range, before it adapts
+    above_s: Array
+    basis: list[str]

@@ -1,0 +1,226 @@
+"""The one way from flights to examples, for training, evaluation and serving alike."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.surface.routing import Router
+from airops_pipeline.taxi.inputs.flights import DAY, UNKNOWN, Flights, Site, find
+from airops_pipeline.taxi.inputs.flows import SLOT_S, clock, count_flows, renumbered, window_slots
+from airops_pipeline.taxi.inputs.habits import Habits
+from airops_pipeline.taxi.inputs.queues import Inputs, Outlook
+from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.sight import Rhythm, Sight
+from airops_pipeline.taxi.inputs.weather import weather_at
+from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWindows, Schema
+from airops_pipeline.taxi.network.design import STEPS
+
+EMBEDDED = "aircraft_type", "wake", "airline"  # with the direction: the paper's flight properties
+FEWEST_FLIGHTS = 10  # of a name, for it to get an embedding or a column of its own
+FLAGGED = {"runway": 12, "fix": 8}  # the most common of these get a column each
+LINK_KINDS = "runway", "taxiway", "apron", "stand"
+CHUNK = 16_384  # flights at a time, which bounds the memory of their pairs
+SCALE_SAMPLE = 20_000  # flights that centres and spreads are taken from
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What was fitted to the training flights, beside habits and rhythm."""
+
+    embedded: Array  # ascending codes of the names that have embeddings; 0 is for all others
+    flagged: Array  # likewise, of those that have columns
+    link_numbers: Array  # each of the router's links in the network, or ABSENT
+    usual_flows: Array  # (series,): they stand in where the traffic is unknown
+    mean_s: Array  # of arrivals and of departures; NaN for a direction that was not seen
+    paper_only: Array  # (1,): whether to keep to the inputs of the paper's section 3.2
+    columns: Array  # the numbers that varied in training
+    centre: Array
+    spread: Array
+
+
+@dataclass(frozen=True)
+class Question:
+    """Some flights, and how each is seen."""
+
+    asked: Flights
+    sight: Sight
+
+    def __getitem__(self, rows: Array | slice) -> "Question":
+        return Question(self.asked[rows], self.sight[rows])
+
+
+@dataclass(frozen=True)
+class Encoder:
+    habits: Habits
+    rhythm: Rhythm
+    book: Codebook
+
+    @classmethod
+    def fit(
+        cls, traffic: Flights, rows: Array, site: Site, *, all_links: bool, paper_only: bool
+    ) -> Self:
+        """Learn from some rows of the traffic. Call `scaled` next."""
+        learnt, links = traffic[rows], len(site.router.successors) if site.router else 0
+        scene = Scene.for_counting(traffic, site)
+        started, gone = (
+            scene.past(k, learnt, learnt.start, ("runway",)) for k in ("start", "gone")
+        )
+        used = np.isin(np.arange(links), learnt.routes) | all_links
+        link_numbers = np.where(used, used.cumsum() - 1, ABSENT)
+        flows = count_flows(scene, np.unique(learnt.start // SLOT_S), link_numbers)
+        ways = (learnt.taxi_s[learnt.departure == way] for way in (False, True))
+        book = Codebook(
+            embedded=np.unique(np.concatenate([_common(learnt.key((n,))) for n in EMBEDDED])),
+            flagged=np.unique(
+                np.concatenate([_common(learnt.key((n,)))[:most] for n, most in FLAGGED.items()])
+            ),
+            link_numbers=link_numbers,
+            usual_flows=flows.mean(0).round().astype(np.uint8),
+            mean_s=np.array([times.mean() if len(times) else np.nan for times in ways]),
+            paper_only=np.array([paper_only]),
+            columns=np.zeros(0, int),
+            centre=np.zeros(0),
+            spread=np.zeros(0),
+        )
+        return cls(Habits.fit(learnt, started.place() - gone.place()), Rhythm.fit(learnt), book)
+
+    def scaled(self, scene: Scene, question: Question) -> Self:
+        """The encoder with the numbers that vary in a question, and their centres and spreads."""
+        count = len(question.asked)
+        sample = question[np.linspace(0, count - 1, min(count, SCALE_SAMPLE), dtype=int)]
+        numbers = self._numbers(self._outlook(scene, sample))
+        columns = np.flatnonzero(np.fmax.reduce(numbers) > np.fmin.reduce(numbers))
+        low, centre, high = np.nanquantile(numbers[:, columns], [0.1, 0.5, 0.9], axis=0)
+        # A flag or a rare event has no spread between deciles; its range serves instead.
+        whole = np.nanmax(np.abs(numbers[:, columns] - centre), axis=0)
+        spread = np.where(high > low, (high - low) / 2.5, whole / 2.5)
+        return replace(self, book=replace(self.book, columns=columns, centre=centre, spread=spread))
+
+    def scene(self, traffic: Flights, weather: pl.DataFrame, site: Site) -> Scene:
+        return Scene(traffic, self.habits.usual_s(traffic), weather, site)
+
+    def question(self, scene: Scene, asked: Flights, ahead_s: Array | int) -> Question:
+        return Question(asked, Sight.of(scene, self.rhythm, asked, ahead_s))
+
+    def examples(self, scene: Scene, question: Question) -> Examples:
+        """Nothing in them is yet there to be learnt: no taxi times, and no known futures."""
+        book, asked = self.book, question.asked
+        numbers, peers, usual_s = [], [], []
+        for first in range(0, len(asked), CHUNK):
+            outlook = self._outlook(scene, question[first : first + CHUNK])
+            raw = self._numbers(outlook)[:, book.columns]
+            numbers.append(np.arcsinh((raw - book.centre) / book.spread).astype(np.float32))
+            peers.append(outlook.peers()[:, : 0 if book.paper_only else None])
+            usual_s.append(outlook.usual_s)
+        mean_s = np.nan_to_num(book.mean_s, nan=np.nanmean(book.mean_s))[asked.departure * 1]
+        categories = [find(book.embedded, asked.key((name,))) + 1 for name in EMBEDDED]
+        sight = question.sight
+        window, windows = self.windows(scene, sight.now, asked.local_s - asked.start, sight.live)
+        return Examples(
+            numbers=np.concatenate(numbers),
+            categories=np.stack([*categories, asked.departure + 1], 1),
+            clock=clock(asked.local_s),
+            peers=np.concatenate(peers),
+            anchor_s=(mean_s if book.paper_only else np.concatenate(usual_s)).astype(np.float32),
+            taxi_s=np.full(len(asked), np.nan, np.float32),
+            routes=renumbered(asked.routes, book.link_numbers),
+            window=window,
+            windows=windows,
+        )
+
+    def windows(
+        self, scene: Scene, now: Array, to_local_s: Array, live: Array
+    ) -> tuple[Array, FlowWindows]:
+        """Each moment's window, and the windows in order of time. One is a slot, live or not."""
+        # The offset is part of the key, so that no flight's clock depends on another's.
+        keys = (now // SLOT_S * 2 + live) * (2 * DAY) + to_local_s + DAY
+        keys, window = np.unique(keys, return_inverse=True)
+        keys, offset = np.divmod(keys, 2 * DAY)
+        slots, seen = window_slots(keys // 2), keys % 2 == 1
+        counted = np.unique(slots[seen])
+        flows = count_flows(scene, counted, self.book.link_numbers)
+        return window, FlowWindows(
+            row=np.where(seen, counted.searchsorted(slots[:, 0]), len(counted)),
+            clock=clock(slots * SLOT_S + offset[:, None] - DAY),
+            future_known=np.zeros(len(keys), bool),
+            flows=np.concatenate([flows, np.tile(self.book.usual_flows, (STEPS, 1))]),
+        )
+
+    def schema(self, router: Router | None, examples: Examples) -> Schema:
+        near, traits = _graph(router, self.book.link_numbers)
+        return Schema(
+            near,
+            traits,
+            category_sizes=np.array([len(self.book.embedded) + 1] * len(EMBEDDED) + [3]),
+            widths=np.array(
+                [
+                    examples.numbers.shape[1],
+                    *(a.shape[-1] for a in (examples.peers, examples.clock)),
+                ]
+            ),
+        )
+
+    def _outlook(self, scene: Scene, question: Question) -> Outlook:
+        return Outlook(scene, question.asked, self.habits.usual_s(question.asked), question.sight)
+
+    def _numbers(self, outlook: Outlook) -> Array:
+        asked, sight = outlook.asked, outlook.sight
+        inputs = {
+            "departure": asked.departure,
+            "distance_m": asked.distance_m,
+            "has_route": ~np.isnan(asked.distance_m),
+            "ahead_s": asked.start - sight.now,
+            "live": sight.live,
+        }
+        if not self.book.paper_only:
+            inputs |= _own_inputs(asked, sight, self.book.flagged)
+            inputs |= self.habits.describe(asked) | {"usual_s": outlook.usual_s}
+            inputs |= outlook.numbers() | weather_at(
+                outlook.scene.weather, sight.now, sight.weather
+            )
+        return np.array(list(inputs.values()), np.float32).T
+
+
+def _own_inputs(asked: Flights, sight: Sight, flagged: Array) -> Inputs:
+    late_s = np.where(sight.lateness, asked.late_s, np.nan)
+    time_of_day = clock(asked.local_s)
+    flags = np.any([flagged[:, None] == asked.key((name,)) for name in FLAGGED], 0)
+    return {f"flag_{number}": flag for number, flag in enumerate(flags)} | {
+        "late_s": late_s,
+        "sees_lateness": ~np.isnan(late_s),
+        "past_target_s": np.where(sight.lateness, asked.past_target_s, np.nan),
+        "heavy": asked.heavy,
+        "time_of_day_s": asked.local_s % DAY,
+        "day_sine": time_of_day[:, 0],
+        "day_cosine": time_of_day[:, 1],
+        "has_runway": asked.names["runway"] != UNKNOWN,
+        **{f"sees_{name}": getattr(sight, name) for name in ("other_way", "queue", "finished")},
+    }
+
+
+def _common(keys: Array) -> Array:
+    """The known keys that enough flights have, the most common first."""
+    keys, counts = np.unique(keys[keys != UNKNOWN], return_counts=True)
+    return keys[np.argsort(-counts, kind="stable")[: (counts >= FEWEST_FLIGHTS).sum()]]
+
+
+def _graph(router: Router | None, link_numbers: Array) -> tuple[Array, Array]:
+    """The neighbours and the traits of the links that have numbers."""
+    kept = np.flatnonzero(link_numbers != ABSENT)
+    if router is None or not len(kept):
+        return np.zeros((0, 1), np.int64), np.zeros((0, 1), np.float32)
+    lists = [
+        [link_numbers[to] for to in dict.fromkeys([link, *router.successors[link]])]
+        for link in kept
+    ]
+    lists = [[number for number in numbers if number != ABSENT] for numbers in lists]
+    width = max(map(len, lists))
+    near = np.array([numbers + [ABSENT] * (width - len(numbers)) for numbers in lists])
+    traits = router.links[kept].select(
+        pl.col("length_m") / 200,
+        pl.col("width_m") / 30,
+        *((pl.col("kind") == kind).alias(kind) for kind in LINK_KINDS),
+    )
+    return near, traits.cast(pl.Float32).to_numpy(order="c")

@@ -1,0 +1,200 @@
+"""Queues and recent taxi times, among the flights that share something with the one asked about."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from airops_pipeline.taxi.inputs.events import overlaps
+from airops_pipeline.taxi.inputs.flights import HOUR, MINUTE, UNKNOWN, Flights
+from airops_pipeline.taxi.inputs.scene import MEMORY_S, Scene
+from airops_pipeline.taxi.inputs.sight import Sight
+from airops_pipeline.taxi.network.arrays import Array
+
+Inputs = dict[str, Array]
+
+PEERS = 32  # flights before it that the network reads one by one: a long queue, and a few more
+PEER_NAMES = "runway", "fix", "city", "region", "pier", "apron", "airline"
+EXCESS_S = -900, 3600  # one flight's excess over its usual time counts only within this
+LATE_S = -1800, 7200
+ORDER_NOISE_S = 120  # flights due this close together may reach the runway in either order
+USUAL_SPACING_S = 120  # between take-offs from a queue, until some have been seen
+_PER_MILLE = 1000  # ratios are summed as whole numbers
+
+
+@dataclass(frozen=True)
+class Group:
+    names: tuple[str, ...] = ()
+    same: bool = True  # the flight's own direction, or the other
+    rates: bool = False  # large enough for counts per period
+    served: bool = False  # it waits for one thing, such as a runway, so order and spacing matter
+
+    @property
+    def label(self) -> str:
+        return "_".join([*self.names, "own_way" if self.same else "other_way"])
+
+
+GROUPS = (
+    Group(rates=True, served=True),
+    Group(same=False, rates=True),
+    Group(("runway",), rates=True, served=True),
+    Group(("runway",), same=False, rates=True),
+    Group(("fix",), rates=True, served=True),
+    Group(("sid",), served=True),
+    Group(("city",)),
+    Group(("region",)),
+    Group(("airline",)),
+    Group(("apron", "runway")),
+    Group(("pier",)),
+    Group(("pier",), same=False),
+    Group(("stand",)),
+    Group(("stand",), same=False),
+)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The traffic as some flights see it."""
+
+    scene: Scene
+    asked: Flights
+    usual_s: Array
+    sight: Sight
+
+    def numbers(self) -> Inputs:
+        """NaN wherever the sight or the flight's own names do not reach."""
+        inputs, sight = {}, self.sight
+        for group in GROUPS:
+            known = self.asked.key(group.names) != UNKNOWN
+            known &= sight.own_way if group.same else sight.other_way
+            own = _where(known & sight.queue, self._taxiing(group))
+            own |= _where(known & sight.finished, self._finished(group))
+            own |= _where(known & sight.live, self._started(group))
+            if group.served:
+                own |= {f"work_{m}": own[f"spacing_{m}"] * own["taxiing"] for m in (30, 120)}
+            inputs |= {f"{group.label}_{name}": values for name, values in own.items()}
+        return inputs
+
+    def peers(self) -> Array:
+        """The last flights to start in the same direction, as (flight, peer, trait)."""
+        scene, asked, others = self.scene, self.asked, self.scene.flights
+        past = scene.past("start", asked, self.sight.now)
+        place = past.place()[:, None] - 1 - np.arange(PEERS)
+        there = (place >= past.place(MEMORY_S)[:, None]) & self.sight.live[:, None]
+        row = np.nonzero(there)[0]
+        peer, now = past.events.order[place[there]], self.sight.now[row]
+        age, done = now - others.start[peer], others.end[peer] < now
+        due = others.start[peer] + scene.usual_s[peer]
+        seconds = (
+            age,
+            done * (now - others.end[peer]),
+            done * self._excess_s[peer],
+            ~done * (now - due),
+            asked.start[row] + self.usual_s[row] - due,
+            self._late_s[peer] / 3,
+        )
+        traits = [np.ones(len(row)), done, asked.departure[row], others.heavy[peer]]
+        traits += [np.arcsinh(values.astype(np.float32) / 400) for values in seconds]
+        traits += [np.log(values / 600) for values in (scene.usual_s[peer], self.usual_s[row])]
+        for name in PEER_NAMES:
+            own = asked.names[name][row]
+            traits.append((others.names[name][peer] == own) & (own != UNKNOWN))
+        peers = np.zeros((*there.shape, len(traits)), np.float16)
+        peers[there] = np.array(traits, np.float32).T
+        return peers
+
+    @cached_property
+    def _pairs(self) -> tuple[Array, Array]:
+        return overlaps(self.sight.now, self.scene.flights.start, self.scene.gone)
+
+    @cached_property
+    def _measured(self) -> Array:
+        return ~np.isnan(self.scene.flights.taxi_s)
+
+    @cached_property
+    def _excess_s(self) -> Array:
+        excess = np.nan_to_num(self.scene.flights.taxi_s - self.scene.usual_s)
+        return excess.clip(*EXCESS_S).astype(np.int64)
+
+    @cached_property
+    def _log_excess(self) -> Array:
+        ratio = np.log((1 + self._excess_s / self.scene.usual_s).clip(0.37, 4.5))
+        return (_PER_MILLE * ratio).round().astype(np.int64)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _late_s(self) -> Array:
+        return np.nan_to_num(self.scene.flights.late_s).clip(*LATE_S).astype(np.int64)
+
+    def _taxiing(self, group: Group) -> Inputs:
+        scene, asked = self.scene, self.asked
+        row, other = self._pairs
+        own_key = asked.key(group.names, opposite=not group.same)
+        shared = own_key[row] == scene.flights.key(group.names)[other]
+        row, other = row[shared], other[shared]
+
+        def total(values: Array | None = None) -> Array:
+            return np.bincount(row, values, len(asked))
+
+        count, age = total(), self.sight.now[row] - scene.flights.start[other]
+        overdue = age - scene.usual_s[other]
+        inputs = {
+            "taxiing": count,
+            "mean_age": total(age) / np.maximum(count, 1),
+            "overdue": total(overdue.clip(0, HOUR // 2)),
+        }
+        if not group.served:
+            return inputs
+        lead = (asked.start + self.usual_s - self.sight.now)[row] + overdue  # due before it by this
+        oldest = np.zeros(len(asked), np.int64)
+        np.maximum.at(oldest, row, age)
+        return inputs | {
+            "before": total(0.5 + 0.5 * np.tanh(lead / (2 * ORDER_NOISE_S))),
+            "alongside": total(np.exp(-np.abs(lead) / (5 * MINUTE))),
+            "waiting": total(overdue > 0),
+            "heavy": total(scene.flights.heavy[other]),
+            "oldest": oldest,
+        }
+
+    def _finished(self, group: Group) -> Inputs:
+        past = self.scene.past("end", self.asked, self.sight.now, group.names, same=group.same)
+        events, last, first = past.events, past.place(), past.place(MEMORY_S)
+        measured = events.running(self._measured)
+
+        def mean(sums: Array, since: Array, doubt: float) -> Array:
+            """Drawn towards 0 as if by `doubt` more flights."""
+            return (sums[last] - sums[since]) / (measured[last] - measured[since] + doubt)  # type: ignore[no-any-return]
+
+        excess, log_excess = events.running(self._excess_s), events.running(self._log_excess)
+        inputs = {"since_end": past.since_last(MEMORY_S)}
+        inputs["excess_of_3"] = mean(excess, np.maximum(last - 3, first), 0.5)
+        for minutes in (20, 60, 180) if group.rates else (40, 180):
+            inputs[f"excess_in_{minutes}"] = mean(log_excess, past.place(minutes * MINUTE), 2)
+        if group.rates:
+            inputs |= {f"ended_in_{m}": last - past.place(m * MINUTE) for m in (5, 15, 60)}
+        if group.served:
+            inputs["excess_of_10"] = mean(excess, np.maximum(last - 10, first), 0.5)
+            inputs["scatter"] = mean(events.running(np.abs(self._log_excess)), first, 2)
+            # Spacing shows capacity only while the next aircraft was already waiting.
+            gap = np.minimum(events.gaps(), HOUR)
+            waited = self.scene.flights.taxi_s - gap > 0.8 * self.scene.usual_s
+            gaps, count = events.running(gap * waited), events.running(waited)
+            for minutes in (30, 120):
+                since = past.place(minutes * MINUTE)
+                seconds = gaps[last] - gaps[since] + USUAL_SPACING_S
+                inputs[f"spacing_{minutes}"] = seconds / (count[last] - count[since] + 1)
+        return inputs
+
+    def _started(self, group: Group) -> Inputs:
+        past = self.scene.past("start", self.asked, self.sight.now, group.names, same=group.same)
+        inputs = {"since_start": past.since_last(MEMORY_S)}
+        if group.rates:
+            last = past.place()
+            inputs |= {f"started_in_{m}": last - past.place(m * MINUTE) for m in (5, 15, 60)}
+            late, since = past.events.running(self._late_s), past.place(HOUR)
+            inputs["late"] = (late[last] - late[since]) / (last - since + 1)
+        return inputs
+
+
+def _where(known: Array, inputs: Inputs) -> Inputs:
+    blank = np.where(known, 0, np.nan)
+    return {name: values + blank for name, values in inputs.items()}

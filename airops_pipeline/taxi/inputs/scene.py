@@ -1,0 +1,56 @@
+"""The traffic and the weather around some flights."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.taxi.inputs.events import Events, Past
+from airops_pipeline.taxi.inputs.flights import HOUR, NEVER, Flights, Site
+from airops_pipeline.taxi.network.arrays import Array
+from airops_pipeline.warehouse.tables.ingest import WEATHER
+
+MEMORY_S = 3 * HOUR  # no input looks further back than this from its moment
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Flights that have started, in order of start, callsign and direction."""
+
+    flights: Flights
+    usual_s: Array
+    weather: pl.DataFrame
+    site: Site
+    _events: dict[tuple[str, tuple[str, ...]], Events] = field(default_factory=dict)
+
+    @classmethod
+    def for_counting(cls, flights: Flights, site: Site) -> Self:
+        """A scene that knows neither usual times nor the weather."""
+        return cls(flights, np.zeros(len(flights), int), WEATHER.empty(), site)
+
+    @cached_property
+    def gone(self) -> Array:
+        """A flight is taxiing until its end is known or the longest taxi time has passed."""
+        return np.minimum(self.flights.end, self.flights.start + self.site.longest_s)  # type: ignore[no-any-return]
+
+    @cached_property
+    def moments(self) -> Array:
+        """The time of every start and end, in order, between two that are far away."""
+        return np.sort(np.concatenate([[-NEVER, NEVER], self.flights.start, self.flights.end]))
+
+    def past(
+        self,
+        kind: str,
+        asked: Flights,
+        now: Array,
+        names: tuple[str, ...] = (),
+        *,
+        same: bool = True,
+    ) -> Past:
+        """The `start`, `end` or `gone` events of flights that share names with those asked."""
+        if (kind, names) not in self._events:
+            times = self.gone if kind == "gone" else getattr(self.flights, kind)
+            self._events[kind, names] = Events(self.flights.key(names), times)
+        return self._events[kind, names].before(asked.key(names, opposite=not same), now)

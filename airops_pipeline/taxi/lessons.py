@@ -1,0 +1,114 @@
+"""Examples to learn from: each flight in full view, and some again with less to see.
+
+The second kind lets one model answer ahead of time, and from requests that lack the queue, the
+weather or a runway.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from airops_pipeline.taxi.inputs.encoder import Encoder, Question
+from airops_pipeline.taxi.inputs.flights import Flights
+from airops_pipeline.taxi.inputs.flows import SLOT_S, is_recorded
+from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.sight import LONGEST_AHEAD_S
+from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, Schema
+from airops_pipeline.taxi.network.design import FUTURE
+from airops_pipeline.taxi.study import Study
+
+DIMMED_SHARE = 0.5  # of the flights, seen a second time
+# Of those, the share that lacks each thing. The rest of them are asked ahead of time.
+NO_QUEUE, NO_FINISHED, NO_OTHER_WAY, NO_WEATHER, NO_NAME, ON_TIME = 0.2, 0.15, 0.05, 0.3, 0.06, 0.25
+NO_TRAFFIC = 0.08
+# What is lost with a column that a request leaves out.
+LOST_NAMES = (
+    ("stand", "pier", "apron", "distance"),
+    ("runway", "distance"),
+    ("sid", "fix"),
+    ("city", "region"),
+)
+
+
+@dataclass(frozen=True)
+class Lessons:
+    encoder: Encoder
+    schema: Schema
+    question: Question
+    examples: Examples
+    training: Array  # rows of the examples
+    validation: Array  # in full view
+    dimmed_validation: Array
+    knows_weather: bool
+
+    @classmethod
+    def of(
+        cls,
+        study: Study,
+        training: Array,
+        validation: Array,
+        *,
+        paper: bool,
+        paper_inputs: bool,
+        seed: int,
+    ) -> Self:
+        """`training` and `validation` are rows of the study."""
+        flights, site, random = study.flights, study.site, np.random.default_rng(seed)
+        encoder = Encoder.fit(flights, training, site, all_links=paper, paper_only=paper_inputs)
+        scene = encoder.scene(flights, study.weather, site)
+
+        again = training[random.random(len(training)) < DIMMED_SHARE]
+        parts = training, again, validation, validation
+        kind = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        question = _dimmed(encoder, scene, flights[np.concatenate(parts)], kind % 2 == 1, random)
+        learnt = np.flatnonzero(kind < 2)
+        encoder = encoder.scaled(scene, question[learnt])
+
+        examples = encoder.examples(scene, question)
+        examples.taxi_s[:] = question.asked.taxi_s
+        # The flows that follow a window are learnt only if the log has them, and not too late.
+        sight, until = question.sight, flights.end[training].max()
+        future = sight.now[:, None] // SLOT_S + np.arange(FUTURE)
+        known = (
+            sight.live & is_recorded(scene, future).all(1) & ((future[:, -1] + 1) * SLOT_S <= until)
+        )
+        examples.windows.future_known[examples.window[known]] = True
+
+        schema = encoder.schema(site.router, examples)
+        rows = learnt, np.flatnonzero(kind == 2), np.flatnonzero(kind == 3)
+        knows_weather = not (paper_inputs or study.weather.is_empty())
+        return cls(encoder, schema, question, examples, *rows, knows_weather)
+
+
+def _dimmed(
+    encoder: Encoder, scene: Scene, asked: Flights, dim: Array, random: np.random.Generator
+) -> Question:
+    def some(share: float) -> Array:
+        return dim & (random.random(len(dim)) < share)
+
+    # In whole slots, so that a window serves flights in full view and dimmed ones alike.
+    slots = random.integers(1, LONGEST_AHEAD_S // SLOT_S, len(dim), endpoint=True)
+    names = dict(asked.names)
+    for lost in LOST_NAMES:
+        kept = ~some(NO_NAME)
+        names |= {name: names[name] * kept for name in lost}
+    routed = names["distance"] == asked.names["distance"]
+    asked = replace(
+        asked,
+        names=names,
+        distance_m=np.where(routed, asked.distance_m, np.nan),
+        routes=np.where(routed[:, None], asked.routes, ABSENT),
+    )
+    question = encoder.question(scene, asked, slots * SLOT_S * (dim & ~some(ON_TIME)))
+    blind = some(NO_TRAFFIC)
+    no_queue, no_finished = some(NO_QUEUE), some(NO_FINISHED)
+    sight = question.sight.hiding(
+        own_way=blind,
+        other_way=blind | some(NO_OTHER_WAY),
+        queue=blind | no_queue,
+        finished=blind | (no_finished & ~no_queue),
+        weather=some(NO_WEATHER),
+        lateness=some(0.5),
+    )
+    return Question(asked, sight)

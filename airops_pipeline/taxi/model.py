@@ -1,0 +1,148 @@
+"""The served taxi-time model. It needs nothing but its own folder."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import TypeAdapter
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.surface.routing import Router
+from airops_pipeline.taxi.average import Average
+from airops_pipeline.taxi.blend import Blend
+from airops_pipeline.taxi.estimates import Query
+from airops_pipeline.taxi.forecasts import NO_FORECASTS, flow_forecasts
+from airops_pipeline.taxi.inputs.flights import MINUTE, Flights, Site
+from airops_pipeline.taxi.inputs.sight import LONGEST_AHEAD_S
+from airops_pipeline.taxi.ranges import RecentErrors, misses
+from airops_pipeline.taxi.traffic import BEGINS, merged
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
+from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
+
+FILE_NAME = "taxi.json"
+FORMAT = 1  # raise it when the inputs or the network change their meaning
+
+
+@dataclass(frozen=True)
+class _Card:
+    format: int
+    description: str
+    learned_until: datetime
+    is_average: bool
+    has_router: bool
+    timezone: str
+    longest_s: int
+    gap_s: float
+
+
+@dataclass(frozen=True)
+class TaxiModel:
+    estimator: Blend | Average
+    site: Site
+    description: str
+    learned_until: datetime  # every flight that it learned from or was tuned on had ended by then
+
+    @property
+    def timezone(self) -> str:
+        return self.site.timezone
+
+    def predict(
+        self,
+        flights: pl.DataFrame,
+        *,
+        history: pl.DataFrame | None = None,
+        weather: pl.DataFrame | None = None,
+        ahead_minutes: int = 0,
+    ) -> pl.DataFrame:
+        """A row of PREDICTION_COLUMNS for each flight, from what was known before it started.
+
+        The flights are also each other's traffic, together with those of `history` that they do
+        not repeat. One that has not started is predicted for its target or scheduled time.
+        """
+        if not 0 <= ahead_minutes * MINUTE <= LONGEST_AHEAD_S:
+            raise AirOpsError(f"ahead_minutes is {ahead_minutes}. Ask for 0 to 60 minutes ahead.")
+        if flights.is_empty():
+            return PREDICTION_COLUMNS.to_frame()
+        asked = flights.select(list(FLIGHT_COLUMNS))
+        if asked.select((BEGINS.is_null() | pl.col("direction").is_null()).any()).item():
+            raise AirOpsError(
+                "Each flight needs a direction, and a start_time, target_time or scheduled_time."
+            )
+        known = merged(asked, history, timedelta(seconds=self.site.longest_s))
+        count, ahead_s = asked.height, round(ahead_minutes * MINUTE)
+        both = Flights.of(pl.concat([asked, known]), self.site)
+        own, traffic = both[:count], both[count:]
+
+        # Its errors on flights that it learned from would flatter it.
+        unseen = traffic.start >= self.learned_until.timestamp()
+        recent = RecentErrors(traffic, unseen, own, own.start - ahead_s)
+        estimated = both[np.append(np.arange(count), count + recent.rows)]
+        weather = WEATHER.empty() if weather is None else weather
+        found = self.estimator.estimate(
+            Query(estimated, traffic, weather, self.site, ahead_s, count)
+        )
+
+        missed = misses(estimated.taxi_s, found.median_s, found.below_s, found.above_s)
+        factor, median = recent.factors(missed[count:]), found.median_s[:count]
+        answers = {
+            "predicted_s": median,
+            "low_s": (median - factor * found.below_s[:count]).clip(0),
+            "high_s": median + factor * found.above_s[:count],
+        }
+        return _answer(asked, answers, found.basis[:count])
+
+    def forecast_flows(
+        self, traffic: pl.DataFrame, first: datetime, last: datetime
+    ) -> pl.DataFrame:
+        """Flow forecasts between two moments; none from a model that makes none."""
+        if not isinstance(self.estimator, Blend):
+            return NO_FORECASTS
+        flights = Flights.of(traffic, self.site)
+        scene = self.estimator.encoder.scene(flights, WEATHER.empty(), self.site)
+        return flow_forecasts(self.estimator, scene, int(first.timestamp()), int(last.timestamp()))
+
+    def save(self, folder: Path) -> None:
+        site, is_average = self.site, isinstance(self.estimator, Average)
+        card = _Card(
+            FORMAT,
+            self.description,
+            self.learned_until,
+            is_average,
+            site.router is not None,
+            site.timezone,
+            site.longest_s,
+            site.gap_s,
+        )
+        (folder / FILE_NAME).write_bytes(TypeAdapter(_Card).dump_json(card, indent=2))
+        self.estimator.save(folder)
+        if site.router:
+            site.router.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        card = TypeAdapter(_Card).validate_json((folder / FILE_NAME).read_bytes())
+        if card.format != FORMAT:
+            raise AirOpsError(
+                f"This model has format {card.format}, and this AirOps reads format {FORMAT}. "
+                "Use the version of AirOps that trained it."
+            )
+        router = Router.load(folder) if card.has_router else None
+        site = Site(card.timezone, card.longest_s, card.gap_s, router)
+        estimator = Average.load(folder) if card.is_average else Blend.load(folder)
+        return cls(estimator, site, card.description, card.learned_until)
+
+
+def _answer(asked: pl.DataFrame, seconds: dict[str, np.ndarray], basis: list[str]) -> pl.DataFrame:
+    predicted = pl.col("predicted_s")
+    unlearnt = pl.format("no prediction: the model has learnt from no {}s", "direction")
+    columns = [
+        pl.Series(name, values.round(1), nan_to_null=True) for name, values in seconds.items()
+    ]
+    return asked.with_columns(*columns, pl.Series("basis", basis)).select(
+        *seconds,
+        predicted_end_time=BEGINS + pl.duration(seconds=predicted.round().cast(pl.Int64)),
+        basis=pl.when(predicted.is_null()).then(unlearnt).otherwise("basis"),
+    )

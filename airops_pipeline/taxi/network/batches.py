@@ -1,0 +1,163 @@
+"""Cut examples into batches, and plan which link states each batch needs.
+
+Plans are made with NumPy on the host, and only indices cross to the device. Every shape is thus
+known beforehand, and a step never waits for the device.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWindows, Schema
+from airops_pipeline.taxi.network.design import HISTORY, STEPS
+
+MASKED = -1e4  # added to an attention score: its weight is then exactly 0, in half precision too
+
+
+@dataclass(frozen=True)
+class Flights:
+    numbers: Tensor
+    categories: Tensor
+    clock: Tensor
+    peers: Tensor
+    anchor_s: Tensor
+    taxi_s: Tensor
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The flows around some moments. Series with the same history share a token."""
+
+    flows: Tensor  # (window, series, step); the future steps are targets, never inputs
+    clock: Tensor  # (window, step, clock)
+    future_known: Tensor  # (window,)
+    token_series: Tensor  # (window, token): a series that has the token's history
+    token_bias: Tensor  # (window, token): the log of how many have it
+    series_token: Tensor  # (window, series)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a batch's routes touch. A cell is a link in a window; a leg is a link of a route."""
+
+    links: Tensor  # (link,): all that cells attend to. `cell_near` points into it
+    cell_window: Tensor  # (cell,)
+    cell_near: Tensor  # (cell, neighbour), itself first
+    cell_series: Tensor  # (cell, neighbour): rows of the flows, with windows and series flattened
+    cell_mask: Tensor  # (cell, neighbour): 0 or MASKED
+    leg_flight: Tensor  # (leg,)
+    leg_position: Tensor  # (leg,)
+    leg_cells: Tensor  # (leg, neighbour)
+    leg_mask: Tensor  # (leg, neighbour)
+
+
+@dataclass(frozen=True)
+class Batch:
+    flights: Flights
+    windows: Windows | None = None  # None leaves the flow modules out
+    flight_window: Tensor | None = None
+    reach: Reach | None = None  # None where no flight has a route
+
+
+class WindowFeed:
+    """Flows that stay on a device."""
+
+    def __init__(self, windows: FlowWindows, device: torch.device) -> None:
+        self.host, self.device = windows, device
+        arrays = windows.flows, windows.clock, windows.future_known
+        self.flows, self.clock, self.future_known = (_sent(array, device) for array in arrays)
+
+    def batch(self, windows: Array) -> Windows:
+        slots = self.host.row[windows, None] + np.arange(STEPS)
+        tokens = _distinct_histories(self.host.flows[slots[:, :HISTORY]])
+        index, rows, *plan = (_sent(array, self.device) for array in (windows, slots, *tokens))
+        flows = self.flows[rows].transpose(1, 2).contiguous().float()
+        return Windows(flows, self.clock[index], self.future_known[index], *plan)
+
+
+class Feed:
+    """Examples that stay on a device, handed out in batches."""
+
+    def __init__(self, examples: Examples, schema: Schema, device: torch.device) -> None:
+        self.examples, self.near, self.device = examples, schema.near, device
+        self.columns = [self._sent(getattr(examples, field.name)) for field in fields(Flights)]
+        self.windows = WindowFeed(examples.windows, device)
+
+    def cut(self, rows: Array, size: int, shuffle: np.random.Generator | None) -> list[Array]:
+        """Batches of whole windows, of about `size` flights each."""
+        place = np.arange(len(self.examples.windows.row))
+        place = (shuffle.permutation(place) if shuffle else place)[self.examples.window[rows]]
+        order = np.argsort(place, kind="stable")
+        place = place[order]
+        even_cuts = np.linspace(0, len(rows), -(-len(rows) // size), endpoint=False, dtype=int)
+        cuts = np.unique(np.searchsorted(place, place[even_cuts]))
+        return np.split(rows[order], cuts[1:])
+
+    def batch(self, rows: Array, *, flows: bool) -> Batch:
+        index = self._sent(rows)
+        flights = Flights(*(column.index_select(0, index) for column in self.columns))
+        if not flows:
+            return Batch(flights)
+        windows, flight_window = np.unique(self.examples.window[rows], return_inverse=True)
+        routes = self.examples.routes[rows]
+        reach = self._reach(routes, flight_window) if (routes != ABSENT).any() else None
+        return Batch(flights, self.windows.batch(windows), self._sent(flight_window), reach)
+
+    def _reach(self, routes: Array, flight_window: Array) -> Reach:
+        series = len(self.near) + 1
+        leg_flight, leg_position = np.nonzero(routes != ABSENT)
+        leg_near, leg_mask = self._neighbours(routes[leg_flight, leg_position])
+        cells, leg_cells = _renumber(flight_window[leg_flight, None] * series + leg_near)
+        cell_window, cell_link = np.divmod(cells, series)
+        near, cell_mask = self._neighbours(cell_link)
+        links, cell_near = _renumber(near)
+        cell_plan = cell_window, cell_near, cell_window[:, None] * series + near, cell_mask
+        leg_plan = leg_flight, leg_position, leg_cells, leg_mask
+        return Reach(*map(self._sent, (links, *cell_plan, *leg_plan)))
+
+    def _neighbours(self, links: Array) -> tuple[Array, Array]:
+        """Empty places repeat the link itself, and are masked."""
+        near = self.near[links]
+        near = near[:, (near != ABSENT).any(0)]
+        empty = near == ABSENT
+        return np.where(empty, links[:, None], near), empty * np.float32(MASKED)
+
+    def _sent(self, array: Array) -> Tensor:
+        return _sent(array, self.device)
+
+
+def _sent(array: Array, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(np.ascontiguousarray(array))
+    if device.type == "cuda":
+        tensor = tensor.pin_memory()  # or the copy would wait for the device
+    return tensor.to(device, non_blocking=True)
+
+
+def _renumber(values: Array) -> tuple[Array, Array]:
+    """`np.unique` with its inverse, for small whole numbers, without sorting."""
+    present = np.zeros(values.max() + 1, bool)
+    present[values] = True
+    return np.flatnonzero(present), (present.cumsum() - 1)[values]
+
+
+def _distinct_histories(history: Array) -> tuple[Array, Array, Array]:
+    """The tokens of `Windows`, from (window, step, series). The airport is token 0, alone."""
+    windows, _, series = history.shape
+    packed = np.zeros((windows, series, 8), np.uint8)  # a history fits one 64-bit number
+    packed[:, :-1, :HISTORY] = history[:, :, :-1].transpose(0, 2, 1)
+    packed[:, :-1, HISTORY] = 1  # so that the airport sorts first
+    keys = packed.view(np.uint64)[..., 0]
+    order = keys.argsort(1)
+    row = np.arange(windows)[:, None]
+    keys = keys[row, order]
+    token = (np.diff(keys, axis=1, prepend=keys[:, :1]) != 0).cumsum(1)
+
+    width = token.max() + 1
+    token_series, series_token = np.zeros((windows, width), np.int64), np.empty_like(order)
+    token_series[row, token] = order
+    series_token[row, order] = token
+    count = np.bincount((row * width + token).ravel(), minlength=windows * width)
+    bias = np.where(count, np.log(count.clip(1)), MASKED).reshape(windows, width)
+    return token_series, bias.astype(np.float32), series_token

@@ -1,0 +1,50 @@
+"""The sizes and switches of a network, and the named presets."""
+
+from dataclasses import dataclass
+
+HISTORY, FUTURE = 6, 6  # 5-minute slots before the moment of prediction, and from it on
+STEPS = HISTORY + FUTURE
+
+
+@dataclass(frozen=True)
+class Design:
+    """The defaults are the paper's (section 4.2.2). It does not state its heads or layers."""
+
+    hidden: int = 64
+    heads: int = 4
+    forecast_layers: int = 2
+    position_weight: float = 1.0  # beta of equation 27
+    flow_loss_weight: float = 0.1  # each lambda of equation 38
+
+    graph: bool = True
+    forecast_links: bool = True
+    forecast_airport: bool = True
+
+    members: int = 0  # small networks side by side in the head; with 0 it is equation 36
+    member_width: int = 128
+    quantiles: tuple[float, ...] = ()  # of the taxi time; with none, one estimate under MAPE
+
+    batch_flights: int = 64
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.0
+    warm_up: bool = False  # first learn without the flow modules, which cost the most
+
+    @property
+    def forecasts(self) -> bool:
+        return self.forecast_links or self.forecast_airport
+
+
+PRESETS = {
+    "paper": Design(),
+    "default": Design(
+        hidden=16,
+        heads=2,
+        forecast_layers=1,
+        members=4,
+        quantiles=(0.1, 0.3, 0.5, 0.7, 0.9),
+        batch_flights=256,
+        learning_rate=2e-3,
+        weight_decay=0.3,
+        warm_up=True,
+    ),
+}

@@ -1,0 +1,63 @@
+"""The time series block (section 3.4): an iTransformer, with one token for each flow series."""
+
+import torch
+from torch import Tensor, nn
+
+from airops_pipeline.taxi.network.batches import Windows
+from airops_pipeline.taxi.network.design import FUTURE, HISTORY, Design
+
+
+class EncoderLayer(nn.Module):
+    """A transformer layer in which one token may stand for many equal ones."""
+
+    def __init__(self, hidden: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Linear(hidden, 3 * hidden)
+        self.out = nn.Linear(hidden, hidden)
+        self.feed = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
+        self.attention_norm, self.feed_norm = nn.LayerNorm(hidden), nn.LayerNorm(hidden)
+
+    def forward(self, tokens: Tensor, log_count: Tensor) -> Tensor:
+        # n equal keys weigh as much as one whose score is higher by log n.
+        query, key, value = (
+            self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        )
+        mixed = nn.functional.scaled_dot_product_attention(
+            query, key, value, log_count[:, None, None].to(query.dtype)
+        )
+        tokens = self.attention_norm(tokens + self.out(mixed.transpose(1, 2).flatten(2)))
+        encoded: Tensor = self.feed_norm(tokens + self.feed(tokens))
+        return encoded
+
+
+class FlowForecaster(nn.Module):
+    """A series is known only by its history, so equal histories are forecast once."""
+
+    def __init__(self, design: Design, clock_width: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(2 * HISTORY, design.hidden)
+        self.clock = nn.Linear(clock_width, design.hidden)
+        self.airport = nn.Parameter(torch.randn(design.hidden))
+        self.layers = nn.ModuleList(
+            EncoderLayer(design.hidden, design.heads) for _ in range(design.forecast_layers)
+        )
+        self.change = nn.Linear(design.hidden, FUTURE)
+        nn.init.zeros_(self.change.weight)  # it starts as "the same as the last slot"
+        nn.init.zeros_(self.change.bias)
+
+    def forward(self, windows: Windows) -> Tensor:
+        """The next flows, as (window, series, step)."""
+        history = _pick(windows.flows[..., :HISTORY], windows.token_series)
+        last = history[..., -1:]
+        spread = (history.mean(-1, keepdim=True) + 1).sqrt()  # of a count
+        tokens = self.embed(torch.cat([history.log1p(), (history - last) / spread], -1))
+        tokens = tokens + self.clock(windows.clock[:, HISTORY, None])
+        tokens = torch.cat([tokens[:, :1] + self.airport, tokens[:, 1:]], 1)
+        for layer in self.layers:
+            tokens = layer(tokens, windows.token_bias)
+        return _pick(last + spread * self.change(tokens), windows.series_token)
+
+
+def _pick(values: Tensor, index: Tensor) -> Tensor:
+    return values.gather(1, index[..., None].expand(-1, -1, values.shape[-1]))

@@ -1,0 +1,160 @@
+"""Train a network and run it, on a CUDA GPU when there is one."""
+
+import copy
+import logging
+import math
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airops_pipeline.taxi.network.arrays import Array, FlowWindows
+from airops_pipeline.taxi.network.batches import Feed, WindowFeed
+from airops_pipeline.taxi.network.model import Network
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 3  # epochs with no better validation error before training stops,
+PATIENT_STEPS = 150  # and as many steps: an epoch of a small log has only a few
+AVERAGED_SHARE = 0.25  # the weights that are kept average about this last share of the steps
+PEER_RATE = 5.0  # times the learning rate: the peers' layers are small, and far from the loss
+FLOW_RATE = 3.0  # likewise for the flow modules when they join a warmed-up committee,
+SETTLED_RATE = 0.15  # which by then has little left to learn
+# Flights at a time in prediction. On a CPU, link states should stay in the cache.
+PREDICTED_AT_ONCE = {"cpu": 64, "cuda": 4096}
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@dataclass
+class Progress:
+    losses: list[float] = field(default_factory=list)
+    validation_mae_s: list[float] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1. With no validation it is the last."""
+        errors = self.validation_mae_s
+        return errors.index(min(errors)) + 1 if errors else len(self.losses)
+
+
+class Trainer:
+    """Steps of Adam on a copy of a network. The network itself follows as a running average."""
+
+    def __init__(self, network: Network, feed: Feed, *, flows: bool, seed: int) -> None:
+        self.network, self.feed, self.flows = network.to(feed.device), feed, flows
+        self.learner = copy.deepcopy(network).train()
+        self.optimiser = _optimiser(self.learner, flows)
+        self.quantiles = torch.tensor(network.design.quantiles, device=feed.device)
+        self.random, self.steps = np.random.default_rng(seed), 0
+        self.kept = list(network.state_dict().values())
+        self.latest = list(self.learner.state_dict().values())
+
+    def epoch(self, rows: Array) -> float:
+        """One pass. Its mean loss is the only value that is fetched from the device."""
+        size = self.network.design.batch_flights
+        if self.flows:
+            batches = self.feed.cut(rows, size, self.random)
+        else:
+            batches = np.array_split(self.random.permutation(rows), math.ceil(len(rows) / size))
+        return torch.stack([self._step(batch) for batch in batches]).mean().item()
+
+    def _step(self, rows: Array) -> Tensor:
+        batch = self.feed.batch(rows, flows=self.flows)
+        with _mixed_precision(self.feed.device):
+            loss = self.learner.loss(self.learner(batch), batch, self.quantiles)
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        self.optimiser.step()
+        weight = 1 / (1 + AVERAGED_SHARE * self.steps)
+        for kept, latest in zip(self.kept, self.latest, strict=True):
+            kept.lerp_(latest, weight)
+        self.steps += 1
+        return loss.detach()
+
+
+def fit(trainer: Trainer, rows: Array, epochs: int, validation: Array | None = None) -> Progress:
+    """Train for some epochs. With validation rows, stop early and keep the best epoch."""
+    network, feed, progress = trainer.network, trainer.feed, Progress()
+    best = None
+    for epoch in range(1, epochs + 1):
+        began = time.perf_counter()
+        progress.losses.append(trainer.epoch(rows))
+        line = (
+            f"Epoch {epoch} of at most {epochs}"
+            if validation is not None
+            else f"Epoch {epoch} of {epochs}"
+        )
+        line += f"{'' if trainer.flows else ' (warm-up)'}: loss {progress.losses[-1]:.4f}"
+        if validation is not None:
+            estimate = middle(predict(network, feed, validation, flows=trainer.flows))
+            error = float(np.abs(estimate - feed.examples.taxi_s[validation]).mean())
+            progress.validation_mae_s.append(error)
+            line += f", validation MAE {error:.1f} s"
+            if progress.best_epoch == epoch:
+                best = copy.deepcopy(network.state_dict())
+        log.info("%s, %.1f s", line, time.perf_counter() - began)
+        if not math.isfinite(progress.losses[-1]):
+            raise FloatingPointError(f"The loss of epoch {epoch} is not a number.")
+        waited = epoch - progress.best_epoch
+        if waited >= PATIENCE and waited * trainer.steps / epoch >= PATIENT_STEPS:
+            break
+    if best:
+        network.load_state_dict(best)
+    return progress
+
+
+@torch.inference_mode()
+def predict(network: Network, feed: Feed, rows: Array, *, flows: bool = True) -> Array:
+    """Seconds as (flight, quantile), in the order of `rows`, which must ascend."""
+    if network.training:
+        network.eval()
+    size = PREDICTED_AT_ONCE[feed.device.type]
+    batches = feed.cut(rows, size if flows else max(size, 1024), None)
+    seconds = [network(feed.batch(batch, flows=flows)).seconds.mean(0) for batch in batches]
+    return torch.cat(seconds).cpu().numpy()[np.concatenate(batches).argsort()]
+
+
+def middle(seconds: Array) -> Array:
+    """The estimate of the median. The mean of the inner quantiles is steadier than one alone."""
+    inner = seconds[:, 1:-1] if seconds.shape[1] > 2 else seconds
+    return np.asarray(inner.mean(1), float)
+
+
+@torch.inference_mode()
+def forecast(network: Network, windows: FlowWindows) -> Array:
+    """The next flows, as (window, series, step)."""
+    forecaster = network.eval().flow_modules.forecaster
+    if forecaster is None:
+        raise ValueError("This network forecasts no flows.")
+    feed, count = WindowFeed(windows, network.device), len(windows.row)
+    batches = np.array_split(np.arange(count), math.ceil(count / PREDICTED_AT_ONCE["cpu"]))
+    return torch.cat([forecaster(feed.batch(some)) for some in batches]).clamp(min=0).cpu().numpy()
+
+
+def _mixed_precision(device: torch.device) -> torch.autocast:
+    """For training only: an answer must not depend on the machine that gives it."""
+    wanted = device.type == "cuda" and torch.cuda.is_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted)
+
+
+def _optimiser(network: Network, flows: bool) -> torch.optim.Optimizer:
+    design = network.design
+    joining = flows and design.warm_up
+    rates: dict[tuple[float, float], list[Tensor]] = {}
+    for name, weights in network.named_parameters():
+        factor, decay = SETTLED_RATE if joining else 1.0, design.weight_decay
+        if name.startswith("committee.peer"):
+            factor, decay = factor * PEER_RATE, 0.0
+        elif name.startswith("flow_modules") and joining:
+            factor, decay = FLOW_RATE, 0.0
+        rates.setdefault((factor * design.learning_rate, decay), []).append(weights)
+    groups = [
+        {"params": weights, "lr": rate, "weight_decay": decay}
+        for (rate, decay), weights in rates.items()
+    ]
+    return torch.optim.AdamW(groups, fused=True)

@@ -1,0 +1,203 @@
+"""MT-DSTGAN: the modules of sections 3.4 to 3.8, put together."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from airops_pipeline.taxi.network.arrays import Schema
+from airops_pipeline.taxi.network.batches import Batch, Flights, Reach, Windows
+from airops_pipeline.taxi.network.design import HISTORY, Design
+from airops_pipeline.taxi.network.forecaster import FlowForecaster
+from airops_pipeline.taxi.network.links import LinkEncoder, take
+from airops_pipeline.taxi.network.norm import BatchNorm
+
+# Units that bring values near 1. Each only rescales a linear layer.
+UNIT_S = 600.0
+LINK_FLOW_UNIT, AIRPORT_FLOW_UNIT, ROUTE_UNIT = 4.0, 20.0, 20.0  # aircraft, aircraft, links
+
+NUMBER_LIMIT = 3.0  # a scaled input beyond this is outside what was learnt
+PEER_HIDDEN, PEER_WIDTH = 48, 32
+
+
+class Output(NamedTuple):
+    seconds: Tensor  # (member, flight, quantile)
+    future: Tensor | None  # (window, series, step)
+
+
+class CrossAttention(nn.Module):
+    """A flight asks and states answer (equations 18 to 25, and 28 to 35)."""
+
+    def __init__(self, hidden: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(2 * hidden, hidden, bias=False)
+        self.key = nn.Linear(hidden, hidden, bias=False)
+        self.value = nn.Linear(hidden, hidden, bias=False)
+        self.out = nn.Linear(hidden, hidden, bias=False)
+        self.norm = BatchNorm(hidden)
+
+    def ask(self, flights: Tensor) -> Tensor:
+        """Queries (flight, head, hidden) with the key's matrix folded in: states need none."""
+        query = self.query(flights).unflatten(1, (self.heads, -1))
+        key = self.key.weight.unflatten(0, (self.heads, -1))
+        return torch.einsum("fhp,hpd->fhd", query, key) / math.sqrt(query.shape[-1])
+
+    def forward(self, queries: Tensor, states: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Mix states (row, place, hidden). The value's matrix is linear, so it comes after."""
+        scores = queries @ states.mT
+        weights = (scores if mask is None else scores + mask[:, None]).softmax(-1)
+        value = self.value.weight.unflatten(0, (self.heads, -1))
+        mixed = torch.einsum("rhd,hpd->rhp", weights @ states, value)
+        answer: Tensor = self.norm(self.out(mixed.flatten(1)))
+        return answer
+
+
+class RouteEncoder(nn.Module):
+    """Section 3.5: link states, 3D cross attention and the position code."""
+
+    def __init__(self, design: Design, schema: Schema, clock_width: int) -> None:
+        super().__init__()
+        self.position_weight = design.position_weight
+        self.links = LinkEncoder(design, schema, clock_width)
+        self.attention = CrossAttention(design.hidden, design.heads)
+
+    def forward(self, flights: Tensor, flows: Tensor, clock: Tensor, reach: Reach) -> Tensor:
+        states = self.links(flows, clock, reach)
+        _, steps, hidden = states.shape
+        legs = self.attention(
+            take(self.attention.ask(flights), reach.leg_flight),
+            take(states, reach.leg_cells).flatten(1, 2),
+            reach.leg_mask[..., None].expand(-1, -1, steps).flatten(1),
+        )
+        wavelength = 10000 ** (torch.arange(hidden, device=legs.device) / hidden)
+        code = torch.cos((reach.leg_position[:, None] + 1) / wavelength)  # equation 26
+        legs = (1 + self.position_weight * code) * legs  # equation 27
+        return legs.new_zeros(len(flights), hidden).index_add(0, reach.leg_flight, legs)
+
+
+class FlowModules(nn.Module):
+    """All that reads flows: sections 3.4 to 3.6, and the flight's query to them."""
+
+    def __init__(self, design: Design, schema: Schema) -> None:
+        super().__init__()
+        numbers, _, clock = map(int, schema.widths)
+        hidden, self.design = design.hidden, design
+        self.categories = nn.ModuleList(
+            nn.Embedding(int(size), hidden, padding_idx=0) for size in schema.category_sizes
+        )
+        for table in self.categories.parameters():
+            table.data *= 0.1  # a rare category keeps its first value, which must then be small
+        self.properties, self.start = nn.Linear(numbers, hidden), nn.Linear(clock, hidden)
+        self.forecaster = FlowForecaster(design, clock) if design.forecasts else None
+        has_graph = design.graph and len(schema.near)
+        self.route = RouteEncoder(design, schema, clock) if has_graph else None
+        self.airport_flow = nn.Linear(1, hidden)
+        self.airport = CrossAttention(hidden, design.heads)
+
+    def forward(
+        self, numbers: Tensor, batch: Batch, windows: Windows, flight_window: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """H of equation 36, and the forecast."""
+        codes = zip(self.categories, batch.flights.categories.T, strict=True)
+        properties = self.properties(numbers) + sum(table(code) for table, code in codes)
+        flights = torch.cat([properties.relu(), self.start(batch.flights.clock).relu()], 1)
+
+        history = windows.flows[..., :HISTORY]
+        future = self.forecaster(windows) if self.forecaster else None
+        whole = history if future is None else torch.cat([history, future], -1)
+
+        flow = (whole if self.design.forecast_airport else history)[:, -1, :, None]
+        states = take(self.airport_flow(flow / AIRPORT_FLOW_UNIT), flight_window)
+        airport = self.airport(self.airport.ask(flights), states)
+
+        route = torch.zeros_like(airport)
+        if self.route and batch.reach:
+            flows = (whole if self.design.forecast_links else history) / LINK_FLOW_UNIT
+            route = self.route(flights, flows, windows.clock[:, : flows.shape[-1]], batch.reach)
+        return torch.cat([flights, route / ROUTE_UNIT, airport], 1), future
+
+
+class Committee(nn.Module):
+    """Small networks side by side, which read a flight's numbers and the flights before it."""
+
+    def __init__(self, design: Design, schema: Schema, outputs: int) -> None:
+        super().__init__()
+        numbers, peer, _ = map(int, schema.widths)
+        members, width = design.members, design.member_width
+        self.peer = nn.Sequential(
+            nn.Linear(peer, PEER_HIDDEN), nn.ReLU(), nn.Linear(PEER_HIDDEN, PEER_WIDTH), nn.ReLU()
+        )
+        self.first = nn.Linear(numbers + PEER_WIDTH, members * width)
+        self.second = nn.Parameter(torch.empty(members, width, width).uniform_(-1, 1) / width**0.5)
+        self.second_bias = nn.Parameter(torch.zeros(members, 1, width))
+        self.last = nn.Parameter(torch.zeros(members, width, outputs))
+        self.last_bias = nn.Parameter(torch.linspace(-0.4, 0.4, outputs).repeat(members, 1, 1))
+
+    def forward(self, numbers: Tensor, peers: Tensor, context: Tensor | None) -> Tensor:
+        # A sum and not a softmax: how many aircraft are in the way is the point.
+        around = (peers[:, None, :, 0] @ self.peer(peers))[:, 0] / 3
+        hidden = self.first(torch.cat([numbers, around], 1))
+        hidden = nn.functional.silu(hidden if context is None else hidden + context)
+        hidden = hidden.unflatten(1, self.second.shape[:2]).transpose(0, 1)
+        hidden = nn.functional.silu(torch.baddbmm(self.second_bias, hidden, self.second))
+        return torch.baddbmm(self.last_bias, hidden, self.last)
+
+
+class Network(nn.Module):
+    def __init__(self, design: Design, schema: Schema) -> None:
+        super().__init__()
+        self.design, self.schema = design, schema
+        outputs = len(design.quantiles) or 1
+        self.committee = Committee(design, schema, outputs) if design.members else None
+        self.flow_modules = FlowModules(design, schema)
+        width = design.members * design.member_width or outputs
+        self.integrate = nn.Linear(4 * design.hidden, width)  # equation 36
+        nn.init.zeros_(self.integrate.weight)  # the flow modules join without a jolt
+        nn.init.zeros_(self.integrate.bias)
+
+    @property
+    def device(self) -> torch.device:
+        return self.integrate.weight.device
+
+    def forward(self, batch: Batch) -> Output:
+        flights = batch.flights
+        numbers = flights.numbers.nan_to_num().clamp(-NUMBER_LIMIT, NUMBER_LIMIT)
+        context = future = None
+        if batch.windows and batch.flight_window is not None:
+            joined, future = self.flow_modules(numbers, batch, batch.windows, batch.flight_window)
+            context = self.integrate(joined)
+        if self.committee:
+            correction = self.committee(numbers, flights.peers.float(), context)
+        elif context is None:
+            raise ValueError("A network with no committee cannot do without its flow modules.")
+        else:
+            correction = context[None]
+        anchor = flights.anchor_s[:, None]
+        return Output(anchor + correction.float() * (anchor * UNIT_S).sqrt(), future)
+
+    def loss(self, output: Output, batch: Batch, quantiles: Tensor) -> Tensor:
+        """Equation 38. A task that is switched off hands its weight to the taxi time."""
+        total, taxi_weight = output.seconds.new_zeros(()), 1.0
+        if output.future is not None and batch.windows:
+            actual, known = batch.windows.flows[..., HISTORY:], batch.windows.future_known.float()
+            errors = ((output.future - actual).abs() / actual.clamp(min=1)).mean(2)
+            errors = (errors * known[:, None]).sum(0) / known.sum().clamp(min=1)
+            tasks = (
+                (self.design.forecast_links, errors[:-1]),
+                (self.design.forecast_airport, errors[-1:]),
+            )
+            for wanted, series in tasks:
+                if wanted and len(series):
+                    total = total + self.design.flow_loss_weight * series.mean()
+                    taxi_weight -= self.design.flow_loss_weight
+        return total + taxi_weight * _taxi_loss(output.seconds, batch.flights, quantiles)
+
+
+def _taxi_loss(seconds: Tensor, flights: Flights, quantiles: Tensor) -> Tensor:
+    actual = flights.taxi_s[:, None]
+    error = actual - seconds
+    if not len(quantiles):
+        return (error.abs() / actual).mean()
+    return torch.maximum(quantiles * error, (quantiles - 1) * error).mean() / UNIT_S

@@ -1,0 +1,35 @@
+"""Batch normalisation as a scale and a shift, which can be folded into the next layer."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM, EPSILON = 0.1, 1e-5  # torch's own
+
+
+class BatchNorm(nn.Module):
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("variance", torch.ones(width))
+
+    def affine(self, sample: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
+        """The scale and the shift. `sample` gives (row, width), and is called only in training."""
+        mean, variance = self.mean, self.variance
+        if self.training:
+            rows = sample().float()
+            mean = rows.mean(0)
+            variance = (rows - mean).square().mean(0)
+            self.mean.lerp_(mean.detach(), MOMENTUM)
+            self.variance.lerp_(variance.detach(), MOMENTUM)
+        scale = self.weight * (variance + EPSILON).rsqrt()
+        return scale, self.bias - mean * scale
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scale, shift = self.affine(lambda: rows)
+        return torch.addcmul(shift, rows, scale)

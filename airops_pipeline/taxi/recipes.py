@@ -1,0 +1,86 @@
+"""What the taxi model's training depends on, and the tables that its champions fill."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.modelling import Serving
+from airops_pipeline.packaged import code_version
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.taxi.traffic import TRAFFIC_TABLES, read_days, with_lead_in
+from airops_pipeline.warehouse.recipe import Recipe, file_digest, fingerprint
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.tables.ingest import WEATHER
+from airops_pipeline.warehouse.tables.surface import FLIGHTS, USUAL_ROUTES
+from airops_pipeline.warehouse.tables.taxi import FLOW_FORECASTS, TAXI_PREDICTIONS
+
+if TYPE_CHECKING:
+    from airops_pipeline.taxi.model import TaxiModel
+
+_Digests = list[dict[date, str]]
+
+
+def training_fingerprint(
+    home: Home, airport: str, settings: TaxiSettings, days: Sequence[date]
+) -> str:
+    """Covers `flights`, `implausible_flights`, `weather`, `usual_routes`, files and settings."""
+    own = home.airport(airport)
+    files = [file_digest(path and home.resolve(path)) for path in (own.layout, own.stand_groups)]
+    site = home.timezone(airport), own.longest_taxi_minutes, own.gap_hours
+    rows = _seen_on(days, _digests(home, airport, USUAL_ROUTES))
+    return fingerprint(list(days), rows, files, site, settings.model_dump(), code_version("taxi"))
+
+
+def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel"]]) -> Recipe:
+    """`taxi_predictions` and `flow_forecasts`. Reads `flights`, `implausible_flights`, `weather`.
+
+    `champions` are oldest first. A day goes to the last of them whose data ended before it.
+    """
+
+    def champion_of(day: date) -> "Serving[TaxiModel] | None":
+        return next((c for c in reversed(champions) if c.learned_until <= _midnight(day)), None)
+
+    @lru_cache(maxsize=1)  # days come in order, so one model at a time is enough
+    def loaded(champion: "Serving[TaxiModel]") -> "TaxiModel":
+        return champion.load()
+
+    def fingerprints() -> dict[date, str]:
+        digests = _digests(home, airport)
+        serving = {day: champion_of(day) for day in digests[TRAFFIC_TABLES.index(FLIGHTS)]}
+        return {
+            day: fingerprint(champion.run_id, _seen_on([day], digests))
+            for day, champion in serving.items()
+            if champion
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        champion = champion_of(day)
+        if champion is None:
+            return [TAXI_PREDICTIONS.empty(), FLOW_FORECASTS.empty()]
+        model, flights = loaded(champion), Warehouse(home).read(FLIGHTS, airport, [day])
+        traffic, weather = read_days(home, airport, with_lead_in([day]))
+        answers = model.predict(flights, history=traffic, weather=weather)
+        forecasts = model.forecast_flows(traffic, _midnight(day), _midnight(day + timedelta(1)))
+        labels = {"airport": pl.lit(airport), "version": pl.lit(champion.version)}
+        return [frame.with_columns(**labels) for frame in (flights.hstack(answers), forecasts)]
+
+    return Recipe((TAXI_PREDICTIONS, FLOW_FORECASTS), airport, fingerprints, compute)
+
+
+def _digests(home: Home, airport: str, *others: Table) -> _Digests:
+    return [
+        Warehouse(home).digests(table, airport) for table in (*TRAFFIC_TABLES, WEATHER, *others)
+    ]
+
+
+def _seen_on(days: Sequence[date], digests: _Digests) -> list[list[str | None]]:
+    return [[table.get(day) for table in digests] for day in with_lead_in(days)]
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)

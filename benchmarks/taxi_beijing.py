@@ -1,0 +1,70 @@
+"""The Beijing files as homes and studies, for the taxi benchmarks."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.ingest import inbox
+from airops_pipeline.ingest import recipes as ingest
+from airops_pipeline.surface import recipes as surface
+from airops_pipeline.taxi.study import Study
+from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+from benchmarks.common import shared
+
+AIRPORT = "ZBAA"
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str
+    test_from: str  # a local date
+
+    @property
+    def file(self):
+        return shared(f"data/beijing/flights_{self.name}.csv")
+
+    @property
+    def test_from_s(self):
+        local = datetime.fromisoformat(self.test_from).replace(tzinfo=ZoneInfo("Asia/Shanghai"))
+        return local.timestamp()
+
+
+FEBRUARY, MARCH_APRIL = Period("february", "2014-02-17"), Period("march_april", "2014-04-17")
+PERIODS = {period.name: period for period in (FEBRUARY, MARCH_APRIL)}
+
+
+def make_home(root: Path, period: Period, *, with_test_days: bool) -> Home:
+    """Without the test days, the log holds only the flights that ended before them."""
+    data = shared("data/beijing")
+    log = pl.read_csv(period.file, infer_schema=False)
+    if not with_test_days:
+        log = log.filter(pl.col("end_time") < period.test_from)
+    for kind, rows in ("flights", log), ("weather", pl.read_csv(data / "weather.csv")):
+        (root / "inbox" / kind / AIRPORT).mkdir(parents=True)
+        rows.write_csv(root / "inbox" / kind / AIRPORT / f"{kind}.csv")
+    (root / "airops.toml").write_text(
+        f"[airports.{AIRPORT}]\n"
+        f"layout = '{data / 'apt.dat'}'\n"
+        f"stand_groups = '{data / 'stand_groups.csv'}'\n"
+    )
+    return Home(root).open()
+
+
+def read_study(home: Home) -> Study:
+    inbox.receive(home)
+    for recipe in (ingest.flight_log, ingest.weather, surface.flights):
+        refresh(Warehouse(home), recipe(home, AIRPORT))
+    return Study.read(home, AIRPORT, list(Warehouse(home).digests(FLIGHTS, AIRPORT)))
+
+
+def rows_between(study: Study, first_s: float, last_s: float) -> np.ndarray:
+    """The scored flights that began and ended in a stretch of time."""
+    flights = study.flights
+    return np.flatnonzero(flights.scored & (flights.start >= first_s) & (flights.end < last_s))
