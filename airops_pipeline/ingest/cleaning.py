@@ -1,36 +1,35 @@
 """Cleaning surveillance tracks: impossible reports are rejected, and missing speeds derived."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from airops_pipeline.ingest.checks import TRACK_NUMBERS
 from airops_pipeline.ingest.merging import REPLACED, contest
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from airops_pipeline.ingest.motion import (
+    BASELINE_S,
+    FROZEN_S,
+    SILENCE_S,
+    Floats,
+    Indices,
+    Mask,
+    Reports,
+)
 
 REPORT_VALUES = ["icao24", "callsign", *TRACK_NUMBERS, "onground"]
-ALTITUDES_FT = (-2_000, 66_000)  # the lowest airport under high pressure; balloons and spy planes
+ALTITUDES_FT = (-2_000, 66_000)  # the lowest airport under high pressure; the top of the airspace
 FASTEST_KT = 1_000  # an airliner in the strongest jet stream makes about 750
 STEEPEST_FT_MIN = 12_000  # an emergency descent is about 8,000
 JITTER_S = 2  # how far receivers' clocks disagree
 POSITION_NOISE_NM = 0.25
-ALTITUDE_NOISE_FT = 500
-SILENCE_S = 300  # after a longer silence an aircraft may be anywhere
+ALTITUDE_NOISE_FT = 1_500  # coarse encoders, and an altitude that is a few seconds stale
 LASTING_S, LASTING_REPORTS = 120, 10  # a run of reports that is longer than both is no glitch
-FROZEN_S = 5  # a flying aircraft's position may be repeated for so long before it misleads
 TAXI_KT = 60  # nothing taxis faster, and no aeroplane flies slower
 LIFT_OFF_KT = 220  # nothing on the ground is faster
 HIGHEST_AIRPORT_FT = 15_000
-BASELINE_S = 5  # speeds are derived from this far before to this far after, to even out jitter
-LONGEST_BASELINE_S = 120
+NEAR_GROUND_S = 30  # nothing gets from the ground to above the highest airport so quickly
 
 ABSURD = f"the altitude is outside {ALTITUDES_FT[0]} to {ALTITUDES_FT[1]} ft"
 JUMP = "the position jumps"
@@ -38,131 +37,85 @@ SPIKE = "the altitude jumps"
 FROZEN = "the position is frozen in flight"
 
 
-@dataclass
-class Reports:
-    """Reports in order of aircraft and time, as arrays. A missing value is NaN."""
+def clean(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The good reports, mended and in order of aircraft and time; and the others, with reasons.
 
-    frame: pl.DataFrame
-
-    def __getitem__(self, name: str) -> Floats:
-        return self.frame[name].to_numpy()
-
-    @cached_property
-    def seconds(self) -> Floats:
-        """A clock that jumps ahead between aircraft, as if each were one after a long silence."""
-        seconds: Floats = self.frame["timestamp"].dt.epoch("us").to_numpy() / 1e6
-        span = np.ptp(seconds) + 10 * SILENCE_S
-        return seconds - seconds.min() + span * self.frame["number"].to_numpy()
-
-    @cached_property
-    def on_ground(self) -> Mask:
-        return self.frame["onground"].fill_null(False).to_numpy()
-
-    @cached_property
-    def position(self) -> tuple[Floats, Floats]:
-        return self["latitude"], self["longitude"]
-
-    def offset_nm(self, first: Indices, second: Indices) -> tuple[Floats, Floats]:
-        """East and north, from some reports to others."""
-        latitude, longitude = self.position
-        turn = longitude[second] - longitude[first]
-        turn -= 360 * np.rint(turn / 360)
-        scale = np.cos(np.radians((latitude[first] + latitude[second]) / 2))
-        return 60 * turn * scale, 60 * (latitude[second] - latitude[first])
-
-    def distance_nm(self, first: Indices, second: Indices) -> Floats:
-        east, north = self.offset_nm(first, second)
-        return np.sqrt(east**2 + north**2)
-
-    def first_seen(self) -> Indices:
-        """For each report, the first of the unbroken run of reports at exactly its position."""
-        latitude, longitude = self.position
-        is_new = np.ones(len(latitude), dtype=bool)
-        is_new[1:] = (
-            (np.diff(latitude) != 0)
-            | (np.diff(longitude) != 0)
-            | (np.diff(self.seconds) > SILENCE_S)
-        )
-        return np.maximum.accumulate(np.arange(len(latitude)) * is_new)
-
-
-def clean(rows: pl.DataFrame) -> pl.DataFrame:
-    """Staged reports in order of aircraft and time: the good ones mended, then the others, each
-    with a reason. Identical reports count once."""
-    rows = _once_each(rows.with_columns(aircraft=pl.coalesce("icao24", "callsign")))
-    rejected = []
-    for find, reason in [
-        (None, ""),
-        (_absurd, ABSURD),
-        (_jumps, JUMP),
-        (_frozen, FROZEN),
-        (_spikes, SPIKE),
-    ]:
-        if find and rows.height and (is_bad := pl.Series(find(Reports(rows)))).any():
-            # A report from the ground is worth its position, whatever its altitude.
-            is_spared = is_bad & rows["onground"].fill_null(False) & (reason in (ABSURD, SPIKE))
-            rows = rows.with_columns(
-                altitude=pl.when(~is_spared).then("altitude"),
-                reason=pl.when(is_bad & ~is_spared).then(pl.lit(reason)),
-            )
-        if rows["reason"].count():
-            rejected.append(rows.drop_nulls("reason"))
-            rows = rows.filter(pl.col("reason").is_null())
-    return pl.concat([_completed(rows) if rows.height else rows, *rejected])
-
-
-def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
-    names = rows["aircraft"].unique().sort()
-    rows = rows.with_columns(
-        number=pl.col("aircraft").cast(pl.Enum(names)).to_physical().cast(pl.Int64)
-    )
+    Identical reports count once.
+    """
+    rows = rows.rechunk().with_columns(aircraft=pl.coalesce("icao24", "callsign"))
     if rows.is_empty():
-        return rows
-    # One integer sorts several times faster than a text and a time; it holds 2^40 µs, or 12 days.
-    time = rows["timestamp"].dt.epoch("us").to_numpy()
-    keys = (rows["number"].to_numpy() << 40) + (time - time.min())
-    order = pl.Series(keys).arg_sort().to_numpy()
-    rows, keys = rows[order], keys[order]
-    repeats = np.diff(keys) == 0
-    if not repeats.any():
-        return rows
-    is_contested = pl.Series(np.r_[repeats, False] | np.r_[False, repeats])
-    rows = rows.with_columns(key=keys)
-    # Within a delivery the values decide, so that the order of a file's rows does not.
-    contested = rows.filter(is_contested).sort("key", "delivery", *REPORT_VALUES, "member", "row")
-    decided = contest(contested, ["key"], REPORT_VALUES, REPLACED.format("aircraft and time"))
-    return rows.filter(~is_contested).merge_sorted(decided, "key").drop("key")
+        return rows, rows
+    reports, losers = _once_each(rows)
+    rejected = [losers]
+    rules = {ABSURD: _absurd, JUMP: _jumps, FROZEN: _frozen, SPIKE: _spikes}
+    for reason, find in rules.items():
+        if len(reports.rows) and (is_bad := find(reports)).any():
+            if reason in (ABSURD, SPIKE):  # a report from the ground is worth its position
+                reports.altitude[is_bad & reports.on_ground] = np.nan
+                is_bad &= ~reports.on_ground
+            rejected.append(rows[reports.rows[is_bad]].with_columns(reason=pl.lit(reason)))
+            reports = reports.without(is_bad)
+    return _completed(rows[reports.rows], reports), pl.concat(rejected)
+
+
+def _once_each(rows: pl.DataFrame) -> tuple[Reports, pl.DataFrame]:
+    """One report for each aircraft and time, and the rows that lost to another."""
+    names = pl.Enum(rows["aircraft"].unique().sort())
+    numbers = rows["aircraft"].cast(names).to_physical().to_numpy().astype(np.int64)
+    times_us = rows["timestamp"].dt.epoch("us").to_numpy()
+    times_us = times_us - times_us.min()
+    # One integer sorts several times faster than a text and a time.
+    clock_us = numbers * (times_us.max() + 10 * SILENCE_S * 10**6) + times_us
+    order = np.argsort(clock_us, kind="stable")
+    repeats, losers = np.diff(clock_us[order]) == 0, rows.clear()
+    if repeats.any():
+        places = order[np.r_[repeats, False] | np.r_[False, repeats]]
+        contested = rows[places].with_columns(clock=clock_us[places], place=places)
+        # Within a delivery the values decide, so that the order of a file's rows does not.
+        contested = contested.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
+        decided = contest(contested, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time"))
+        losers = decided.drop_nulls("reason").drop("clock", "place")
+        is_kept = np.ones(rows.height, dtype=bool)
+        is_kept[places] = False
+        is_kept[decided.filter(pl.col("reason").is_null())["place"].to_numpy()] = True
+        order = order[is_kept[order]]
+    values = rows.select(
+        "latitude", "longitude", "altitude", "groundspeed", pl.col("onground").fill_null(False)
+    )
+    return Reports(order, clock_us[order] / 1e6, *(v.to_numpy()[order] for v in values)), losers
 
 
 def _absurd(reports: Reports) -> Mask:
-    altitude = reports["altitude"]
-    return (altitude < ALTITUDES_FT[0]) | (altitude > ALTITUDES_FT[1])
+    return (reports.altitude < ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
 
 
 def _jumps(reports: Reports) -> Mask:
     # A repeated position says nothing new, so the aircraft has had all that time to move on.
-    since = reports.seconds[reports.first_seen()]
+    since = reports.seconds[reports.first_seen]
 
     def is_reachable(first: Indices, second: Indices) -> Mask:
         seconds = np.minimum(reports.seconds[second] - since[first], 2 * SILENCE_S) + JITTER_S
-        return reports.distance_nm(first, second) <= FASTEST_KT * seconds / 3600 + POSITION_NOISE_NM
+        return reports.distance_nm(first, second) <= FASTEST_KT / 3600 * seconds + POSITION_NOISE_NM
 
     return _glitches(np.arange(len(since)), reports.seconds, is_reachable)
 
 
 def _spikes(reports: Reports) -> Mask:
-    altitude = reports["altitude"]
-    is_new = np.r_[True, altitude[1:] != altitude[:-1]]
-    # Likewise a repeated altitude may be a stale one, though not for long.
-    since = reports.seconds[np.maximum.accumulate(np.arange(len(altitude)) * is_new)]
-    since = np.maximum(since, reports.seconds - 10)
+    altitude, seconds = reports.altitude, reports.seconds
 
     def is_reachable(first: Indices, second: Indices) -> Mask:
-        seconds = reports.seconds[second] - since[first] + JITTER_S
-        reach = STEEPEST_FT_MIN * seconds / 60 + ALTITUDE_NOISE_FT
-        return np.abs(altitude[second] - altitude[first]) <= reach
+        reach = STEEPEST_FT_MIN / 60 * (seconds[second] - seconds[first] + JITTER_S)
+        return np.abs(altitude[second] - altitude[first]) <= reach + ALTITUDE_NOISE_FT
 
-    return _glitches(np.flatnonzero(~np.isnan(altitude)), reports.seconds, is_reachable)
+    # On the ground most transponders give no altitude, so garbled ones have nothing to break from.
+    is_garbled = np.zeros(len(altitude), dtype=bool)
+    if reports.on_ground.any():
+        grounded, high = seconds[reports.on_ground], np.flatnonzero(altitude > HIGHEST_AIRPORT_FT)
+        first, last = np.searchsorted(grounded, seconds[high] + [[-NEAR_GROUND_S], [NEAR_GROUND_S]])
+        near = high[last > first]
+        is_garbled[near] = ~(reports.motion(near)[0] > LIFT_OFF_KT)
+    among = np.flatnonzero(~np.isnan(altitude) & ~is_garbled)
+    return is_garbled | _glitches(among, seconds, is_reachable)
 
 
 def _glitches(
@@ -187,9 +140,7 @@ def _glitches(
             kept = runs[longest]
             for run in side:
                 earlier, later = (kept, run) if kept[0] < run[0] else (run, kept)
-                lasts = (
-                    len(run) > LASTING_REPORTS and seconds[run[-1]] - seconds[run[0]] > LASTING_S
-                )
+                lasts = len(run) > LASTING_REPORTS and np.ptp(seconds[run]) > LASTING_S
                 if lasts or is_reachable(earlier[-1], later[0]):
                     kept = run
                 else:
@@ -198,86 +149,47 @@ def _glitches(
 
 
 def _frozen(reports: Reports) -> Mask:
-    """Receivers repeat the last position of an aircraft that they have lost. A parked one is real."""
-    seconds, first = reports.seconds, reports.first_seen()
-    is_frozen = (seconds - seconds[first] > FROZEN_S) & ~reports.on_ground
+    """Receivers repeat the last position of an aircraft that they have lost. Parking is real."""
+    seconds, first_seen = reports.seconds, reports.first_seen
+    is_frozen = (seconds - seconds[first_seen] > FROZEN_S) & ~reports.on_ground
     stale = np.flatnonzero(is_frozen)
-    stop = first[stale]
-    before = first[
-        np.maximum(np.searchsorted(seconds, seconds[stop] - 2 * BASELINE_S, "right") - 1, 0)
-    ]
+    stop = first_seen[stale]
+    earlier = np.searchsorted(seconds, seconds[stop] - 2 * BASELINE_S, "right") - 1
+    before = first_seen[np.maximum(earlier, 0)]
     elapsed = seconds[stop] - seconds[before]
     is_seen_coming = (elapsed > 0) & (elapsed <= SILENCE_S)
     came_fast = 3600 * reports.distance_nm(before, stop) > TAXI_KT * elapsed
-    # A reported speed can be stale too, so it counts only where the positions say nothing.
-    said_kt = reports["groundspeed"][stale]
+    # A reported speed can be stale too, so it convicts only where the positions say nothing.
+    said_kt = reports.groundspeed[stale]
     was_flying = np.where(is_seen_coming, came_fast & ~(said_kt <= TAXI_KT), said_kt > TAXI_KT)
-    is_high = (reports["altitude"][stale] > HIGHEST_AIRPORT_FT) & (said_kt != 0)
-    is_frozen[stale] = was_flying | is_high
+    is_frozen[stale] = was_flying | (reports.altitude[stale] > HIGHEST_AIRPORT_FT)
     return is_frozen
 
 
-def _completed(rows: pl.DataFrame) -> pl.DataFrame:
+def _completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
     """Derive the speeds that are absent or impossible, and tell ground from air."""
-    speed, track, rate = pl.col("groundspeed"), pl.col("track"), pl.col("vertical_rate")
-    altitude, on_ground = pl.col("altitude"), pl.col("onground")
-    rows = rows.with_columns(
-        groundspeed=pl.when(speed.is_between(0, FASTEST_KT)).then(speed),
-        track=pl.when(track.is_between(-360, 360)).then(track % 360),
-        vertical_rate=pl.when(rate.abs() <= STEEPEST_FT_MIN).then(rate),
-    )
-    is_doubtful = on_ground & ((speed > LIFT_OFF_KT) | (altitude > HIGHEST_AIRPORT_FT))
-    is_wanted = pl.any_horizontal(speed.is_null(), track.is_null(), rate.is_null(), is_doubtful)
-    moved_kt, moved_track, moved_rate = _motion(
-        Reports(rows), rows.select(is_wanted.arg_true()).to_series()
-    )
-    rows = rows.with_columns(
-        groundspeed=speed.fill_null(moved_kt),
-        track=track.fill_null(moved_track),
-        vertical_rate=rate.fill_null(moved_rate),
-    )
-    is_flying = (
-        (speed > LIFT_OFF_KT) & (moved_kt > LIFT_OFF_KT) & altitude.is_not_null()
-    ).fill_null(False)
-    is_slow = (
-        pl.when(altitude.is_null())
-        .then(speed.fill_null(0) < TAXI_KT)
-        .otherwise((speed < TAXI_KT) & (altitude < HIGHEST_AIRPORT_FT))
-    )
-    return rows.with_columns(onground=(on_ground & ~is_flying).fill_null(is_slow).fill_null(False))
+    said = [rows[name].to_numpy() for name in ("groundspeed", "track", "vertical_rate")]
+    ranges = (0, FASTEST_KT), (-360, 360), (-STEEPEST_FT_MIN, STEEPEST_FT_MIN)
 
+    def possible(motion: list[Floats]) -> list[Floats]:
+        pairs = zip(motion, ranges, strict=True)
+        return [np.where((one >= low) & (one <= high), one, np.nan) for one, (low, high) in pairs]
 
-def _motion(reports: Reports, wanted: pl.Series) -> list[pl.Series]:
-    """Speed, track and vertical rate as the positions show them; null but for the wanted reports."""
-    motion = np.full((3, reports.frame.height), np.nan)
-    if len(wanted):
-        at, seconds = wanted.to_numpy().astype(np.intp), reports.seconds
-        first_seen = reports.first_seen()
-        before, after = _baseline(seconds, at)
-        east, north = reports.offset_nm(before, after)
-        # A position that was repeated for a moment is as old as its first report.
-        when = np.maximum(seconds[first_seen], seconds - FROZEN_S)
-        elapsed = np.where(
-            after > before, np.maximum(when[after] - when[before], JITTER_S / 2), np.nan
-        )
-        motion[0, at] = 3600 * np.hypot(east, north) / elapsed
-        motion[1, at] = np.where(
-            motion[0, at] > 0, np.degrees(np.arctan2(east, north)) % 360, np.nan
-        )
-        climb = reports["altitude"][after] - reports["altitude"][before]
-        elapsed = np.where(
-            after > before, np.maximum(seconds[after] - seconds[before], JITTER_S / 2), np.nan
-        )
-        motion[2, at] = 60 * climb / elapsed
-        motion[0, motion[0] > FASTEST_KT] = np.nan
-        motion[2, np.abs(motion[2]) > STEEPEST_FT_MIN] = np.nan
-    return [pl.Series(values, nan_to_null=True) for values in motion]
-
-
-def _baseline(seconds: Floats, at: Indices) -> tuple[Indices, Indices]:
-    """The nearest reports at least BASELINE_S before and after, or as far as the track goes."""
-    track = np.r_[0, np.cumsum(np.diff(seconds) > LONGEST_BASELINE_S)]
-    before = np.searchsorted(seconds, seconds[at] - BASELINE_S, "right") - 1
-    after = np.searchsorted(seconds, seconds[at] + BASELINE_S)
-    first, last = np.searchsorted(track, track[at]), np.searchsorted(track, track[at], "right") - 1
-    return np.maximum(before, first), np.minimum(after, last)
+    speed, track, rate = said = possible(said)
+    at = np.flatnonzero(np.isnan(speed + track + rate) | reports.on_ground & (speed > LIFT_OFF_KT))
+    is_flying = np.zeros(rows.height, dtype=bool)
+    if len(at):
+        shown = possible(list(reports.motion(at)))
+        for values, derived in zip(said, shown, strict=True):
+            values[at] = np.where(np.isnan(values[at]), derived, values[at])
+        is_fast = np.minimum(speed[at], shown[0]) > LIFT_OFF_KT
+        is_flying[at] = is_fast & ~np.isnan(reports.altitude[at])
+    track[(track < 0) | (track == 360)] %= 360
+    is_low = ~(reports.altitude >= HIGHEST_AIRPORT_FT)
+    is_slow = (speed < TAXI_KT) | np.isnan(speed) & np.isnan(reports.altitude)
+    mended = {"altitude": reports.altitude, "groundspeed": speed, "track": track}
+    return rows.with_columns(
+        *(pl.Series(name, values, nan_to_null=True) for name, values in mended.items()),
+        vertical_rate=pl.Series(rate, nan_to_null=True),
+        onground=(rows["onground"] & pl.Series(~is_flying)).fill_null(pl.Series(is_low & is_slow)),
+    )

@@ -1,7 +1,7 @@
 """Who wins when deliveries say different things about one flight, observation or rating.
 
-Each function takes staged rows that have no reason yet, and gives a reason to the losers that
-differ from their winners. Losers that say nothing new are dropped.
+Each `merge_` function takes staged rows that have no reason yet. It returns the rows of its table,
+and the rejected ones with their reasons. A loser that says nothing new is in neither.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ from itertools import combinations
 import polars as pl
 
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
+
+Merged = tuple[pl.DataFrame, pl.DataFrame]
 
 DELIVERED = ["delivery", "member", "row"]  # the order in which rows came
 FLIGHT_VALUES = [name for name in FLIGHT_COLUMNS if name != "airport"]
@@ -40,23 +42,25 @@ def contest(
     return rows.filter(has_won | differs)
 
 
-def merge_flights(rows: pl.DataFrame, longest_minutes: int) -> pl.DataFrame:
+def merge_flights(rows: pl.DataFrame, longest_minutes: int) -> Merged:
     """A finished row beats an unfinished one, and else the later wins.
 
-    A flight that lasts no time or too long is no correction of a sound one. If it wins, it has
-    both a reason and `implausible`, for it was traffic all the same.
+    A flight that lasts no time or too long is no correction of a sound one. If it wins, it is
+    rejected and also kept as `implausible`, for it was traffic all the same.
     """
     rows = rows.with_columns(implausible=is_implausible(longest_minutes))
     worth = pl.col("end_time").is_not_null(), ~pl.col("implausible")
     rows = rows.sort(*worth, *DELIVERED)
     rows = rows.with_columns(flight=_flight_numbers(rows, timedelta(minutes=longest_minutes)))
     rows = contest(rows, ["flight"], FLIGHT_VALUES, REPLACED.format("flight"))
-    implausible = pl.col("implausible") & pl.col("reason").is_null()
-    fault = pl.when(pl.col("taxi_s") <= 0).then(pl.lit(NO_TIME))
-    fault = fault.otherwise(pl.lit(TOO_LONG.format(longest_minutes)))
-    return rows.with_columns(
-        implausible=implausible, reason=pl.when(implausible).then(fault).otherwise("reason")
-    )
+    winners, losers = _parted(rows, ["start_time", "callsign", "direction"])
+    too_long = pl.lit(TOO_LONG.format(longest_minutes))
+    fault = pl.when(pl.col("taxi_s") <= 0).then(pl.lit(NO_TIME)).otherwise(too_long)
+    return winners, pl.concat([losers, winners.filter("implausible").with_columns(reason=fault)])
+
+
+def _parted(rows: pl.DataFrame, order: Sequence[str]) -> Merged:
+    return rows.filter(pl.col("reason").is_null()).sort(order), rows.drop_nulls("reason")
 
 
 def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
@@ -95,11 +99,12 @@ def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
     return rows["flight"].replace(winners)
 
 
-def merge_weather(rows: pl.DataFrame) -> pl.DataFrame:
-    return contest(rows.sort(DELIVERED), ["time"], WEATHER_VALUES, REPLACED.format("time"))
+def merge_weather(rows: pl.DataFrame) -> Merged:
+    rows = contest(rows.sort(DELIVERED), ["time"], WEATHER_VALUES, REPLACED.format("time"))
+    return _parted(rows, ["time"])
 
 
-def merge_ratings(rows: pl.DataFrame) -> pl.DataFrame:
+def merge_ratings(rows: pl.DataFrame) -> Merged:
     """A rater's last word on a minute holds. Unnamed ratings in one file are different raters'."""
     key = ["sector", "minute", "rater", "reviewed"]
     rows = rows.sort(DELIVERED)
@@ -108,4 +113,5 @@ def merge_ratings(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(voice=pl.when(pl.col("rater").is_null()).then(voice))
     rows = contest(rows, [*key, "voice"], ["level", "trusted"], REPLACED.format("rating"))
     is_reviewed = pl.col("reviewed").any().over("sector", "minute")
-    return rows.with_columns(superseded=is_reviewed & ~pl.col("reviewed"))
+    rows = rows.with_columns(superseded=is_reviewed & ~pl.col("reviewed"))
+    return _parted(rows, ["minute", "sector", "rater", "reviewed", "level"])

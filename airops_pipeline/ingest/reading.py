@@ -45,7 +45,7 @@ class Task:
     @property
     def codes(self) -> list[str]:
         """The airport's ICAO, IATA and local codes."""
-        known = known_airports().get(self.airport or "")
+        known = known_airports().get(self.airport) if self.airport else None
         return [c for c in (self.airport, *([known["iata"], known["lid"]] if known else [])) if c]
 
 
@@ -120,9 +120,7 @@ class Sheet:
         reader = self.match.reader
         source = _typed(cells, reader)
         faulty = pl.DataFrame({"row": source["row"], "reason": cells.reasons}).drop_nulls()
-        with connect() as connection:
-            # A reader sees its rows and nothing else of the machine.
-            connection.execute("SET enable_external_access = false")
+        with connect(sees_files=False) as connection:
             connection.execute("SET TimeZone = $1", [cells.style.zone])
             variables = {"airport": self.task.airport, "codes": self.task.codes}
             variables |= {"timezone": cells.style.zone, "title": self.match.heading.title}

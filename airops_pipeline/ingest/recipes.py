@@ -9,9 +9,10 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.checks import KINDS
-from airops_pipeline.ingest.cleaning import REPORT_VALUES, SILENCE_S, clean
+from airops_pipeline.ingest.cleaning import REPORT_VALUES, clean
 from airops_pipeline.ingest.ledger import Archive, Delivery
-from airops_pipeline.ingest.merging import DELIVERED, merge_flights, merge_ratings, merge_weather
+from airops_pipeline.ingest.merging import DELIVERED, Merged, merge_flights, merge_ratings, merge_weather
+from airops_pipeline.ingest.motion import SILENCE_S
 from airops_pipeline.ingest.staging import staged_rows
 from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE
@@ -47,7 +48,7 @@ class _Days:
     home: Home
     kind: str
     airport: str | None
-    merge: Callable[[pl.DataFrame], pl.DataFrame]
+    merge: Callable[[pl.DataFrame], Merged]
     reach: timedelta = timedelta(0)  # how far across midnight a row can bear on another
     by_day: dict[date, list[Delivery]] = field(default_factory=dict)
 
@@ -79,27 +80,17 @@ class _Days:
         if not inputs:
             return [kind.table.empty(), REJECTED_ROWS.empty()]
         moment, is_good = pl.col(kind.time), pl.col("reason").is_null()
+        is_near = is_good & moment.is_between(*self._window(day)) if day != WHOLE else None
         staged = pl.concat(
-            staged_rows(
-                archive,
-                d,
-                on,
-                None if on == day else is_good & moment.is_between(*self._window(day)),
-            )
-            for d, on in inputs
-        ).collect()
-        unread = staged.drop_nulls("reason")
-        merged = self.merge(staged.filter(is_good) if unread.height else staged)
-        if any(on != day for _, on in inputs):
-            merged = merged.filter(moment.dt.date() == day)
-        rows = merged.filter(
-            is_good | pl.col("implausible") if "implausible" in merged else is_good
+            staged_rows(archive, delivery, on, None if on == day else is_near)
+            for delivery, on in inputs
         )
-        if self.kind != "tracks":
-            rows = rows.with_columns(airport=pl.lit(self.airport)).sort(
-                kind.time, *(n for n in kind.table.key if n != kind.time)
-            )
-        return [rows, self._rejected(day, unread, merged.drop_nulls("reason"))]
+        unread = staged.drop_nulls("reason")
+        rows, losers = self.merge(staged.filter(is_good) if unread.height else staged)
+        if any(on != day for _, on in inputs):
+            rows, losers = (part.filter(moment.dt.date() == day) for part in (rows, losers))
+        rows = rows.with_columns(airport=pl.lit(self.airport))
+        return [rows, self._rejected(day, unread, losers)]
 
     def _window(self, day: date) -> tuple[datetime, datetime]:
         midnight = datetime.combine(day, time(), UTC)

@@ -6,7 +6,9 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,8 +23,10 @@ from airops_pipeline.packaged import sql_text
 
 ROW = "_airops_row"  # the column of row numbers in sql/files/
 OVERFLOW = "(cells beyond the headings)"
-BATCH_CELLS = 4_000_000  # what is in memory at a time, however large the file
+BATCH_CELLS = 2_000_000  # what is in memory at a time, however large the file
 TITLE_ROWS = 100  # the headings are looked for among so many rows
+KEY_SAMPLE_BYTES = 2**18
+LARGEST_OBJECT_BYTES = 2**24  # DuckDB's own limit on one object of a JSON file
 SEPARATORS = ",;\t|"
 
 
@@ -56,16 +60,30 @@ class Source(Protocol):
         ...
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "temp_directory": ""}
-    )
-    connection.execute(
-        "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
+def connect(*, sees_files: bool) -> duckdb.DuckDBPyConnection:
+    """A new database in memory, which downloads nothing and writes nothing."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "enable_external_access": sees_files,
+        "enable_external_file_cache": False,  # each file is read once
+        "temp_directory": "",
         # Polars holds text as Arrow's views, so none is copied on the way.
-        "SET arrow_output_version = '1.4'; SET produce_arrow_string_view = true"
-    )
+        "arrow_output_version": "1.4",
+        "produce_arrow_string_view": True,
+    }
+    connection = duckdb.connect(config=config)
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """One for all scans: opening it takes as long as reading a small file."""
+    return connect(sees_files=True)
+
+
+def _cursor() -> duckdb.DuckDBPyConnection:
+    return _database().cursor().execute("SET enable_progress_bar = false")
 
 
 def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> Source:
@@ -118,15 +136,19 @@ def _literal(path: Path) -> str:
 
 
 def _scan(query: str, width: int, path: Path, **parameters: Any) -> Iterator[pl.DataFrame]:
-    with connect() as connection:
+    """Numbered rows come from one core, so the next batch is read while this one is in use."""
+    with _cursor() as connection, ThreadPoolExecutor(1) as ahead:
         rows = connection.sql(sql_text(query), params={"path": _literal(path), **parameters})
-        for batch in rows.to_arrow_reader(max(1, BATCH_CELLS // width)):
-            yield pl.DataFrame(batch)
+        batches = map(pl.DataFrame, rows.to_arrow_reader(max(1, BATCH_CELLS // width)))
+        coming = ahead.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = ahead.submit(next, batches, None)
+            yield batch
 
 
 def _ask(query: str, path: Path) -> list[Any]:
     """The first column of a query's answer."""
-    with connect() as connection:
+    with _cursor() as connection:
         return [row[0] for row in connection.sql(query, params={"path": _literal(path)}).fetchall()]
 
 
@@ -179,7 +201,22 @@ class Json:
     path: Path
 
     def headings(self) -> list[Heading]:
-        return [Heading(tuple(_ask(sql_text("files/json_keys.sql"), self.path)))]
+        """The keys of the first objects. DuckDB would read 32 MB to tell them."""
+        keys: dict[str, None] = {}
+        decoder, opening = json.JSONDecoder(), re.compile(r"[\s\[,]*(?=\{)")
+        with self.path.open(encoding="utf-8") as file:
+            text, place = file.read(CHUNK_BYTES), 0
+            while place < KEY_SAMPLE_BYTES and (found := opening.match(text, place)):
+                try:
+                    record, place = decoder.raw_decode(text, found.end())
+                    keys |= dict.fromkeys(record)
+                except json.JSONDecodeError as error:
+                    if len(text) > LARGEST_OBJECT_BYTES or not (more := file.read(len(text))):
+                        raise AirOpsError(
+                            f"it is not a JSON list of rows ({error}). Export or copy it again."
+                        ) from None
+                    text += more
+        return [Heading(tuple(keys))]
 
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         known = {name.casefold() for name in heading.names}

@@ -50,13 +50,13 @@ def stage(archive: Archive, delivery: Delivery, task: Task) -> Outcome:
 
 def staged_rows(
     archive: Archive, delivery: Delivery, day: date, where: pl.Expr | None = None
-) -> pl.LazyFrame:
+) -> pl.DataFrame:
     """A delivery's rows of one day, with `member`, `row`, `reason`, `record` and `delivery`."""
     assert delivery.outcome is not None
     folder = archive.staged(delivery.outcome.staged) / day.isoformat()
     rows = pl.scan_parquet(sorted(folder.iterdir()), glob=False, hive_partitioning=False)
     rows = rows if where is None else rows.filter(where)
-    return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
+    return rows.collect().with_columns(delivery=pl.lit(delivery.number, pl.Int32))
 
 
 @dataclass

@@ -25,7 +25,7 @@ MONTH_NUMBERS = {
     for number, month in enumerate(MONTHS.split(), 1)
     for spelling in (month, month[:3], month[:4])
 }
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.(\d+))?)?(Z|[+-]\d\d(?::?\d\d)?)?")
 WRITTEN = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?:(?P<date>\d{8}|\d{1,4}[-/.年]\ ?\d{1,2}[-/.月]\ ?\d{1,4}
@@ -110,10 +110,26 @@ def _read_quickly(cells: pl.Series) -> Times:
     cells = cells.cast(pl.String)
     first = cells.drop_nulls().head(1).first()
     if iso := ISO.fullmatch(str(first)):
-        form = f"%Y-%m-%d{iso[1]}%H:%M{':%S%.f' if iso[2] else ''}{'%#z' if iso[3] else ''}"
-        parsed = cells.str.to_datetime(form, time_unit="us", strict=False)
-        return _read_quickly(parsed)
-    return _from_numbers(cells.str.strip_chars().str.replace(",", ".").cast(float, strict=False))
+        return _read_quickly(_from_iso(cells, iso))
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        numbers = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    return _from_numbers(numbers)
+
+
+def _from_iso(cells: pl.Series, first: re.Match[str]) -> pl.Series:
+    separator, seconds, fraction, offset = first.groups("")
+
+    def parse(seconds_form: str, offset_form: str) -> pl.Series:
+        form = f"%Y-%m-%d{separator}%H:%M{seconds and seconds_form}{offset and offset_form}"
+        return cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+
+    if offset in ("", "Z", "+00", "+00:00") and len(fraction) in (0, 3, 6, 9):
+        # Polars is several times quicker on a form of fixed width.
+        parsed = parse(f":%S{fraction and f'%.{len(fraction)}f'}", offset)
+        if parsed.null_count() == cells.null_count():
+            return parsed.dt.replace_time_zone("UTC") if offset else parsed
+    return parse(":%S%.f", "%#z")
 
 
 def _likely(moments: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import polars as pl
 from polars.datatypes import DataTypeClass
@@ -16,6 +17,7 @@ FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "-1"], True) | dict.fromkey
     ["false", "f", "no", "n"], False
 )
 FEW_VALUES = 64  # up to here, converting each value is quicker than finding the distinct ones
+REMEMBERED_CODES = 2**16  # the same callsigns and addresses come in batch after batch
 EVIDENCE_ROWS = 5000  # enough of a column to tell its decimal mark
 
 # Per decimal mark: a number with the other mark between its thousands.
@@ -60,6 +62,7 @@ def label(value: str) -> str | None:
     return re.sub(r"^'(?=[=+\-@])", "", tidy(value)) or None
 
 
+@lru_cache(REMEMBERED_CODES)
 def code(value: str) -> str | None:
     """A callsign, stand or the like, in capitals. `512.0` has been through a column of numbers."""
     found = text(value)
@@ -72,6 +75,7 @@ def runway(value: str) -> str | None:
     return f"{parts[1]:0>2}{parts[2]}" if parts else found
 
 
+@lru_cache(REMEMBERED_CODES)
 def address(value: str) -> str | None:
     """A transponder address, with the leading zeros that a spreadsheet drops."""
     found = code(value)

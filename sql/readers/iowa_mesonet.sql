@@ -12,8 +12,8 @@ WITH observed AS (
         coalesce(tmpc, round((tmpf - 32) / 1.8, 2)) AS temperature_c,
         regexp_extract(metar, '\b(\d\d)([0-2]\d)([0-5]\d)Z\b', ['day', 'hour', 'minute']) AS stamp,
         list_filter(
-            [valid::DATE, valid::DATE + 1, valid::DATE - 1], lambda day: strftime(day, '%d') = stamp.day
-        )[1] + try_cast(stamp.hour || ':' || stamp.minute AS TIME) AS metar_time,
+            [valid::DATE, valid::DATE + 1, valid::DATE - 1], lambda day: strftime(day, '%d') = stamp['day']
+        )[1] + try_cast(stamp['hour'] || ':' || stamp['minute'] AS TIME) AS metar_time,
         -- Weather in the vicinity (VC), of the recent past (RE) or blown from the ground is not falling here.
         regexp_replace(wxcodes, '\b(VC|RE|BL|DR)\w+', '', 'g') AS falling,
         p01m = 'T' OR try_cast(replace(p01m, ',', '.') AS DOUBLE) > 0 AS is_wet
