@@ -1,0 +1,72 @@
+"""Smooth functions of the factors, whose weighted sum is the score that the trees start from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from airops_pipeline.airspace.area import Floats, Rows
+
+KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles of a factor's values above 0
+# A curve is a mix of a line, a root, a saturation and a ramp between each two knots. Shapes of one
+# family share a prior, so a family that the ratings do not call for fades out as a whole.
+FAMILIES = np.array([0, 1, 2, *[3] * (len(KNOTS) - 1)])
+PRODUCT_FAMILY = 4
+INTERACTING = 8  # only the strongest factors are multiplied in pairs
+
+
+def spread(values: Floats) -> Floats:
+    """The standard deviation of each column, or 1 where it is constant."""
+    deviation = values.std(axis=0)
+    return np.where(deviation > 1e-9 * np.abs(values).max(axis=0), deviation, 1)
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Each factor in each shape, standardised over the rated minutes."""
+
+    knots: Floats  # (knots, factors)
+    typical: Floats  # (factors,), as is the next
+    largest: Floats
+    centre: Floats  # (shapes, factors), as is the next
+    scale: Floats
+
+    @classmethod
+    def of(cls, factors: Floats) -> Self:
+        knots = [
+            np.quantile(c[c > 0], KNOTS) if c.any() else np.zeros(len(KNOTS)) for c in factors.T
+        ]
+        typical = np.where(factors.any(axis=0), factors.mean(axis=0), 1)
+        fitted = np.transpose(knots), typical, factors.max(axis=0)
+        raw = cls(*fitted, np.zeros(1), np.ones(1))(factors)
+        return cls(*fitted, raw.mean(axis=0), spread(raw))
+
+    def __call__(self, factors: Floats) -> Floats:
+        """(rows, shapes, factors). A curve is flat beyond what was rated, so it cannot turn."""
+        x = np.minimum(factors, self.largest)[:, None]
+        ramps = np.clip(x, self.knots[:-1], self.knots[1:])
+        shapes = np.concatenate([x, np.sqrt(x), x / (x + self.typical), ramps], axis=1)
+        return (shapes - self.centre) / self.scale
+
+
+@dataclass(frozen=True)
+class Products:
+    """Products of the strongest factors' curves, standardised."""
+
+    curves: Floats  # (shapes, factors): the weights of the curves that are multiplied
+    pairs: Rows  # (2, products)
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, shaped: Floats, curves: Floats, count: int = INTERACTING) -> Self:
+        strongest = np.argsort(-(shaped * curves).sum(axis=1).std(axis=0))[:count]
+        pairs = strongest[np.array(np.triu_indices(count), dtype=np.intp)]
+        raw = cls(curves, pairs, np.zeros(1), np.ones(1))(shaped)
+        return cls(curves, pairs, raw.mean(axis=0), spread(raw))
+
+    def __call__(self, shaped: Floats) -> Floats:
+        """(rows, products)."""
+        effects = np.einsum("nsf,sf->nf", shaped, self.curves)
+        first, second = self.pairs.astype(np.intp)
+        return np.asarray((effects[:, first] * effects[:, second] - self.centre) / self.scale)

@@ -1,0 +1,66 @@
+"""What a training has to say about the ratings, the raters and its own accuracy."""
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.area import Mask
+from airops_pipeline.complexity.scorer import Scorer
+
+ALIKE_GROUPS = 20  # minutes in one twentieth of the scores count as the same traffic
+RATINGS_PER_GROUP = 20  # in smaller groups a rater would mostly be compared with themselves
+
+
+def judged(examples: pl.DataFrame, scorer: Scorer, removed: Mask) -> pl.DataFrame:
+    """The examples with the scorer's view of each, and `removed`."""
+    score = scorer.score(examples)
+    levels = np.array(scorer.panel.levels)
+    others = np.where(
+        levels == examples["level"].to_numpy()[:, None], -1, scorer.scale.levels(score)
+    )
+    return examples.with_columns(
+        score=score,
+        predicted_level=scorer.level(score),
+        suggested_level=levels[others.argmax(axis=1)],
+        likeliest_rating=scorer.likeliest_rating(examples),
+        wrong_probability=scorer.wrong(examples),
+        removed=removed,
+    )
+
+
+def suspect_ratings(judged: pl.DataFrame) -> pl.DataFrame:
+    return judged.filter(pl.col("nst") > 0).sort("nv", descending=True, maintain_order=True)
+
+
+def rating_removals(judged: pl.DataFrame) -> pl.DataFrame:
+    counts = {"ratings": pl.len(), "suspects": (pl.col("nst") > 0).sum()}
+    return judged.group_by("level").agg(pl.sum("removed"), **counts).sort("level")
+
+
+def rater_profiles(judged: pl.DataFrame) -> pl.DataFrame:
+    """Raters seldom rate the same minute, so each is compared with all on like minutes."""
+    level = pl.col("level")
+    groups = int(np.clip(judged.height // RATINGS_PER_GROUP, 1, ALIKE_GROUPS))
+    alike = (pl.col("score").rank("min") - 1) * groups // pl.len()
+    return (
+        judged.with_columns(alike=alike)
+        .with_columns(above=level - level.mean().over("alike"))
+        .group_by("rater")
+        .agg(
+            ratings=pl.len(),
+            strictness=pl.mean("above"),
+            strictness_error=pl.std("above") / pl.len().sqrt(),
+            consistency=(level == pl.col("likeliest_rating")).mean(),
+            agreement=(level == pl.col("predicted_level")).mean(),
+            suspect_share=(pl.col("nst") > 0).mean(),
+        )
+        .sort("rater")
+    )
+
+
+def metrics(test: pl.DataFrame, predicted: str, prefix: str) -> dict[str, float]:
+    """Accuracy, MAE and squared error of one column of levels, and the MAE at each rated level."""
+    given = test["level"].to_numpy()
+    errors = np.abs(test[predicted].to_numpy() - given)
+    figures = {"accuracy": errors == 0, "mae": errors, "squared_error": errors**2}
+    figures |= {f"mae_level_{level}": errors[given == level] for level in np.unique(given)}
+    return {f"{prefix}{name}": float(values.mean()) for name, values in figures.items()}

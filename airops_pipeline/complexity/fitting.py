@@ -1,0 +1,94 @@
+"""Learn a scorer: XGBoost on one ordered score, starting from smooth curves.
+
+Trees alone spend a few thousand noisy ratings on building staircases. The curves take what is
+smooth, and the trees what is left, both under the likelihood of `scale.py`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import xgboost
+
+from airops_pipeline.airspace.area import Floats, Mask
+from airops_pipeline.complexity.curves import FAMILIES, PRODUCT_FAMILY, Products, Shapes, spread
+from airops_pipeline.complexity.examples import factor_matrix
+from airops_pipeline.complexity.ordinal import fit_ordinal
+from airops_pipeline.complexity.scale import Scale
+from airops_pipeline.complexity.scorer import Panel, Scorer
+from airops_pipeline.warehouse.tables.airspace import FACTORS
+
+TREES = {
+    "max_depth": 3,
+    "eta": 0.08,
+    "subsample": 0.7,
+    "colsample_bynode": 0.5,
+    "lambda": 5,
+    "max_bin": 64,
+    "base_score": 0,
+    "nthread": 1,  # a second thread costs more than it gives on so few rows
+}
+
+
+def fit_count_scorer(examples: pl.DataFrame, panel: Panel) -> Scorer:
+    """The baseline: the same scale and raters, on the aircraft count and its root alone."""
+    factors = factor_matrix(examples)
+    shapes = Shapes.of(factors)
+    shaped, count = shapes(factors), FACTORS.index("aircraft")
+    fit = fit_ordinal(shaped[:, :2, count], FAMILIES[:2], panel.labels(examples))
+    curves = np.zeros(shaped.shape[1:])
+    curves[:2, count] = fit.weights
+    scorer = Scorer(panel, fit.scale, shapes, curves, Products.of(shaped, curves, 0), np.zeros(0))
+    return _with_units(scorer, examples)
+
+
+def fit_scorer(
+    examples: pl.DataFrame, panel: Panel, removed: Mask, rounds: int, seed: int
+) -> Scorer:
+    """Learn the score from the ratings that are not `removed`."""
+    kept = examples.filter(~removed)
+    scorer = _boosted(_smooth(kept, panel), kept, rounds, seed)
+    return _with_units(_rescaled(scorer, examples) if removed.any() else scorer, examples)
+
+
+def _rescaled(scorer: Scorer, examples: pl.DataFrame) -> Scorer:
+    """The kept ratings look more consistent than raters are, so the scale comes from them all."""
+    score, labels = scorer.score(examples)[:, None], scorer.panel.labels(examples)
+    fit = fit_ordinal((score - score.mean()) / spread(score), FAMILIES[:1], labels)
+    gain = float(fit.weights[0] / spread(score)[0])
+    scale = replace(fit.scale, cuts=fit.scale.cuts + gain * score.mean())
+    return replace(scorer, scale=scale, gain=gain)
+
+
+def _with_units(scorer: Scorer, examples: pl.DataFrame) -> Scorer:
+    score = scorer.score(examples)
+    level = scorer.scale.levels(score) @ scorer.panel.levels
+    return replace(scorer, levels_per_score=float(level.std() / spread(score)))
+
+
+def _smooth(examples: pl.DataFrame, panel: Panel) -> Scorer:
+    """The mean of a fit of curves alone and one with their products, which beats either."""
+    factors, labels = factor_matrix(examples), panel.labels(examples)
+    shapes = Shapes.of(factors)
+    shaped = shapes(factors)
+    design, families = shaped.reshape(len(shaped), -1), np.repeat(FAMILIES, len(FACTORS))
+    alone = fit_ordinal(design, families, labels)
+
+    products = Products.of(shaped, alone.weights.reshape(shaped.shape[1:]))
+    families = np.append(families, np.full(products.pairs.shape[1], PRODUCT_FAMILY))
+    both = fit_ordinal(np.hstack([design, products(shaped)]), families, labels, like=alone)
+    curves, product_weights = np.split(both.weights, [design.shape[1]])
+    scale = Scale(**{n: (v + vars(both.scale)[n]) / 2 for n, v in vars(alone.scale).items()})
+    curves = (products.curves + curves.reshape(products.curves.shape)) / 2
+    return Scorer(panel, scale, shapes, curves, products, product_weights / 2)
+
+
+def _boosted(smooth: Scorer, examples: pl.DataFrame, rounds: int, seed: int) -> Scorer:
+    labels, start = smooth.panel.labels(examples), smooth.score(examples)
+
+    def objective(margin: Floats, _: xgboost.DMatrix) -> tuple[Floats, Floats]:
+        return smooth.scale.newton_terms(start + margin, labels.rater, labels.rating)
+
+    data = xgboost.DMatrix(factor_matrix(examples), nthread=1)
+    trees = xgboost.train(TREES | {"seed": seed}, data, rounds, obj=objective)
+    return replace(smooth, trees=trees)

@@ -1,0 +1,147 @@
+"""The served model: levels with their probabilities and reasons, from factors alone."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.area import Floats
+from airops_pipeline.complexity.examples import factor_matrix
+from airops_pipeline.complexity.scorer import Scorer
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.warehouse.tables.airspace import FACTORS
+from airops_pipeline.warehouse.tables.complexity import DRIVERS, LEVELS, PREDICTION_COLUMNS
+
+ROWS_PER_BATCH = 10_000  # bounds the memory: a row becomes some 200 numbers
+# A rated sector's busiest minutes belong in a ranking even if nobody rated one quite so busy.
+RATED_SECTOR_MARGIN = 1.5
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What the ratings covered."""
+
+    most_aircraft: int  # in any rated minute
+    rated_sectors: list[str]
+    busier_sectors: list[str]  # unrated, and seen with more aircraft than that
+
+    def outside(self, rows: pl.DataFrame) -> pl.Series:
+        """An unrated sector that is ever busier than the ratings is outside at all its minutes."""
+        aircraft, sector = pl.col("aircraft"), pl.col("sector")
+        busier = sector.is_in(self.busier_sectors) | (
+            aircraft.max().over(sector) > self.most_aircraft
+        )
+        outside = (
+            pl.when(sector.is_null())
+            .then(aircraft > self.most_aircraft)
+            .when(sector.is_in(self.rated_sectors))
+            .then(aircraft > RATED_SECTOR_MARGIN * self.most_aircraft)
+            .otherwise(busier)
+        )
+        return rows.select(outside).to_series()
+
+
+@dataclass(frozen=True, eq=False)
+class ComplexityModel:
+    description: str
+    learned_until: datetime
+    scorer: Scorer
+    count_scorer: Scorer
+    reach: Reach
+    # A refitted model has seen the held-out ratings, so its earlier self is examined in its place.
+    twin: Scorer
+    twin_learned: pl.DataFrame  # sector, minute and rater of the twin's ratings
+
+    def predict(self, factors: pl.DataFrame) -> pl.DataFrame:
+        """`PREDICTION_COLUMNS` for each row of the 24 factors. A `sector` column is optional."""
+        rows = _checked(factors)
+        if rows.is_empty():
+            return pl.DataFrame(schema=PREDICTION_COLUMNS)
+        answers = pl.concat(map(self._answers, rows.iter_slices(ROWS_PER_BATCH)))
+        return answers.with_columns(outside_learned=self.reach.outside(rows))
+
+    def _answers(self, rows: pl.DataFrame) -> pl.DataFrame:
+        parts = self.scorer.contributions(factor_matrix(rows))
+        score = parts.sum(axis=1)
+        chances = on_all_levels(self.scorer, self.scorer.scale.levels(score))
+        # The drivers are the factors that push furthest the way that the whole score has gone.
+        strongest = np.argsort(np.where(score[:, None] < 0, parts, -parts), kind="stable")
+        strongest = strongest[:, :DRIVERS]
+        effects = np.take_along_axis(parts, strongest, axis=1) * self.scorer.levels_per_score
+        drivers = [
+            pl.Series(FACTORS).gather(factor).set(pl.Series(effect == 0), None)
+            for factor, effect in zip(strongest.T, effects.T, strict=True)
+        ]
+        count_level = self.count_scorer.level(self.count_scorer.score(rows))
+        columns = [self.scorer.level(score), *chances.T, *drivers, *effects.T, count_level]
+        return pl.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=False)))
+
+    def exam_errors(self, test: pl.DataFrame) -> pl.Series:
+        """The ranked probability score of each rating; null where the twin has learned it.
+
+        For a forecast that is sure, this is the absolute error in levels. It is far steadier over
+        a few noisy ratings, and a forecast of what that rater writes loses nothing by their noise.
+        """
+        forecast = on_all_levels(self.twin, self.twin.ratings(test)).cumsum(axis=1)
+        outcome = test["level"].to_numpy()[:, None] <= np.array(LEVELS)
+        # A trusted rating is a new judgement, even of a minute that somebody else has rated.
+        minute, rating = pl.struct("sector", "minute"), pl.struct("sector", "minute", "rater")
+        same_minute, same_rating = (
+            key.is_in(self.twin_learned.select(key).to_series().implode())
+            for key in (minute, rating)
+        )
+        seen = pl.when("trusted").then(same_rating).otherwise(same_minute)
+        errors = pl.Series(((forecast - outcome) ** 2).sum(axis=1))
+        return test.select(error=pl.when(~seen).then(errors)).to_series()
+
+    def save(self, folder: Path) -> None:
+        saved = {
+            "description": self.description,
+            "learned_until": self.learned_until.isoformat(),
+            "reach": asdict(self.reach),
+            "scorers": [one.to_json() for one in (self.scorer, self.count_scorer, self.twin)],
+        }
+        (folder / "model.json").write_text(json.dumps(saved), encoding="utf-8")
+        self.twin_learned.write_parquet(folder / "twin_learned.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved = json.loads((folder / "model.json").read_bytes())
+        scorer, count_scorer, twin = map(Scorer.from_json, saved["scorers"])
+        return cls(
+            saved["description"],
+            datetime.fromisoformat(saved["learned_until"]),
+            scorer,
+            count_scorer,
+            Reach(**saved["reach"]),
+            twin,
+            pl.read_parquet((folder / "twin_learned.parquet").read_bytes()),
+        )
+
+
+def on_all_levels(scorer: Scorer, chances: Floats) -> Floats:
+    """A column for each of the five levels. One that nobody gave has no chance."""
+    return np.asarray(chances @ np.equal.outer(scorer.panel.levels, LEVELS))
+
+
+def _checked(factors: pl.DataFrame) -> pl.DataFrame:
+    if missing := [name for name in FACTORS if name not in factors.columns]:
+        raise AirOpsError(
+            f"The factors lack {', '.join(missing)}. Send rows of the table complexity_factors."
+        )
+    sector = pl.col("sector") if "sector" in factors.columns else pl.lit(None)
+    rows = factors.select(
+        pl.col(FACTORS).cast(pl.Float64, strict=False), sector=sector.cast(pl.String)
+    )
+    numbers = factor_matrix(rows)
+    for row, column in np.argwhere(~(np.isfinite(numbers) & (numbers >= 0)))[:1]:
+        name = FACTORS[column]
+        raise AirOpsError(
+            f"{name} is {factors[name][int(row)]!r} in row {row + 1}. "
+            "Every factor must be a number, 0 or more."
+        )
+    return rows

@@ -1,0 +1,52 @@
+"""When to train again, and how `complexity_levels` is kept up to date. No ML library loads here."""
+
+from datetime import date
+from functools import cache
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.modelling import Serving
+from airops_pipeline.packaged import code_version
+from airops_pipeline.settings.airspace import ComplexitySettings
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS
+from airops_pipeline.warehouse.tables.ingest import RATINGS
+
+if TYPE_CHECKING:
+    from airops_pipeline.complexity.model import ComplexityModel
+
+
+def training_fingerprint(home: Home, settings: ComplexitySettings) -> str:
+    """A digest of `ratings` and of the rated days' `complexity_factors`. No other day counts."""
+    warehouse = Warehouse(home)
+    rated = warehouse.read(RATINGS, ALL, columns=["minute"])["minute"].dt.date().unique().sort()
+    factors = warehouse.digests(COMPLEXITY_FACTORS)
+    return fingerprint(
+        list(warehouse.digests(RATINGS).values()),
+        [factors.get(day) for day in rated],
+        settings.model_dump(),
+        code_version("complexity"),
+    )
+
+
+def levels(home: Home, champion: "Serving[ComplexityModel]") -> Recipe:
+    """`complexity_levels`. Reads `complexity_factors`."""
+    warehouse, model = Warehouse(home), cache(champion.load)
+
+    def fingerprints() -> dict[date, str]:
+        factors = warehouse.digests(COMPLEXITY_FACTORS)
+        return {
+            day: fingerprint(digest, champion.run_id, champion.version)
+            for day, digest in factors.items()
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        factors = warehouse.read(COMPLEXITY_FACTORS, ALL, [day])
+        answers = model().predict(factors).with_columns(model_version=champion.version)
+        return [factors.select("sector", "minute").hstack(answers)]
+
+    return Recipe((COMPLEXITY_LEVELS,), ALL, fingerprints, compute)

@@ -1,0 +1,134 @@
+"""From factors to one ordered score, and from the score to levels and ratings."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+import xgboost
+
+from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.complexity.curves import Products, Shapes
+from airops_pipeline.complexity.examples import VETTED, factor_matrix
+from airops_pipeline.complexity.ordinal import Labels
+from airops_pipeline.complexity.scale import REFERENCE, Scale
+from airops_pipeline.warehouse.tables.airspace import FACTORS
+
+MOST_RATERS = 24  # with habits of their own; the others share one set
+LEAST_OWN_RATINGS = 10
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The levels and the raters that a set of ratings has."""
+
+    levels: list[int]
+    raters: list[str]
+    # Vetted ratings set the scale. Where they are most of all, they are just the ratings, and
+    # their raters differ as any do.
+    vetted_are_reference: bool
+
+    @classmethod
+    def of(cls, examples: pl.DataFrame) -> Self:
+        ordinary = examples.filter(~VETTED)
+        are_reference = 2 * ordinary.height >= examples.height
+        counts = (
+            (ordinary if are_reference else examples).drop_nulls("rater").group_by("rater").len()
+        )
+        regulars = counts.filter(pl.col("len") >= LEAST_OWN_RATINGS)
+        busiest = regulars.sort("len", "rater", descending=True).head(MOST_RATERS)
+        return cls(sorted(set(examples["level"])), sorted(busiest["rater"]), are_reference)
+
+    def rater(self, examples: pl.DataFrame) -> Rows:
+        others = len(self.raters)
+        own = pl.col("rater").replace_strict(self.raters, range(others), default=others)
+        index = pl.when(VETTED & self.vetted_are_reference).then(REFERENCE).otherwise(own)
+        return examples.select(index).to_series().to_numpy().astype(np.intp)
+
+    def labels(self, examples: pl.DataFrame) -> Labels:
+        """A level that the panel never gave counts as the next above it, or else the highest."""
+        rating = np.searchsorted(self.levels[:-1], examples["level"].to_numpy())
+        return Labels(rating, self.rater(examples), len(self.levels), len(self.raters) + 1)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    panel: Panel
+    scale: Scale
+    shapes: Shapes
+    curves: Floats  # (shapes, factors)
+    products: Products
+    product_weights: Floats
+    levels_per_score: float = 1  # what a unit of score is worth over the rated minutes
+    trees: xgboost.Booster | None = None
+    gain: float = 1  # multiplies the whole score
+
+    def contributions(self, factors: Floats) -> Floats:
+        """Each factor's part of the score, (rows, factors). A product's is split evenly."""
+        shaped = self.shapes(factors)
+        parts: Floats = np.einsum("nsf,sf->nf", shaped, self.curves)
+        halves = np.eye(len(FACTORS))[self.products.pairs.astype(np.intp)].mean(axis=0)
+        parts += (self.products(shaped) * self.product_weights) @ halves
+        if self.trees is not None:
+            paths = self.trees.predict(
+                xgboost.DMatrix(factors, nthread=1), pred_contribs=True, approx_contribs=True
+            )
+            parts += paths[:, :-1] + paths[:, -1:] / len(FACTORS)  # the last is the trees' mean
+        return parts * self.gain
+
+    def score(self, examples: pl.DataFrame) -> Floats:
+        return np.asarray(self.contributions(factor_matrix(examples)).sum(axis=1))
+
+    def level(self, score: Floats) -> Rows:
+        return np.array(self.panel.levels)[self.scale.levels(score).argmax(axis=1)]
+
+    def ratings(self, examples: pl.DataFrame) -> Floats:
+        """What each row's rater would write: a probability for each of the panel's levels."""
+        return self.scale.ratings(self.score(examples), self.panel.rater(examples))
+
+    def likeliest_rating(self, examples: pl.DataFrame) -> Rows:
+        return np.array(self.panel.levels)[self.ratings(examples).argmax(axis=1)]
+
+    def wrong(self, examples: pl.DataFrame) -> Floats:
+        """The probability that each rating is wrong."""
+        labels = self.panel.labels(examples)
+        return self.scale.wrong(self.score(examples), labels.rater, labels.rating)
+
+    def first_trees(self, rounds: int) -> Self:
+        return replace(self, trees=None if self.trees is None else self.trees[:rounds])
+
+    def to_json(self) -> dict[str, Any]:
+        def lists(part: Scale | Shapes | Products) -> dict[str, Any]:
+            return {name: values.tolist() for name, values in vars(part).items()}
+
+        return {
+            "panel": asdict(self.panel),
+            "scale": lists(self.scale),
+            "shapes": lists(self.shapes),
+            "curves": self.curves.tolist(),
+            "products": lists(self.products),
+            "product_weights": self.product_weights.tolist(),
+            "levels_per_score": self.levels_per_score,
+            "trees": None if self.trees is None else self.trees.save_raw("json").decode(),
+            "gain": self.gain,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        def arrays(part: str) -> dict[str, Any]:
+            return {name: np.array(values) for name, values in saved[part].items()}
+
+        trees = saved["trees"] and xgboost.Booster(
+            {"nthread": 1}, model_file=bytearray(saved["trees"], "utf-8")
+        )
+        return cls(
+            Panel(**saved["panel"]),
+            Scale(**arrays("scale")),
+            Shapes(**arrays("shapes")),
+            np.array(saved["curves"]),
+            Products(**arrays("products")),
+            np.array(saved["product_weights"]),
+            saved["levels_per_score"],
+            trees,
+            saved["gain"],
+        )

@@ -1,0 +1,139 @@
+"""The rating sheet: the minutes most worth an expert's time, each with its radar picture."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+import xlsxwriter
+
+from airops_pipeline.airspace import radar
+from airops_pipeline.complexity.examples import VETTED, rated_minutes
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.complexity import LEVELS
+
+if TYPE_CHECKING:
+    from airops_pipeline.complexity.model import ComplexityModel
+
+KEY = ["sector", "minute"]
+RECENT_DAYS = 14  # with factors; unrated minutes are drawn from these
+UNRATED_SHARE = 0.1  # of a sheet, at least: mending alone would never teach anything new
+LIKELY_WRONG = 0.5
+APART = "10m"  # minutes of one sector that lie closer than this show much the same aircraft
+MOST_MINUTES = 2000  # some 40 MB of pictures, and days of an expert's time
+PICTURE_PX = 540  # a row of a worksheet can be no taller than 546
+COLUMN_PX = {"sector": 130, "time": 170, "expert_level": 100, "rater": 100, "why": 140}
+
+
+def export_sheet(
+    home: Home,
+    model: "ComplexityModel | None",
+    out: Path,
+    minutes: int,
+    sectors: Sequence[str] = (),
+) -> int:
+    """Write a workbook of up to so many minutes, of some sectors or of all. Returns how many."""
+    if out.suffix.lower() != ".xlsx":
+        raise AirOpsError(f"A sheet holds pictures, so name it {out.stem}.xlsx.")
+    if out.exists():
+        raise AirOpsError(f"{out} exists, and may hold somebody's ratings. Choose another name.")
+    if not 1 <= minutes <= MOST_MINUTES:
+        raise AirOpsError(f"Ask for 1 to {MOST_MINUTES} minutes, not {minutes}.")
+    chosen = choose_minutes(Warehouse(home), model, minutes, sectors)
+    if chosen.is_empty():
+        raise AirOpsError(
+            "No minute with traffic is left to rate. Name a sectors file under [airspace] in "
+            "airops.toml, put tracks in inbox/tracks, and run `airops run --only tables`."
+        )
+    workbook = _workbook(chosen, radar.pictures(home, chosen))
+    with replacing(out) as draft:
+        draft.write_bytes(workbook)
+    return chosen.height
+
+
+def choose_minutes(
+    warehouse: Warehouse, model: "ComplexityModel | None", count: int, sectors: Sequence[str] = ()
+) -> pl.DataFrame:
+    """`sector`, `minute` and `why`, best first, so that a sheet that is left half done counts."""
+    wanted = pl.col("sector").is_in(list(sectors)) if sectors else pl.lit(True)
+    recent = list(warehouse.digests(COMPLEXITY_FACTORS))[-RECENT_DAYS:]
+    factors = warehouse.read(COMPLEXITY_FACTORS, ALL, recent, where=wanted)
+    if unknown := set(sectors) - set(factors["sector"].unique()):
+        raise AirOpsError(f"There are no factors for {', '.join(sorted(unknown))}. Check the name.")
+    rated = rated_minutes(warehouse).filter(wanted)
+    unrated = factors.join(rated, KEY, "anti", maintain_order="left").filter(pl.col("aircraft") > 0)
+    if model is None:
+        return _spread(unrated, count)
+
+    answers = model.predict(unrated)
+    sureness = answers.select(pl.max_horizontal("^probability_.$")).to_series()
+    known = unrated.with_columns(sureness=sureness).filter(~answers["outside_learned"])
+    unsure = _thinned(known.sort("sureness", *KEY)).select(*KEY, why=pl.lit("model unsure"))
+    # The model's doubt means nothing in a sector unlike the rated ones, which comes first only
+    # when it is asked for by name.
+    unlike = _spread(unrated.filter(answers["outside_learned"]), count)
+    doubted = _doubted(rated, model)
+    likely = doubted.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")
+    first = count - int(UNRATED_SHARE * count)
+    new = [unlike, unsure] if sectors else [unsure]
+    order = [likely.head(first), *new, doubted.select(*KEY, "why"), unlike]
+    return pl.concat(order).unique(KEY, keep="first", maintain_order=True).head(count)
+
+
+def _doubted(rated: pl.DataFrame, model: "ComplexityModel") -> pl.DataFrame:
+    """Minutes without a vetted rating, by the chance that their worst rating is wrong."""
+    open_to_doubt = rated.filter(~VETTED.any().over(KEY))
+    wrong = model.scorer.wrong(open_to_doubt) if open_to_doubt.height else np.zeros(0)
+    return (
+        open_to_doubt.with_columns(wrong=wrong, why=pl.lit("rating in doubt"))
+        .sort("wrong", descending=True, maintain_order=True)
+        .unique(KEY, keep="first", maintain_order=True)
+    )
+
+
+def _thinned(rows: pl.DataFrame) -> pl.DataFrame:
+    """The same order, but with the near copies of an earlier row moved to the end."""
+    turn = pl.int_range(pl.len()).over("sector", pl.col("minute").dt.truncate(APART))
+    return rows.sort(turn, maintain_order=True)
+
+
+def _spread(unrated: pl.DataFrame, count: int) -> pl.DataFrame:
+    """Sectors in turn, each from quiet to busy in like measure, so that every level turns up."""
+    shuffled = _thinned(unrated.select(*KEY, "aircraft").sample(fraction=1, shuffle=True, seed=0))
+    load = 2 * len(LEVELS) * pl.col("aircraft") // (pl.max("aircraft").over("sector") + 1)
+    turn = pl.int_range(pl.len()).over("sector", "load")
+    picked = shuffled.with_columns(load=load).sort(turn, maintain_order=True).head(count)
+    return picked.select(*KEY, why=pl.lit("not rated"))
+
+
+def _workbook(chosen: pl.DataFrame, pictures: Sequence[bytes]) -> bytes:
+    """Earlier ratings and the model's level are left out: they would sway the expert."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet("ratings")
+        plain = book.add_format({"valign": "vcenter", "align": "center"})
+        to_fill = book.add_format({"valign": "vcenter", "align": "center", "bg_color": "#FFF4CC"})
+        sheet.write_row(0, 0, [*COLUMN_PX, "picture"], book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 0)
+        for column, width in enumerate([*COLUMN_PX.values(), PICTURE_PX * radar.ASPECT + 4]):
+            sheet.set_column_pixels(column, column, round(width), plain)
+        for row, (sector, minute, why) in enumerate(chosen.iter_rows(), 1):
+            sheet.set_row_pixels(row, PICTURE_PX + 4)
+            # Written as strings, so that a name such as =A1 is no formula.
+            for column, text in ((0, sector), (1, f"{minute:%Y-%m-%dT%H:%M:%SZ}"), (4, why)):
+                sheet.write_string(row, column, text, plain)
+            sheet.write_row(row, 2, [None, None], to_fill)
+            scale = PICTURE_PX / radar.HEIGHT_PX
+            placing = {"x_scale": scale, "y_scale": scale, "object_position": 1, "y_offset": 2}
+            image = {"image_data": io.BytesIO(pictures[row - 1]), "description": "Radar picture"}
+            sheet.insert_image(row, len(COLUMN_PX), f"{row}.png", placing | image)
+        hint = "1 (very easy) to 5 (very hard). Leave it empty to skip this minute."
+        rule = {"validate": "list", "source": list(LEVELS), "input_message": hint}
+        sheet.data_validation(1, 2, chosen.height, 2, rule)
+    return file.getvalue()

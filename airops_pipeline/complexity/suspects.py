@@ -1,0 +1,62 @@
+"""Confident learning with five classifiers: which ratings are suspect, and which to remove."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+from cleanlab.filter import find_label_issues
+
+from airops_pipeline.airspace.area import Mask, Rows
+from airops_pipeline.complexity.classifiers import CLASSIFIERS, Classifier, probabilities
+from airops_pipeline.complexity.examples import VETTED, factor_matrix, folds
+
+FOLDS = 4
+RARE_BELOW = 20  # ratings: classifiers doubt a level so rare whether it is right or not
+MOST_REMOVED = 0.5  # of any one level
+
+
+def suspect_list(examples: pl.DataFrame, classifier: Classifier, seed: int) -> Rows:
+    """The rows that one classifier doubts, the most suspect first. Vetted ratings are not."""
+    levels, classes = np.unique(examples["level"].to_numpy(), return_inverse=True)
+    vetted = examples.select(VETTED).to_series().to_numpy()
+    if vetted.all() or len(levels) < 2:
+        return np.zeros(0, np.intp)
+    factors, fold = factor_matrix(examples), folds(examples, FOLDS)
+    out_of_fold = np.zeros((len(classes), len(levels)))
+    for number in np.unique(fold):
+        own = fold == number
+        out_of_fold[own] = probabilities(
+            classifier, factors[~own], classes[~own], factors[own], len(levels), seed
+        )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "May not flag all label issues")  # of a rare level
+        ranked = find_label_issues(
+            classes, out_of_fold, return_indices_ranked_by="normalized_margin", n_jobs=1
+        )
+    return np.asarray(ranked[~vetted[ranked]])
+
+
+def noise_levels(lists: Iterable[Sequence[int] | Rows], rows: int) -> pl.DataFrame:
+    """The paper's NST, the lists that hold a row, and NV, the sum of how high they rank it."""
+    nst, nv = np.zeros(rows, int), np.zeros(rows)
+    for ranked in lists:
+        listed = np.asarray(ranked, np.intp)
+        nst[listed] += 1
+        nv[listed] += np.arange(len(listed), 0, -1) / max(len(listed), 1)
+    return pl.DataFrame({"nst": nst, "nv": nv})
+
+
+def with_noise_levels(examples: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Add `nst` and `nv`."""
+    lists = (suspect_list(examples, classifier, seed) for classifier in CLASSIFIERS.values())
+    return examples.with_columns(noise_levels(lists, examples.height))
+
+
+def removal(examples: pl.DataFrame, share: float) -> Mask:
+    """Of that share of the suspects, highest `nv` first, those that their level can spare."""
+    place = pl.col("nv").rank("ordinal", descending=True)
+    ratings = pl.len().over("level")
+    wanted = place <= (share * (pl.col("nst") > 0).sum()).round()
+    spare = (ratings >= RARE_BELOW) & (place.over("level") <= MOST_REMOVED * ratings)
+    return examples.select(wanted & spare).to_series().to_numpy()

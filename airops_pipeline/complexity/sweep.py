@@ -1,0 +1,65 @@
+"""Choose the number of trees and the share of suspects to remove, on validation ratings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.complexity.examples import held_out
+from airops_pipeline.complexity.fitting import fit_scorer
+from airops_pipeline.complexity.scorer import Panel, Scorer
+from airops_pipeline.complexity.suspects import removal, with_noise_levels
+from airops_pipeline.settings.airspace import ComplexitySettings
+
+SHARES = (0.0, 0.1, 0.2, 0.4, 0.7, 1.0)
+ROUNDS = (15, 30, 60, 120, 240)
+# Removal must win by this many standard errors. Of five shares tried on a few hundred noisy
+# ratings one usually wins by luck, and the model discounts wild ratings even when they stay.
+CLEAR_WIN = 2
+
+
+@dataclass(frozen=True)
+class Choice:
+    share: float
+    rounds: int
+    sweep: pl.DataFrame  # the table removal_sweep
+    losses: list[float]  # on the validation ratings, for each of ROUNDS
+
+
+def choose(examples: pl.DataFrame, panel: Panel, settings: ComplexitySettings) -> Choice:
+    """The validation ratings have no part in finding the suspects."""
+    aside = held_out(examples, "validation")
+    validation, seed = examples.filter(aside), settings.seed
+    learning = with_noise_levels(examples.filter(~aside), seed)
+
+    longest = fit_scorer(learning, panel, removal(learning, 0), max(ROUNDS), seed)
+    losses = [_log_loss(longest.first_trees(rounds), validation) for rounds in ROUNDS]
+    rounds = ROUNDS[np.argmin(losses)]
+
+    fixed = settings.removal_share
+    shares = sorted({*SHARES, fixed or 0})
+    removed = [removal(learning, share) for share in shares]
+    scorers = (
+        fit_scorer(learning, panel, rows, rounds, seed)
+        if rows.any()
+        else longest.first_trees(rounds)
+        for rows in removed
+    )
+    given = validation["level"].to_numpy()
+    errors = np.array([np.abs(one.likeliest_rating(validation) - given) for one in scorers])
+    gains = errors[0] - errors  # (shares, ratings)
+    sure_gain = gains.mean(axis=1) - CLEAR_WIN * gains.std(axis=1) / np.sqrt(len(given))
+    share = shares[sure_gain.argmax()] if fixed is None else fixed
+    sweep = {
+        "share": shares,
+        "removed": np.sum(removed, axis=1),
+        "accuracy": (errors == 0).mean(axis=1),
+        "mae": errors.mean(axis=1),
+        "chosen": np.equal(shares, share),
+    }
+    return Choice(share, rounds, pl.DataFrame(sweep), losses)
+
+
+def _log_loss(scorer: Scorer, examples: pl.DataFrame) -> float:
+    written = scorer.panel.labels(examples).rating
+    return float(-np.log(scorer.ratings(examples)[np.arange(len(written)), written]).mean())
