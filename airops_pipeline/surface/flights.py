@@ -31,7 +31,7 @@ def match(log: pl.DataFrame, movements: pl.DataFrame) -> pl.Series:
         ours.with_columns(window=pl.concat_list(window - 1, window, window + 1))
         .explode("window")
         .join(theirs.with_columns(window=window), on=["direction", "window"])
-        .filter(apart_s <= OTHER_CALLSIGN_S, _may_agree("runway"), _may_agree("airline"))
+        .filter(apart_s <= OTHER_CALLSIGN_S, _may_be_same_flight())
     )
     found: list[str | None] = [None] * log.height
     taken = set()
@@ -100,10 +100,11 @@ def _match_keys(flights: pl.DataFrame, *others: str) -> pl.DataFrame:
     return flights.select(
         *others,
         "direction",
-        "runway",
         "start_time",
         callsign=callsign.str.replace(r"^([A-Z]+)0+(\d)", "${1}${2}"),
         airline=_airline(callsign),
+        number=pl.col("runway").str.extract(r"([0-9]{1,2})").cast(pl.Int64),
+        side=pl.col("runway").str.extract(r"[0-9]([LRC])"),
         runway_time=RUNWAY_TIME,
     )
 
@@ -116,8 +117,14 @@ def _apart_s(name: str) -> pl.Expr:
     return (pl.col(name) - pl.col(f"{name}_right")).dt.total_seconds().abs()
 
 
-def _may_agree(name: str) -> pl.Expr:
-    return (pl.col(name) == pl.col(f"{name}_right")).fill_null(True)
+def _may_be_same_flight() -> pl.Expr:
+    """Nothing known speaks against it. A layout may have a runway's number from before a change."""
+    agreements = (
+        pl.col("airline") == pl.col("airline_right"),
+        pl.col("side") == pl.col("side_right"),
+        (pl.col("number") - pl.col("number_right") + 1) % 36 <= 2,
+    )
+    return pl.all_horizontal(agreement.fill_null(True) for agreement in agreements)
 
 
 def _completed(logged: pl.DataFrame, movements: pl.DataFrame) -> pl.DataFrame:

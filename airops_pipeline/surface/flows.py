@@ -13,6 +13,7 @@ from airops_pipeline.settings.airports import AirportSettings
 
 SLOT = timedelta(minutes=5)
 SLOTS_PER_DAY = timedelta(days=1) // SLOT
+CELLS_PER_SLOT = 2**20  # more than any layout has links
 THROUGHPUT_MINUTES = (15, 60)
 
 IS_DEPARTURE = pl.col("direction") == "departure"
@@ -40,20 +41,25 @@ def airport_flow(flights: pl.DataFrame, day: date, settings: AirportSettings) ->
 def link_flow(flights: pl.DataFrame, day: date, settings: AirportSettings) -> pl.DataFrame:
     """`slot_end`, `link_id` and `flow` where it is not 0, from flights that have `links`."""
     spans = _spans(flights, settings).select("start_time", "end_time", link_id="links")
+    # One integer for slot and link sorts and counts several times faster than the pair.
+    cell = pl.col("slot") * CELLS_PER_SLOT + pl.col("link_id")
+    cells = pl.col("cell").struct
     return (
-        _slots(spans.with_columns(pl.col("link_id").list.unique()), day)
+        _slots(spans.filter(_touches(day)).with_columns(pl.col("link_id").list.unique()), day)
         .explode("link_id")
-        .drop_nulls("link_id")
-        .group_by("slot", "link_id")
-        .len("flow")
-        .sort("slot", "link_id")
+        .select(cell=cell.drop_nulls().sort().rle())
+        .select(
+            slot=cells["value"] // CELLS_PER_SLOT,
+            link_id=cells["value"] % CELLS_PER_SLOT,
+            flow=cells["len"],
+        )
         .select(_slot_end(day), "link_id", "flow")
     )
 
 
-def runway_throughput(flights: pl.DataFrame, day: date, settings: AirportSettings) -> pl.DataFrame:
-    """Take-offs and landings in each period outside the gaps, for each runway used that day."""
-    known = airport_flow(flights, day, settings).select(time=pl.col("slot_end") - SLOT)
+def runway_throughput(flights: pl.DataFrame, day: date, flow: pl.DataFrame) -> pl.DataFrame:
+    """Take-offs and landings in each period that the day's AF covers, for each runway in use."""
+    known = flow.select(time=pl.col("slot_end") - SLOT)
     events = flights.select("runway", "direction", time=RUNWAY_TIME)
     events = events.filter(pl.col("time").dt.date() == day)
     tables = []
@@ -95,6 +101,11 @@ def _stretches(spans: pl.DataFrame, settings: AirportSettings) -> pl.DataFrame:
     )
 
 
+def _touches(day: date) -> pl.Expr:
+    begins = midnight(day)
+    return (pl.col("end_time") >= begins) & (pl.col("start_time") < begins + timedelta(days=1))
+
+
 def _slots(spans: pl.DataFrame, day: date) -> pl.DataFrame:
     """A row for each span and each slot of the day that it touches, numbered from 0."""
     first, last = (
@@ -102,7 +113,7 @@ def _slots(spans: pl.DataFrame, day: date) -> pl.DataFrame:
         for name in ("start_time", "end_time")
     )
     return (
-        spans.filter(last >= 0, first < SLOTS_PER_DAY)
+        spans.filter(_touches(day))
         .with_columns(slot=pl.int_ranges(first.clip(0), (last + 1).clip(None, SLOTS_PER_DAY)))
         .drop("start_time", "end_time")
         .explode("slot")

@@ -126,12 +126,20 @@ class Network:
         joined = coo_array((np.ones(len(self.arcs)), (self.tail, self.head)), shape=(size, size))
         return np.asarray(connected_components(joined, directed=False)[1][self.tail[::2]])
 
+    def junctions_on(self, strip: Strip) -> Flags:
+        """Which junctions are on a runway: on its links or, if it has none, on its pavement."""
+        on_pavement = strip.holds(self.junctions)
+        inside = self.is_runway[self.arcs // 2] & on_pavement[self.tail] & on_pavement[self.head]
+        on_links = np.isin(np.arange(len(self.junctions)), self.tail[inside])
+        meets_taxiway = on_links[self.tail[~self.is_runway[self.arcs // 2]]].any()
+        return on_links if meets_taxiway else on_pavement
+
     @cached_property
     def on_runway(self) -> Flags:
         """Which junctions lie on a runway."""
         on_any = np.zeros(len(self.junctions), dtype=bool)
         for strip in self.strips:
-            on_any |= strip.holds(self.junctions)
+            on_any |= self.junctions_on(strip)
         return on_any
 
     @cached_property

@@ -84,7 +84,7 @@ class Paths:
         crossing = network.on_runway[network.head[before]] & ~network.is_runway[after // 2]
         turn_m = turns.degrees[turns.legal] / 90 * RIGHT_ANGLE_M + crossing * CROSSING_M
         if strip:
-            own = strip.holds(network.junctions[network.head[before]])
+            own = network.junctions_on(strip)[network.head[before]]
             turn_m += (crossing & own) * RECROSSING_M
         if not self._arriving:
             before, after = after, before
@@ -114,8 +114,9 @@ class Paths:
         arcs = network.arcs[network.is_open & ~network.is_runway[network.arcs // 2]]
         if strip is None:
             return arcs, np.zeros(len(arcs))
-        places = network.junctions[(network.tail if self._arriving else network.head)[arcs]]
-        arcs, along_m = arcs[strip.holds(places)], strip.along(places[strip.holds(places)])
+        meeting = network.tail if self._arriving else network.head
+        arcs = arcs[network.junctions_on(strip)[meeting[arcs]]]
+        along_m = strip.along(network.junctions[meeting[arcs]])
         if not self._arriving:
             return arcs, np.maximum(along_m, 0) * LATE_ENTRY_COST
         over_m = along_m - min(LANDING_ROLL_M, LANDING_ROLL_SHARE * strip.length_m)

@@ -144,16 +144,18 @@ def flights(home: Home, airport: str) -> Recipe:
 def usual_routes(home: Home, airport: str) -> Recipe:
     """`usual_routes`. Reads `movements` and the layout file."""
     here = _Airport(home, airport)
+    tracked = cache(lambda: here.digests(tables.MOVEMENTS))
 
-    def window(days: Iterable[date], last: date) -> list[date]:
-        return [day for day in days if day <= last][-USUAL_DAYS:]
+    def window(last: date) -> list[date]:
+        return [day for day in tracked() if day <= last][-USUAL_DAYS:]
 
     def fingerprints() -> dict[date, str]:
-        seen, layout = here.digests(tables.MOVEMENTS), here.layout_digest()
-        return {day: fingerprint(layout, _pick(seen, window(seen, day))) for day in seen}
+        tracked.cache_clear()
+        layout = here.layout_digest()
+        return {day: fingerprint(layout, _pick(tracked(), window(day))) for day in tracked()}
 
     def compute(day: date) -> list[pl.DataFrame]:
-        seen = here.read(tables.MOVEMENTS, window(here.digests(tables.MOVEMENTS), day))
+        seen = here.read(tables.MOVEMENTS, window(day))
         runway_links = here.router.links.filter(kind="runway")["link_id"].to_list()
         return here.label(most_seen(seen, runway_links, day))
 
@@ -209,8 +211,9 @@ def flows(home: Home, airport: str) -> Recipe:
         routed = here.read(tables.FLIGHTS, days, [*FLIGHT_KEY, "end_time", "runway"]).join(
             here.read(tables.FLIGHT_ROUTES, days), on=FLIGHT_KEY, how="left", nulls_equal=True
         )
-        counts = counting.airport_flow, counting.link_flow, counting.runway_throughput
-        return here.label(*(count(routed, day, settings) for count in counts))
+        flow = counting.airport_flow(routed, day, settings)
+        by_link = counting.link_flow(routed, day, settings)
+        return here.label(flow, by_link, counting.runway_throughput(routed, day, flow))
 
     outputs = (tables.AIRPORT_FLOW, tables.LINK_FLOW, tables.RUNWAY_THROUGHPUT)
     return Recipe(outputs, airport, fingerprints, compute)

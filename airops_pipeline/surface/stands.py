@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +14,8 @@ StandGroups = Mapping[str, Sequence[str]]
 
 def stand_key(name: str) -> str:
     """A stand's name as it is compared: `Gate m-04` is `M4`, and `512.0` is `512`."""
-    name = re.sub(r"^\s*(GATE|STAND|RAMP|PARKING)\b|\.0+\s*$", "", name.upper())
+    name = unicodedata.normalize("NFKC", name).upper()
+    name = re.sub(r"^\s*(GATE|STAND|RAMP|PARKING)\b|\.0+\s*$", "", name)
     parts = re.findall(r"\d+|[^\W\d_]+", name)
     joined = " ".join(part.lstrip("0") or "0" for part in parts)
     return re.sub(r"(?<!\d) | (?!\d)", "", joined)  # 1-11 and 11-1 stay apart
@@ -50,5 +52,6 @@ def read_stand_groups(path: Path) -> dict[str, list[str]]:
                 for row in (dict(zip(names, row, strict=False)) for row in rows):
                     if row.get("group") and row.get("stand"):
                         groups.setdefault(row["group"], []).append(row["stand"])
-                return groups
-    raise AirOpsError(f"{path} needs a header row with the columns group and stand.")
+                if groups:
+                    return groups
+    raise AirOpsError(f"{path} needs the columns group and stand, and a row for each stand.")

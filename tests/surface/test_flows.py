@@ -74,7 +74,7 @@ def test_runways_count_take_offs_at_the_end_and_landings_at_the_start():
         {"direction": "arrival", "start_time": at(31), "runway": None},
         {"minutes": None},
     )
-    table = runway_throughput(flights, DAY, SETTINGS)
+    table = runway_throughput(flights, DAY, airport_flow(flights, DAY, SETTINGS))
     assert set(
         table.select("period_minutes", "runway", "period_start", "takeoffs", "landings").rows()
     ) == {

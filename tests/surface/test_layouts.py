@@ -136,8 +136,19 @@ def test_windows_line_ends_a_byte_order_mark_and_latin_1_change_nothing(read):
         ('{"elements": [], "remark": "runtime error: Query timed out"}', "timed out"),
         ('{"elements": [{"type": "way", "nodes": [1], "tags": {"aeroway": "x"}}]}', "out geom"),
         (geojson().replace("[8.", "[800000."), "EPSG:4326"),
+        (apt_dat().replace("1300 47.", "1300 nan 47.", 1), "bad number"),
     ],
-    ids=["empty", "lost-node", "cut", "utf-16", "no-ways", "timeout", "no-positions", "metres"],
+    ids=[
+        "empty",
+        "lost-node",
+        "cut",
+        "utf-16",
+        "no-ways",
+        "timeout",
+        "no-positions",
+        "metres",
+        "nan",
+    ],
 )
 def test_a_bad_file_is_named_with_its_cause(read, content, cause):
     with pytest.raises(AirOpsError, match=f"layout.*{cause}"):

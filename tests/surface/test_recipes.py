@@ -171,6 +171,23 @@ def test_a_logged_flight_keeps_its_times_and_takes_the_route_of_its_track(
     assert read(home, "track_matches", "logged", "tracked", "match_rate") == [(1, 1, is_same)]
 
 
+@pytest.mark.parametrize(("runway", "flights"), [("08L", 1), (None, 1), ("09R", 2), ("27L", 2)])
+def test_time_alone_pairs_flights_only_on_what_may_be_one_runway(home, runway, flights):
+    track = departure()
+    run(
+        home,
+        log(
+            {
+                "callsign": "AB1",
+                "start_time": track.marks["airborne"] - 10 * MINUTE,
+                "runway": runway,
+            }
+        ),
+        [track],
+    )
+    assert read(home, "flights").height == flights
+
+
 def test_a_log_and_a_track_on_either_side_of_midnight_are_one_flight(home):
     track = departure(begins=MIDNIGHT - 3 * MINUTE)
     run(home, log({"callsign": "ABC256", "start_time": MIDNIGHT - MINUTE}), [track])

@@ -52,7 +52,15 @@ def test_a_runway_is_taxied_along_only_where_nothing_else_leads_there():
 
 @pytest.mark.parametrize(
     ("logged", "mapped"),
-    [("m02", "M2"), ("Gate 1", "1"), ("1.0", "1"), ("N3A", "N3"), ("G01", "M2"), ("99", "M2")],
+    [
+        ("m02", "M2"),
+        ("Gate 1", "1"),
+        ("1.0", "1"),
+        ("\uff11", "1"),
+        ("N3A", "N3"),
+        ("G01", "M2"),
+        ("99", "M2"),
+    ],
 )
 def test_stands_are_found_as_logs_write_them(logged, mapped):
     assert route(stand=logged)["links"] == route(stand=mapped)["links"] is not None

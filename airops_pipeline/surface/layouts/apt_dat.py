@@ -12,6 +12,7 @@ from airops_pipeline.surface.layouts.layout import (
     Position,
     Runway,
     Stand,
+    is_on_earth,
     runway_name,
 )
 
@@ -119,7 +120,10 @@ def _layout(airport: _Airport) -> Layout:
 
 
 def _position(row: list[str], at: int) -> Position:
-    return float(row[at + 1]), float(row[at])
+    position = float(row[at + 1]), float(row[at])
+    if not is_on_earth(position):
+        raise ValueError(position)
+    return position
 
 
 def _runways(row: list[str]) -> list[Runway]:

@@ -64,6 +64,11 @@ class Layout:
         return Plane(*positions[0])
 
 
+def is_on_earth(position: Position) -> bool:
+    """Whether this is a longitude and a latitude. NaN is not."""
+    return abs(position[0]) <= 180 and abs(position[1]) <= 90
+
+
 def runway_name(text: str) -> str:
     """A designator with two digits, as logs have it: `1` gives `01` and `9l` gives `09L`."""
     return re.sub(r"^(\d)(?!\d)", r"0\1", text.strip().upper())

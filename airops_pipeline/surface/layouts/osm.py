@@ -20,6 +20,7 @@ from airops_pipeline.surface.layouts.layout import (
     Position,
     Runway,
     Stand,
+    is_on_earth,
     runway_name,
 )
 from airops_pipeline.surface.layouts.mending import TOUCHING_M, close_gaps
@@ -83,7 +84,7 @@ def parse_osm(document: Mapping[str, Any], centre: Position | None = None) -> La
             "it has no lines tagged aeroway=runway or aeroway=taxiway. "
             "Export it with the query in docs/surface.md"
         )
-    if any(abs(lon) > 180 or abs(lat) > 90 for way in ways for lon, lat in way.points):
+    if not all(is_on_earth(point) for feature in features for point in feature.points):
         raise AirOpsError("its positions are not longitude and latitude. Export it in EPSG:4326")
     features = _one_airfield(features, centre)
     ways = [feature for feature in features if feature.is_centre_line]
@@ -152,7 +153,7 @@ def _line(way: _Feature) -> Line:
 
 
 def _width_m(way: _Feature) -> float | None:
-    found = re.fullmatch(r"([\d]+(?:\.\d+)?) *(m|ft|')?", str(way.tags.get("width")).strip())
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(m|ft|')?", str(way.tags.get("width")).strip())
     if not found:
         return None
     return float(found[1]) * (METRES_PER_FOOT if found[2] in ("ft", "'") else 1)

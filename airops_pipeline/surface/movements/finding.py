@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from airops_pipeline.surface.geometry import Ints
+from airops_pipeline.surface.geometry import Floats, Ints
 from airops_pipeline.surface.movements.matching import Match, Matcher
 from airops_pipeline.surface.movements.parking import Aprons
 from airops_pipeline.surface.movements.reports import Reports
-from airops_pipeline.surface.movements.runs import APPROACH_M, RunwayUse, runway_uses
+from airops_pipeline.surface.movements.runs import (
+    AIRCRAFT_SPEED,
+    APPROACH_M,
+    RunwayUse,
+    runway_uses,
+)
 from airops_pipeline.surface.network import Network
 from airops_pipeline.warehouse.tables.surface import MOVEMENTS
 
@@ -63,7 +68,7 @@ def find_movements(
     found = [move for move in _movements(reports, network, longest) if move.start.date() == day]
     matches: list[Match | None] = [None] * len(found)
     if found and network.layout.lines:
-        matches = Matcher(network).match([reports.points[move.reports] for move in found])
+        matches = Matcher(network).match([_track(reports, move) for move in found])
     rows = [
         _identity(reports, move) | _times(move) | _route(network, match)
         for move, match in zip(found, matches, strict=True)
@@ -101,6 +106,14 @@ def _inward(
     inward = np.arange(use.roll, use.roll + step * max(step * (limit - use.roll), 1), step)
     in_time = np.abs(reports.since[inward] - reports.since[use.roll]) <= longest.total_seconds()
     return inward[in_time], bool(flies_on and in_time.all())
+
+
+def _track(reports: Reports, move: _Movement) -> Floats:
+    """The positions to match. No exit is taken at speed, so fast ones go onto the centre line."""
+    points, strip = reports.points[move.reports], move.use.strip
+    is_fast = (reports.speed[move.reports] > AIRCRAFT_SPEED) & strip.holds(points)
+    points[is_fast] = strip.origin + np.outer(strip.along(points[is_fast]), strip.axis)
+    return points
 
 
 def _identity(reports: Reports, move: _Movement) -> dict[str, Any]:
