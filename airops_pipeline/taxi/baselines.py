@@ -12,7 +12,6 @@ from sklearn.preprocessing import StandardScaler
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.inputs.flights import DAY, MINUTE
 from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, renumbered, window_slots
-from airops_pipeline.taxi.inputs.scene import Scene
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY
 from airops_pipeline.taxi.study import Study
@@ -76,7 +75,7 @@ def _inputs(study: Study, training: Array, test: Array) -> Array:
     links = np.arange(len(router.successors) if router else 0)
     history = window_slots(flights.start // SLOT_S)[:, :HISTORY]
     slots, row = np.unique(history, return_inverse=True)
-    flows = count_flows(Scene.for_counting(study.flights, study.site), slots, links)
+    flows = count_flows(study.scene, slots, links)
     routes = renumbered(flights.routes, links)
     on_route = routes != ABSENT
     for step in row.T:

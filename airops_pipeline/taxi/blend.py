@@ -1,6 +1,6 @@
 """The learnt estimator: MT-DSTGAN, with its share of boosting."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +16,6 @@ from airops_pipeline.taxi.inputs.flights import MINUTE
 from airops_pipeline.taxi.inputs.habits import Habits
 from airops_pipeline.taxi.inputs.scene import Scene
 from airops_pipeline.taxi.inputs.sight import Rhythm
-from airops_pipeline.taxi.inputs.weather import weather_at
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
@@ -44,7 +43,6 @@ class Mix:
     network_weight: float = 1.0
     # Factors on the range: of arrivals and departures, each with less to see and in full view.
     widths: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
-    knows_weather: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,9 @@ class Blend:
             ],
             1,
         )
-        width = np.array(self.mix.widths)[width_class(question)]
+        width = np.array(self.mix.widths)[
+            width_class(query.asked.departure, self.encoder.full_view(scene, question))
+        ]
         learnt = ~np.isnan(self.encoder.book.mean_s[query.asked.departure * 1])
         basis = self._basis(scene, question[:wanted])
         return Estimates(np.where(learnt, median, np.nan), width * below, width * above, basis)
@@ -85,18 +85,16 @@ class Blend:
         if not self.mix.design.quantiles:
             sides = np.outer(POINT_SPREAD, median)
         if self.boosting:
-            weight = self.mix.network_weight
-            median = weight * median + (1 - weight) * self.boosting.predict(examples)
+            boosted = self.boosting.predict(examples, examples.full_view)
+            median[examples.full_view] += (1 - self.mix.network_weight) * (
+                boosted - median[examples.full_view]
+            )
         return np.vstack([median.clip(SHORTEST_S), sides.clip(NARROWEST_S)])
-
-    def network_alone(self) -> Self:
-        return replace(self, boosting=None)
 
     def _basis(self, scene: Scene, question: Question) -> list[str]:
         asked, sight = question.asked, question.sight
         minutes = -((sight.now - asked.start) // MINUTE)
-        weather = weather_at(scene.weather, sight.now, sight.weather)["sees_weather"]
-        no_weather = ~weather & self.mix.knows_weather
+        no_weather = ~scene.weather.is_fresh(sight.now) & self.encoder.reads_weather
         no_route = np.isnan(asked.distance_m) & (scene.site.router is not None)
         columns = sight.queue, sight.finished, minutes, no_weather, no_route
         return [_told(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
@@ -124,9 +122,9 @@ class Blend:
         return cls(encoder, network.to(loop.best_device()), Boosting.load(folder), mix)
 
 
-def width_class(question: Question) -> Array:
+def width_class(departure: Array, full_view: Array) -> Array:
     """Each flight's place in `Mix.widths`."""
-    return 2 * question.asked.departure + (question.sight.live & question.sight.lateness)
+    return 2 * departure + full_view
 
 
 def _told(queue: bool, finished: bool, minutes: int, no_weather: bool, no_route: bool) -> str:

@@ -1,4 +1,4 @@
-"""Gradient boosting on the network's own numbers, to blend with it."""
+"""Gradient boosting on the network's own numbers, to blend with it for flights in full view."""
 
 import sys
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import xgboost
 from airops_pipeline.taxi.network.arrays import Array, Examples
 
 FILE_NAME = "boosting.json"
-MOST_ROUNDS, PATIENCE = 1000, 50
+MOST_ROUNDS, PATIENCE = 400, 40
 ROOT_UNIT = 15.0  # it learns the root of the time: errors then scale alike for short and long
 # On macOS, torch and XGBoost bring an OpenMP each, and a second team of threads can crash.
 THREADS = {"nthread": 1} if sys.platform == "darwin" else {}
@@ -19,7 +19,7 @@ PARAMETERS = THREADS | {
     "objective": "reg:pseudohubererror",
     "huber_slope": 0.12,
     "base_score": 0.0,
-    "eta": 0.04,
+    "eta": 0.05,
     "max_depth": 7,
     "min_child_weight": 15,
     "colsample_bynode": 0.12,
@@ -69,7 +69,7 @@ class Boosting:
     def rounds(self) -> int:
         return self.booster.num_boosted_rounds()
 
-    def predict(self, examples: Examples, rows: Array | slice = slice(None)) -> Array:
+    def predict(self, examples: Examples, rows: Array) -> Array:
         correction = self.booster.inplace_predict(examples.numbers[rows])
         return np.square(np.sqrt(examples.anchor_s[rows]) + ROOT_UNIT * correction, dtype=float)
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import polars as pl
-
 from airops_pipeline.taxi.inputs.flights import Flights, Site
+from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
 
 
@@ -14,7 +13,7 @@ class Query:
 
     asked: Flights
     traffic: Flights
-    weather: pl.DataFrame
+    weather: Weather
     site: Site
     ahead_s: int = 0
     wanted: int | None = None  # flights after this many serve only to measure recent errors

@@ -22,6 +22,8 @@ from airops_pipeline.taxi.study import Study
 log = logging.getLogger(__name__)
 
 NETWORK_WEIGHTS = 1.0, 0.75, 0.5  # that validation chooses from
+WORTHWHILE = 0.002  # the share of the error that a blend must save, to be worth its time
+FORECAST_STEPS, FLIGHTS_A_STEP = 500, 30  # the forecaster's warm-up: at most, and for a small log
 JOINT_STEPS = 100  # after the warm-up, the whole network learns for at least this many steps
 
 
@@ -51,28 +53,23 @@ def lessons_of(study: Study, training: Array, validation: Array, settings: TaxiS
     )
 
 
-def tune(lessons: Lessons, settings: TaxiSettings) -> tuple[Plan, Blend, loop.Progress]:
+def tune(
+    study: Study, training: Array, validation: Array, settings: TaxiSettings
+) -> tuple[Plan, Blend, loop.Progress]:
     """Choose the epochs, the rounds, the blend and the ranges' widths.
 
     A design that warms up is judged on its warm-up alone: the flow modules would triple the cost,
     and change none of these choices.
     """
-    design, examples, rows = design_of(settings), lessons.examples, lessons.validation
+    design, lessons = design_of(settings), lessons_of(study, training, validation, settings)
     network, feed = _start(lessons, design, settings.seed)
     trainer = loop.Trainer(network, feed, flows=not design.warm_up, seed=settings.seed)
-    progress = loop.fit(trainer, lessons.training, settings.max_epochs, rows)
+    progress = loop.fit(trainer, lessons.training, settings.max_epochs, lessons.validation)
 
     weight, boosting = 1.0, None
     if settings.blend and settings.preset != "paper":
-        log.info("Boosting")
-        boosting = Boosting.fit(examples, lessons.training, MOST_ROUNDS, settings.seed, rows)
-        ours = loop.middle(loop.predict(network, feed, rows, flows=trainer.flows))
-        theirs, actual = boosting.predict(examples, rows), examples.taxi_s[rows]
-        weight = min(
-            NETWORK_WEIGHTS, key=lambda w: np.abs(w * ours + (1 - w) * theirs - actual).mean()
-        )
-    boosting = boosting if weight < 1 else None
-    mix = Mix(design, weight, knows_weather=lessons.knows_weather)
+        weight, boosting = _tune_blend(lessons, trainer, settings.seed)
+    mix = Mix(design, weight)
     blend = Blend(lessons.encoder, network, boosting, mix)
     mix = replace(mix, widths=_widths(blend, lessons))
     return (
@@ -82,17 +79,47 @@ def tune(lessons: Lessons, settings: TaxiSettings) -> tuple[Plan, Blend, loop.Pr
     )
 
 
-def learn(lessons: Lessons, plan: Plan, settings: TaxiSettings) -> tuple[Blend, loop.Progress]:
+def learn(study: Study, training: Array, plan: Plan, settings: TaxiSettings) -> Blend:
     """Follow a plan from the start, so that the newest days count as much as any."""
+    log.info("Learning from %d flights", len(training))
+    lessons = lessons_of(study, training, training[:0], settings)
     design, rows, seed = plan.mix.design, lessons.training, settings.seed
     network, feed = _start(lessons, design, seed)
     epochs = plan.epochs
     if design.warm_up:
+        loop.warm_up_forecaster(
+            network, feed, min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1), seed
+        )
         loop.fit(loop.Trainer(network, feed, flows=False, seed=seed), rows, epochs)
         epochs = min(math.ceil(JOINT_STEPS * design.batch_flights / len(rows)), epochs)
-    progress = loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), rows, epochs)
-    boosting = Boosting.fit(lessons.examples, rows, plan.rounds, seed) if plan.rounds else None
-    return Blend(lessons.encoder, network, boosting, plan.mix), progress
+    loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), rows, epochs)
+    boosting = (
+        Boosting.fit(lessons.examples, _in_full_view(lessons, rows), plan.rounds, seed)
+        if plan.rounds
+        else None
+    )
+    return Blend(lessons.encoder, network, boosting, plan.mix)
+
+
+def _tune_blend(
+    lessons: Lessons, trainer: loop.Trainer, seed: int
+) -> tuple[float, Boosting | None]:
+    """The network's weight, and the boosting if it helps."""
+    examples = lessons.examples
+    training, rows = (_in_full_view(lessons, r) for r in (lessons.training, lessons.validation))
+    if min(len(training), len(rows)) < PRIOR_FLIGHTS:
+        return 1.0, None
+    log.info("Boosting")
+    boosting = Boosting.fit(examples, training, MOST_ROUNDS, seed, rows)
+    ours = loop.middle(loop.predict(trainer.network, trainer.feed, rows, flows=trainer.flows))
+    theirs, actual = boosting.predict(examples, rows), examples.taxi_s[rows]
+    errors = {w: np.abs(w * ours + (1 - w) * theirs - actual).mean() for w in NETWORK_WEIGHTS}
+    best = min(NETWORK_WEIGHTS, key=errors.__getitem__)
+    return (best, boosting) if errors[best] < (1 - WORTHWHILE) * errors[1.0] else (1.0, None)
+
+
+def _in_full_view(lessons: Lessons, rows: Array) -> Array:
+    return rows[lessons.examples.full_view[rows]]  # type: ignore[no-any-return]
 
 
 def _start(lessons: Lessons, design: Design, seed: int) -> tuple[Network, Feed]:
@@ -108,7 +135,7 @@ def _widths(blend: Blend, lessons: Lessons) -> tuple[float, ...]:
     examples = lessons.examples.of(rows)
     with_flows = np.full(len(rows), not blend.mix.design.warm_up)
     missed = misses(examples.taxi_s, *blend.seconds(examples, with_flows))
-    classes = width_class(lessons.question[rows])
+    classes = width_class(lessons.question.asked.departure[rows], examples.full_view)
     own = (missed[classes == number] for number in range(len(blend.mix.widths)))
     return tuple(
         float(np.quantile(m if len(m) >= PRIOR_FLIGHTS else missed, COVERAGE)) for m in own

@@ -40,7 +40,6 @@ class Lessons:
     training: Array  # rows of the examples
     validation: Array  # in full view
     dimmed_validation: Array
-    knows_weather: bool
 
     @classmethod
     def of(
@@ -55,8 +54,8 @@ class Lessons:
     ) -> Self:
         """`training` and `validation` are rows of the study."""
         flights, site, random = study.flights, study.site, np.random.default_rng(seed)
-        encoder = Encoder.fit(flights, training, site, all_links=paper, paper_only=paper_inputs)
-        scene = encoder.scene(flights, study.weather, site)
+        encoder = Encoder.fit(study.scene, training, all_links=paper, paper_only=paper_inputs)
+        scene = encoder.scene(flights, study.scene.weather, site)
 
         again = training[random.random(len(training)) < DIMMED_SHARE]
         parts = training, again, validation, validation
@@ -77,8 +76,7 @@ class Lessons:
 
         schema = encoder.schema(site.router, examples)
         rows = learnt, np.flatnonzero(kind == 2), np.flatnonzero(kind == 3)
-        knows_weather = not (paper_inputs or study.weather.is_empty())
-        return cls(encoder, schema, question, examples, *rows, knows_weather)
+        return cls(encoder, schema, question, examples, *rows)
 
 
 def _dimmed(

@@ -1,6 +1,6 @@
 """The served taxi-time model. It needs nothing but its own folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
@@ -17,9 +17,10 @@ from airops_pipeline.taxi.estimates import Query
 from airops_pipeline.taxi.forecasts import NO_FORECASTS, flow_forecasts
 from airops_pipeline.taxi.inputs.flights import MINUTE, Flights, Site
 from airops_pipeline.taxi.inputs.sight import LONGEST_AHEAD_S
+from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.ranges import RecentErrors, misses
 from airops_pipeline.taxi.traffic import BEGINS, merged
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
 
 FILE_NAME = "taxi.json"
@@ -31,8 +32,9 @@ class _Card:
     format: int
     description: str
     learned_until: datetime
-    is_average: bool
+    has_blend: bool
     has_router: bool
+    airport: str
     timezone: str
     longest_s: int
     gap_s: float
@@ -40,10 +42,15 @@ class _Card:
 
 @dataclass(frozen=True)
 class TaxiModel:
-    estimator: Blend | Average
+    average: Average
+    blend: Blend | None  # with none, the average answers
     site: Site
     description: str
     learned_until: datetime  # every flight that it learned from or was tuned on had ended by then
+
+    @property
+    def airport(self) -> str:
+        return self.site.airport
 
     @property
     def timezone(self) -> str:
@@ -80,9 +87,8 @@ class TaxiModel:
         unseen = traffic.start >= self.learned_until.timestamp()
         recent = RecentErrors(traffic, unseen, own, own.start - ahead_s)
         estimated = both[np.append(np.arange(count), count + recent.rows)]
-        weather = WEATHER.empty() if weather is None else weather
-        found = self.estimator.estimate(
-            Query(estimated, traffic, weather, self.site, ahead_s, count)
+        found = (self.blend or self.average).estimate(
+            Query(estimated, traffic, Weather.of(weather), self.site, ahead_s, count)
         )
 
         missed = misses(estimated.taxi_s, found.median_s, found.below_s, found.above_s)
@@ -94,32 +100,38 @@ class TaxiModel:
         }
         return _answer(asked, answers, found.basis[:count])
 
+    def average_s(self, flights: pl.DataFrame) -> pl.Series:
+        """The historical average of the same training flights: the figure to beat."""
+        mean_s = self.average.mean_s(Flights.of(flights, replace(self.site, router=None)))
+        return pl.Series("ha_s", mean_s.round(1), nan_to_null=True)
+
     def forecast_flows(
         self, traffic: pl.DataFrame, first: datetime, last: datetime
     ) -> pl.DataFrame:
         """Flow forecasts between two moments; none from a model that makes none."""
-        if not isinstance(self.estimator, Blend):
+        if self.blend is None:
             return NO_FORECASTS
         flights = Flights.of(traffic, self.site)
-        scene = self.estimator.encoder.scene(flights, WEATHER.empty(), self.site)
-        return flow_forecasts(self.estimator, scene, int(first.timestamp()), int(last.timestamp()))
+        scene = self.blend.encoder.scene(flights, Weather.of(None), self.site)
+        return flow_forecasts(self.blend, scene, int(first.timestamp()), int(last.timestamp()))
 
     def save(self, folder: Path) -> None:
-        site, is_average = self.site, isinstance(self.estimator, Average)
+        site = self.site
         card = _Card(
             FORMAT,
             self.description,
             self.learned_until,
-            is_average,
+            self.blend is not None,
             site.router is not None,
+            site.airport,
             site.timezone,
             site.longest_s,
             site.gap_s,
         )
         (folder / FILE_NAME).write_bytes(TypeAdapter(_Card).dump_json(card, indent=2))
-        self.estimator.save(folder)
-        if site.router:
-            site.router.save(folder)
+        for part in (self.average, self.blend, site.router):
+            if part:
+                part.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -130,9 +142,9 @@ class TaxiModel:
                 "Use the version of AirOps that trained it."
             )
         router = Router.load(folder) if card.has_router else None
-        site = Site(card.timezone, card.longest_s, card.gap_s, router)
-        estimator = Average.load(folder) if card.is_average else Blend.load(folder)
-        return cls(estimator, site, card.description, card.learned_until)
+        site = Site(card.airport, card.timezone, card.longest_s, card.gap_s, router)
+        blend = Blend.load(folder) if card.has_blend else None
+        return cls(Average.load(folder), blend, site, card.description, card.learned_until)
 
 
 def _answer(asked: pl.DataFrame, seconds: dict[str, np.ndarray], basis: list[str]) -> pl.DataFrame:

@@ -64,7 +64,9 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
             return [TAXI_PREDICTIONS.empty(), FLOW_FORECASTS.empty()]
         model, flights = loaded(champion), Warehouse(home).read(FLIGHTS, airport, [day])
         traffic, weather = read_days(home, airport, with_lead_in([day]))
-        answers = model.predict(flights, history=traffic, weather=weather)
+        answers = model.predict(flights, history=traffic, weather=weather).with_columns(
+            model.average_s(flights)
+        )
         forecasts = model.forecast_flows(traffic, _midnight(day), _midnight(day + timedelta(1)))
         labels = {"airport": pl.lit(airport), "version": pl.lit(champion.version)}
         return [frame.with_columns(**labels) for frame in (flights.hstack(answers), forecasts)]

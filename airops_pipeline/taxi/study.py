@@ -13,6 +13,8 @@ from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.home import Home
 from airops_pipeline.surface.routing import Router
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE, Flights, Site
+from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.traffic import read_days, with_lead_in
 
@@ -43,12 +45,19 @@ class Study:
     def read(cls, home: Home, airport: str, days: Sequence[date]) -> Self:
         own = home.airport(airport)
         limits = own.longest_taxi_minutes * MINUTE, own.gap_hours * HOUR
-        site = Site(home.timezone(airport), *limits, Router.of(home, airport))
+        site = Site(airport, home.timezone(airport), *limits, Router.of(home, airport))
         return cls(*read_days(home, airport, with_lead_in(days)), site, days)
 
     @cached_property
     def flights(self) -> Flights:
         return Flights.of(self.frame, self.site)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """For counting only: nothing has been fitted yet, so it knows no usual times."""
+        return Scene(
+            self.flights, np.zeros(len(self.flights), int), Weather.of(self.weather), self.site
+        )
 
     def split(self) -> Split:
         flights = self.flights
@@ -61,6 +70,8 @@ class Study:
             raise NotEnoughDataError("No finished flight has a taxi time of 1 to 120 minutes yet.")
         validate_from, hold_from = _cuts(start)
         known = end < hold_from
+        if not known.any():  # too few to hold any out
+            return Split(rows, rows[:0], rows, rows[:0], rows)
         return Split(
             training=rows[end < validate_from],
             validation=rows[known & (start >= validate_from)],

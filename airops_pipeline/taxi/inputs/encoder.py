@@ -13,13 +13,15 @@ from airops_pipeline.taxi.inputs.habits import Habits
 from airops_pipeline.taxi.inputs.queues import Inputs, Outlook
 from airops_pipeline.taxi.inputs.scene import Scene
 from airops_pipeline.taxi.inputs.sight import Rhythm, Sight
-from airops_pipeline.taxi.inputs.weather import weather_at
+from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWindows, Schema
 from airops_pipeline.taxi.network.design import STEPS
 
 EMBEDDED = "aircraft_type", "wake", "airline"  # with the direction: the paper's flight properties
 FEWEST_FLIGHTS = 10  # of a name, for it to get an embedding or a column of its own
 FLAGGED = {"runway": 12, "fix": 8}  # the most common of these get a column each
+OPTIONAL_NAMES = "stand", "runway", "sid", "city"
+USUALLY = 0.8  # of the training flights had a thing, for a request without it to be lacking
 LINK_KINDS = "runway", "taxiway", "apron", "stand"
 CHUNK = 16_384  # flights at a time, which bounds the memory of their pairs
 SCALE_SAMPLE = 20_000  # flights that centres and spreads are taken from
@@ -34,6 +36,7 @@ class Codebook:
     link_numbers: Array  # each of the router's links in the network, or ABSENT
     usual_flows: Array  # (series,): they stand in where the traffic is unknown
     mean_s: Array  # of arrivals and of departures; NaN for a direction that was not seen
+    expected: Array  # (arrival or departure, thing): whether flights usually had it
     paper_only: Array  # (1,): whether to keep to the inputs of the paper's section 3.2
     columns: Array  # the numbers that varied in training
     centre: Array
@@ -58,19 +61,18 @@ class Encoder:
     book: Codebook
 
     @classmethod
-    def fit(
-        cls, traffic: Flights, rows: Array, site: Site, *, all_links: bool, paper_only: bool
-    ) -> Self:
-        """Learn from some rows of the traffic. Call `scaled` next."""
-        learnt, links = traffic[rows], len(site.router.successors) if site.router else 0
-        scene = Scene.for_counting(traffic, site)
+    def fit(cls, scene: Scene, rows: Array, *, all_links: bool, paper_only: bool) -> Self:
+        """Learn from some of a scene's flights. Call `scaled` next."""
+        learnt, router = scene.flights[rows], scene.site.router
+        links = len(router.successors) if router else 0
         started, gone = (
             scene.past(k, learnt, learnt.start, ("runway",)) for k in ("start", "gone")
         )
         used = np.isin(np.arange(links), learnt.routes) | all_links
         link_numbers = np.where(used, used.cumsum() - 1, ABSENT)
         flows = count_flows(scene, np.unique(learnt.start // SLOT_S), link_numbers)
-        ways = (learnt.taxi_s[learnt.departure == way] for way in (False, True))
+        ways = ~learnt.departure, learnt.departure
+        had = _present(scene, Question(learnt, Sight.full(learnt.start)))
         book = Codebook(
             embedded=np.unique(np.concatenate([_common(learnt.key((n,))) for n in EMBEDDED])),
             flagged=np.unique(
@@ -78,7 +80,8 @@ class Encoder:
             ),
             link_numbers=link_numbers,
             usual_flows=flows.mean(0).round().astype(np.uint8),
-            mean_s=np.array([times.mean() if len(times) else np.nan for times in ways]),
+            mean_s=np.array([learnt.taxi_s[way].mean() if way.any() else np.nan for way in ways]),
+            expected=np.array([had[way].sum(0) > USUALLY * way.sum() for way in ways]),
             paper_only=np.array([paper_only]),
             columns=np.zeros(0, int),
             centre=np.zeros(0),
@@ -98,7 +101,11 @@ class Encoder:
         spread = np.where(high > low, (high - low) / 2.5, whole / 2.5)
         return replace(self, book=replace(self.book, columns=columns, centre=centre, spread=spread))
 
-    def scene(self, traffic: Flights, weather: pl.DataFrame, site: Site) -> Scene:
+    @property
+    def reads_weather(self) -> bool:
+        return bool(self.book.expected[:, -1].any() and not self.book.paper_only)
+
+    def scene(self, traffic: Flights, weather: Weather, site: Site) -> Scene:
         return Scene(traffic, self.habits.usual_s(traffic), weather, site)
 
     def question(self, scene: Scene, asked: Flights, ahead_s: Array | int) -> Question:
@@ -123,12 +130,19 @@ class Encoder:
             categories=np.stack([*categories, asked.departure + 1], 1),
             clock=clock(asked.local_s),
             peers=np.concatenate(peers),
+            full_view=self.full_view(scene, question),
             anchor_s=(mean_s if book.paper_only else np.concatenate(usual_s)).astype(np.float32),
             taxi_s=np.full(len(asked), np.nan, np.float32),
             routes=renumbered(asked.routes, book.link_numbers),
             window=window,
             windows=windows,
         )
+
+    def full_view(self, scene: Scene, question: Question) -> Array:
+        """Whether each flight is asked about at its start, with all that training usually had."""
+        sight, expected = question.sight, self.book.expected[question.asked.departure * 1]
+        complete = (_present(scene, question) | ~expected).all(1)
+        return complete & sight.live & sight.other_way & sight.lateness  # type: ignore[no-any-return]
 
     def windows(
         self, scene: Scene, now: Array, to_local_s: Array, live: Array
@@ -177,10 +191,16 @@ class Encoder:
         if not self.book.paper_only:
             inputs |= _own_inputs(asked, sight, self.book.flagged)
             inputs |= self.habits.describe(asked) | {"usual_s": outlook.usual_s}
-            inputs |= outlook.numbers() | weather_at(
-                outlook.scene.weather, sight.now, sight.weather
-            )
+            inputs |= outlook.numbers() | outlook.scene.weather.at(sight.now, sight.weather)
         return np.array(list(inputs.values()), np.float32).T
+
+
+def _present(scene: Scene, question: Question) -> Array:
+    """(flight, thing): what a request may leave out. The weather is last."""
+    asked, sight = question.asked, question.sight
+    names = [asked.names[name] != UNKNOWN for name in OPTIONAL_NAMES]
+    weather = scene.weather.is_fresh(sight.now) & sight.weather
+    return np.stack([*names, ~np.isnan(asked.late_s), weather], 1)
 
 
 def _own_inputs(asked: Flights, sight: Sight, flagged: Array) -> Inputs:

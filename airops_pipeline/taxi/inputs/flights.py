@@ -46,6 +46,7 @@ def code(name: str | None) -> int:
 class Site:
     """What a model must know of its airport."""
 
+    airport: str
     timezone: str
     longest_s: int  # a flight with no end by then is no longer taxiing
     gap_s: float  # a longer time with no movement is missing data

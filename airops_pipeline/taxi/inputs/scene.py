@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
-import polars as pl
 
 from airops_pipeline.taxi.inputs.events import Events, Past
 from airops_pipeline.taxi.inputs.flights import HOUR, NEVER, Flights, Site
+from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
-from airops_pipeline.warehouse.tables.ingest import WEATHER
 
 MEMORY_S = 3 * HOUR  # no input looks further back than this from its moment
 
@@ -21,14 +19,9 @@ class Scene:
 
     flights: Flights
     usual_s: Array
-    weather: pl.DataFrame
+    weather: Weather
     site: Site
     _events: dict[tuple[str, tuple[str, ...]], Events] = field(default_factory=dict)
-
-    @classmethod
-    def for_counting(cls, flights: Flights, site: Site) -> Self:
-        """A scene that knows neither usual times nor the weather."""
-        return cls(flights, np.zeros(len(flights), int), WEATHER.empty(), site)
 
     @cached_property
     def gone(self) -> Array:

@@ -4,7 +4,7 @@ Each test compares what was seen before the moment with what should have been, s
 needs anything from later.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -89,6 +89,10 @@ class Sight:
             weather=np.ones(len(now), bool),
             lateness=now == asked.start,
         )
+
+    @classmethod
+    def full(cls, now: Array) -> Self:
+        return cls(now, *np.ones((len(fields(cls)) - 1, len(now)), bool))
 
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(**{name: value[rows] for name, value in vars(self).items()})

@@ -39,6 +39,7 @@ class Examples:
     categories: Array  # (flight, category)
     clock: Array  # (flight, clock)
     peers: Array  # (flight, peer, trait): the flights before it; trait 0 is 0 for an empty place
+    full_view: Array  # (flight,): asked at its start, with nothing left out of the request
     anchor_s: Array  # (flight,): the time that the network corrects
     taxi_s: Array  # (flight,): NaN unless it is there to be learnt
     routes: Array  # (flight, position): links

@@ -22,6 +22,7 @@ class Flights:
     categories: Tensor
     clock: Tensor
     peers: Tensor
+    full_view: Tensor
     anchor_s: Tensor
     taxi_s: Tensor
 
@@ -40,16 +41,24 @@ class Windows:
 
 @dataclass(frozen=True)
 class Reach:
-    """What a batch's routes touch. A cell is a link in a window; a leg is a link of a route."""
+    """What a batch's routes touch.
 
-    links: Tensor  # (link,): all that cells attend to. `cell_near` points into it
+    A leg is a link of one flight's route. It attends to that link and its neighbours in the
+    flight's window: each of these is a cell. A visit is one flight's look at one cell, which the
+    legs on either side of it share.
+    """
+
+    links: Tensor  # (link,): those of the cells, and their neighbours
+    near: Tensor  # (cell link, neighbour): places in `links`, itself first
+    near_mask: Tensor  # (cell link, neighbour): 0 or MASKED
+    cell_link: Tensor  # (cell,): a row of `near`
     cell_window: Tensor  # (cell,)
-    cell_near: Tensor  # (cell, neighbour), itself first
     cell_series: Tensor  # (cell, neighbour): rows of the flows, with windows and series flattened
-    cell_mask: Tensor  # (cell, neighbour): 0 or MASKED
+    visit_flight: Tensor  # (visit,)
+    visit_cell: Tensor  # (visit,)
     leg_flight: Tensor  # (leg,)
     leg_position: Tensor  # (leg,)
-    leg_cells: Tensor  # (leg, neighbour)
+    leg_visits: Tensor  # (leg, neighbour)
     leg_mask: Tensor  # (leg, neighbour)
 
 
@@ -109,13 +118,20 @@ class Feed:
         series = len(self.near) + 1
         leg_flight, leg_position = np.nonzero(routes != ABSENT)
         leg_near, leg_mask = self._neighbours(routes[leg_flight, leg_position])
-        cells, leg_cells = _renumber(flight_window[leg_flight, None] * series + leg_near)
+        visits, leg_visits = _renumber(leg_flight[:, None] * series + leg_near)
+        visit_flight, visit_link = np.divmod(visits, series)
+        cells, visit_cell = _renumber(flight_window[visit_flight] * series + visit_link)
         cell_window, cell_link = np.divmod(cells, series)
-        near, cell_mask = self._neighbours(cell_link)
-        links, cell_near = _renumber(near)
-        cell_plan = cell_window, cell_near, cell_window[:, None] * series + near, cell_mask
-        leg_plan = leg_flight, leg_position, leg_cells, leg_mask
-        return Reach(*map(self._sent, (links, *cell_plan, *leg_plan)))
+        cell_links, cell_link = _renumber(cell_link)
+        near, near_mask = self._neighbours(cell_links)
+        cell_series = cell_window[:, None] * series + near[cell_link]
+        plan = (
+            *(*_renumber(near), near_mask),
+            *(cell_link, cell_window, cell_series),
+            *(visit_flight, visit_cell),
+            *(leg_flight, leg_position, leg_visits, leg_mask),
+        )
+        return Reach(*map(self._sent, plan))
 
     def _neighbours(self, links: Array) -> tuple[Array, Array]:
         """Empty places repeat the link itself, and are masked."""

@@ -21,6 +21,7 @@ class Design:
     forecast_airport: bool = True
 
     members: int = 0  # small networks side by side in the head; with 0 it is equation 36
+    specialists: int = 0  # of the members: those that learn and answer only in full view
     member_width: int = 128
     quantiles: tuple[float, ...] = ()  # of the taxi time; with none, one estimate under MAPE
 
@@ -40,11 +41,13 @@ PRESETS = {
         hidden=16,
         heads=2,
         forecast_layers=1,
-        members=4,
+        members=6,
+        specialists=4,
+        member_width=96,
         quantiles=(0.1, 0.3, 0.5, 0.7, 0.9),
         batch_flights=256,
-        learning_rate=2e-3,
-        weight_decay=0.3,
+        learning_rate=1.5e-3,
+        weight_decay=0.6,
         warm_up=True,
     ),
 }

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from airops_pipeline.taxi.network.batches import Windows
 from airops_pipeline.taxi.network.design import FUTURE, HISTORY, Design
 
+HARMONICS = 12  # of the day: enough to draw a timetable's banks
+
 
 class EncoderLayer(nn.Module):
     """A transformer layer in which one token may stand for many equal ones."""
@@ -34,10 +36,10 @@ class EncoderLayer(nn.Module):
 class FlowForecaster(nn.Module):
     """A series is known only by its history, so equal histories are forecast once."""
 
-    def __init__(self, design: Design, clock_width: int) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
         self.embed = nn.Linear(2 * HISTORY, design.hidden)
-        self.clock = nn.Linear(clock_width, design.hidden)
+        self.clock = nn.Linear(2 * HARMONICS, design.hidden)
         self.airport = nn.Parameter(torch.randn(design.hidden))
         self.layers = nn.ModuleList(
             EncoderLayer(design.hidden, design.heads) for _ in range(design.forecast_layers)
@@ -52,11 +54,18 @@ class FlowForecaster(nn.Module):
         last = history[..., -1:]
         spread = (history.mean(-1, keepdim=True) + 1).sqrt()  # of a count
         tokens = self.embed(torch.cat([history.log1p(), (history - last) / spread], -1))
-        tokens = tokens + self.clock(windows.clock[:, HISTORY, None])
+        tokens = tokens + self.clock(_harmonics(windows.clock[:, HISTORY, None]))
         tokens = torch.cat([tokens[:, :1] + self.airport, tokens[:, 1:]], 1)
         for layer in self.layers:
             tokens = layer(tokens, windows.token_bias)
         return _pick(last + spread * self.change(tokens), windows.series_token)
+
+
+def _harmonics(clock: Tensor) -> Tensor:
+    """A clock begins with the sine and cosine of the time of day."""
+    turns = torch.arange(1, HARMONICS + 1, device=clock.device)
+    angles = torch.atan2(clock[..., :1], clock[..., 1:2]) * turns
+    return torch.cat([angles.sin(), angles.cos()], -1)
 
 
 def _pick(values: Tensor, index: Tensor) -> Tensor:

@@ -32,26 +32,31 @@ def take(table: Tensor, index: Tensor) -> Tensor:
 class Mixture:
     """A tensor (cell, step, width), as weights of shared vectors and of each link's vectors."""
 
+    reach: Reach
     shared_weights: Tensor  # (cell, step, term)
     shared: Tensor  # (term, width)
     own: Tensor  # (link, width): the cell's own link adds this at every step
-    near: Tensor  # (cell, neighbour)
     near_weights: Tensor | None = None  # (cell, neighbour x head, step)
     near_vectors: Tensor | None = None  # (link, head, width)
 
-    def times(self, matrix: Tensor | None, cells: slice = slice(None)) -> Tensor:
-        """Some cells of the tensor, times a matrix if there is one."""
+    def sample(self) -> Tensor:
+        """The tensor itself at a few evenly spread cells, as (row, width)."""
+        cells = slice(None, None, -(-len(self.shared_weights) // NORM_CELLS))
+        near = self.reach.near[self.reach.cell_link[cells]]
+        rows = self.shared_weights[cells] @ self.shared + take(self.own, near[:, :1])
+        if self.near_weights is not None and self.near_vectors is not None:
+            rows = rows + self.near_weights[cells].mT @ take(self.near_vectors, near).flatten(1, 2)
+        return rows.flatten(0, 1)
 
-        def mapped(vectors: Tensor) -> Tensor:
-            return vectors if matrix is None else vectors @ matrix
-
-        near = self.near[cells]
-        total = self.shared_weights[cells] @ mapped(self.shared)
-        total = total + take(mapped(self.own), near[:, :1])
+    def times(self, matrix: Tensor, plus: Tensor) -> Tensor:
+        """The tensor @ matrix + plus."""
+        near, link = self.reach.near, self.reach.cell_link
+        own = take(take(self.own @ matrix + plus, near[:, :1]), link)
+        total = self.shared_weights @ (self.shared @ matrix) + own
         if self.near_weights is None or self.near_vectors is None:
             return total
-        vectors = take(mapped(self.near_vectors), near).flatten(1, 2)
-        return torch.baddbmm(total, self.near_weights[cells].mT, vectors)
+        vectors = take(take(self.near_vectors @ matrix, near).flatten(1, 2), link)
+        return torch.baddbmm(total, self.near_weights.mT, vectors)
 
 
 class SelfAttention(nn.Module):
@@ -73,11 +78,10 @@ class SelfAttention(nn.Module):
         """What each head's part adds to the output, as (row, head, wide)."""
         return torch.einsum("rhp,whp->rhw", parts, self.out.weight.unflatten(1, (self.heads, -1)))
 
-    def normed_times(self, mixture: Mixture, matrix: Tensor) -> Tensor:
-        """BN(mixture) @ matrix."""
-        some = slice(None, None, -(-len(mixture.near) // NORM_CELLS))
-        scale, shift = self.norm.affine(lambda: mixture.times(None, some).flatten(0, 1))
-        return mixture.times(scale[:, None] * matrix) + shift @ matrix
+    def normed_times(self, mixture: Mixture, matrix: Tensor, plus: Tensor | float = 0) -> Tensor:
+        """BN(mixture) @ matrix + plus."""
+        scale, shift = self.norm.affine(mixture.sample)
+        return mixture.times(scale[:, None] * matrix, shift @ matrix + plus)
 
 
 class SpatialAttention(SelfAttention):
@@ -87,29 +91,28 @@ class SpatialAttention(SelfAttention):
         self, signal: Tensor, basis: Tensor, static: Tensor, near_flow: Tensor, reach: Reach
     ) -> Mixture:
         moving, fixed = self.split(basis), self.split(static)
-        near, steps = reach.cell_near, signal.shape[1]
 
-        # A neighbour's key is its flow times moving[0], plus its fixed part. What all keys share
-        # changes no weight.
-        keys = torch.cat([fixed, moving[:1]]) * self.scale
-        asked = torch.cat([near, torch.full_like(near[:, :1], len(fixed))], 1)
-        by_signal = take(torch.einsum("lhp,shp->lhs", keys, moving), asked).flatten(1, 2)
-        by_link = torch.einsum("lhp,mhp->lmh", fixed, keys).flatten(0, 1)
-        by_link = take(by_link, near[:, :1] * len(keys) + asked).flatten(1)
+        # A neighbour's key is its fixed part, plus its flow times moving[0], plus what all keys
+        # share, which changes no weight. So each link scores its neighbours, and one unit of flow.
+        keys = take(fixed, reach.near)
+        keys = torch.cat([keys, moving[0].expand_as(keys[:, :1])], 1) * self.scale
+        by_signal = torch.einsum("lnhp,shp->lnhs", keys, moving).flatten(1, 2)
+        by_link = (keys * take(fixed, reach.near[:, :1])).sum(-1)
+        by_link = (by_link + nn.functional.pad(reach.near_mask, (0, 1))[..., None]).flatten(1)
+        by_link, by_signal = take(by_link, reach.cell_link), take(by_signal, reach.cell_link)
         scores = torch.baddbmm(by_link[..., None], by_signal, signal.mT)
-        scores = scores.view(len(near), -1, self.heads, steps)
-        to_fixed, to_flow = scores.split([near.shape[1], 1], 1)
-        scores = torch.addcmul(to_fixed, near_flow[:, :, None], to_flow)
-        weights = (scores + reach.cell_mask[..., None, None]).softmax(1)
+        to_fixed, to_flow = scores.unflatten(1, (-1, self.heads)).split(reach.near.shape[1], 1)
+        near_flow = near_flow[:, :, None].expand_as(to_fixed).contiguous()
+        weights = torch.addcmul(to_fixed, near_flow, to_flow).softmax(1)
 
-        mixed_flow = (weights * near_flow[:, :, None]).sum(1)  # (cell, head, step)
+        mixed_flow = (weights * near_flow).sum(1)  # (cell, head, step)
         leaving = self.leave(moving)
         direct = torch.cat([basis[:1], basis[1:] + leaving[1:].sum(1)])
         return Mixture(
+            reach,
             torch.cat([mixed_flow.mT, signal], -1),
             torch.cat([leaving[0], direct]),
             static,
-            near,
             weights.flatten(1, 2),
             self.leave(fixed),
         )
@@ -124,7 +127,7 @@ class TemporalAttention(SelfAttention):
 
         by_signal = torch.einsum("shp,khp->shk", moving, moving).flatten(1) * self.scale
         by_link = torch.einsum("lhp,khp->lhk", fixed, moving).flatten(1) * self.scale
-        queries = signal @ by_signal + take(by_link, reach.cell_near[:, :1])
+        queries = signal @ by_signal + take(take(by_link, reach.near[:, :1]), reach.cell_link)
         queries = queries.view(cells, steps * self.heads, width)
         later = torch.full((steps, steps), MASKED, device=signal.device).tril(-1)
         later = later[..., None].expand(-1, -1, self.heads).flatten(1)
@@ -132,10 +135,10 @@ class TemporalAttention(SelfAttention):
 
         mixed = (weights.mT @ signal).view(cells, steps, -1)
         return Mixture(
+            reach,
             torch.cat([mixed, signal], -1),
             torch.cat([self.leave(moving).transpose(0, 1).flatten(0, 1), basis]),
             static + self.out(fixed.flatten(1)),
-            reach.cell_near,
         )
 
 
@@ -164,8 +167,8 @@ class LinkEncoder(nn.Module):
         space = self.space(signal, basis, static, near_flow, reach)
         time = self.time(signal, basis, static, reach)
         from_space, from_time = self.fuse.weight.T.chunk(2)
-        fused = self.space.normed_times(space, from_space) + self.time.normed_times(time, from_time)
-        return (fused + self.fuse.bias).relu()
+        fused = self.space.normed_times(space, from_space, self.fuse.bias)  # equation 17
+        return (fused + self.time.normed_times(time, from_time)).relu_()
 
     def _equation_2(self, links: Tensor) -> tuple[Tensor, Tensor]:
         own = self.identity(links) + self.describe(self.traits[links])

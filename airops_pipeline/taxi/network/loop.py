@@ -12,6 +12,7 @@ from torch import Tensor
 
 from airops_pipeline.taxi.network.arrays import Array, FlowWindows
 from airops_pipeline.taxi.network.batches import Feed, WindowFeed
+from airops_pipeline.taxi.network.loss import flow_losses, total_loss
 from airops_pipeline.taxi.network.model import Network
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ AVERAGED_SHARE = 0.25  # the weights that are kept average about this last share
 PEER_RATE = 5.0  # times the learning rate: the peers' layers are small, and far from the loss
 FLOW_RATE = 3.0  # likewise for the flow modules when they join a warmed-up committee,
 SETTLED_RATE = 0.15  # which by then has little left to learn
+FORECAST_WINDOWS, FORECAST_RATE = 32, 1e-2  # a step of the forecaster's own warm-up
 # Flights at a time in prediction. On a CPU, link states should stay in the cache.
 PREDICTED_AT_ONCE = {"cpu": 64, "cuda": 4096}
 
@@ -66,7 +68,7 @@ class Trainer:
     def _step(self, rows: Array) -> Tensor:
         batch = self.feed.batch(rows, flows=self.flows)
         with _mixed_precision(self.feed.device):
-            loss = self.learner.loss(self.learner(batch), batch, self.quantiles)
+            loss = total_loss(self.learner(batch), batch, self.network.design, self.quantiles)
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         self.optimiser.step()
@@ -108,6 +110,22 @@ def fit(trainer: Trainer, rows: Array, epochs: int, validation: Array | None = N
     return progress
 
 
+def warm_up_forecaster(network: Network, feed: Feed, steps: int, seed: int) -> None:
+    """Teach the forecaster its own two tasks alone, which needs no link states."""
+    forecaster, known = network.flow_modules.forecaster, feed.examples.windows.future_known
+    if forecaster is None or not known.any():
+        return
+    optimiser = torch.optim.Adam(forecaster.parameters(), fused=True)
+    draws = np.random.default_rng(seed).choice(np.flatnonzero(known), (steps, FORECAST_WINDOWS))
+    for step, some in enumerate(draws):
+        windows = feed.windows.batch(some)
+        losses = flow_losses(forecaster(windows), windows, network.design)
+        optimiser.param_groups[0]["lr"] = FORECAST_RATE * (1 - step / steps)
+        optimiser.zero_grad()
+        torch.autograd.backward(losses)
+        optimiser.step()
+
+
 @torch.inference_mode()
 def predict(network: Network, feed: Feed, rows: Array, *, flows: bool = True) -> Array:
     """Seconds as (flight, quantile), in the order of `rows`, which must ascend."""
@@ -115,7 +133,8 @@ def predict(network: Network, feed: Feed, rows: Array, *, flows: bool = True) ->
         network.eval()
     size = PREDICTED_AT_ONCE[feed.device.type]
     batches = feed.cut(rows, size if flows else max(size, 1024), None)
-    seconds = [network(feed.batch(batch, flows=flows)).seconds.mean(0) for batch in batches]
+    outputs = (network(feed.batch(batch, flows=flows)) for batch in batches)
+    seconds = [(output.seconds * output.shares).sum(0) for output in outputs]
     return torch.cat(seconds).cpu().numpy()[np.concatenate(batches).argsort()]
 
 
@@ -150,7 +169,7 @@ def _optimiser(network: Network, flows: bool) -> torch.optim.Optimizer:
         factor, decay = SETTLED_RATE if joining else 1.0, design.weight_decay
         if name.startswith("committee.peer"):
             factor, decay = factor * PEER_RATE, 0.0
-        elif name.startswith("flow_modules") and joining:
+        elif joining and name.startswith("flow_modules") and "forecaster" not in name:
             factor, decay = FLOW_RATE, 0.0
         rates.setdefault((factor * design.learning_rate, decay), []).append(weights)
     groups = [

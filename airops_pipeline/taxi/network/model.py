@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from airops_pipeline.taxi.network.arrays import Schema
-from airops_pipeline.taxi.network.batches import Batch, Flights, Reach, Windows
+from airops_pipeline.taxi.network.batches import Batch, Reach, Windows
 from airops_pipeline.taxi.network.design import HISTORY, Design
 from airops_pipeline.taxi.network.forecaster import FlowForecaster
 from airops_pipeline.taxi.network.links import LinkEncoder, take
@@ -23,6 +23,7 @@ PEER_HIDDEN, PEER_WIDTH = 48, 32
 
 class Output(NamedTuple):
     seconds: Tensor  # (member, flight, quantile)
+    shares: Tensor  # (member, flight, 1): of each member in each answer
     future: Tensor | None  # (window, series, step)
 
 
@@ -44,13 +45,18 @@ class CrossAttention(nn.Module):
         key = self.key.weight.unflatten(0, (self.heads, -1))
         return torch.einsum("fhp,hpd->fhd", query, key) / math.sqrt(query.shape[-1])
 
-    def forward(self, queries: Tensor, states: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Mix states (row, place, hidden). The value's matrix is linear, so it comes after."""
+    def look(self, queries: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Attend over the steps of states (row, step, hidden): their mix, and its log weight."""
         scores = queries @ states.mT
-        weights = (scores if mask is None else scores + mask[:, None]).softmax(-1)
+        peak = scores.detach().amax(-1, keepdim=True)
+        weights = (scores - peak).exp()
+        total = weights.sum(-1, keepdim=True)
+        return (weights / total) @ states, total.log() + peak
+
+    def forward(self, mixed: Tensor) -> Tensor:
+        """From mixes (row, head, hidden). The value's matrix is linear, so it can come after."""
         value = self.value.weight.unflatten(0, (self.heads, -1))
-        mixed = torch.einsum("rhd,hpd->rhp", weights @ states, value)
-        answer: Tensor = self.norm(self.out(mixed.flatten(1)))
+        answer: Tensor = self.norm(self.out(torch.einsum("rhd,hpd->rhp", mixed, value).flatten(1)))
         return answer
 
 
@@ -65,12 +71,12 @@ class RouteEncoder(nn.Module):
 
     def forward(self, flights: Tensor, flows: Tensor, clock: Tensor, reach: Reach) -> Tensor:
         states = self.links(flows, clock, reach)
-        _, steps, hidden = states.shape
-        legs = self.attention(
-            take(self.attention.ask(flights), reach.leg_flight),
-            take(states, reach.leg_cells).flatten(1, 2),
-            reach.leg_mask[..., None].expand(-1, -1, steps).flatten(1),
-        )
+        queries = take(self.attention.ask(flights), reach.visit_flight)
+        # Equation 23's softmax, as one over steps and then one over neighbours.
+        mixed, log_weight = self.attention.look(queries, take(states, reach.visit_cell))
+        scores = take(log_weight, reach.leg_visits) + reach.leg_mask[..., None, None]
+        legs = self.attention((scores.softmax(1) * take(mixed, reach.leg_visits)).sum(1))
+        hidden = legs.shape[1]
         wavelength = 10000 ** (torch.arange(hidden, device=legs.device) / hidden)
         code = torch.cos((reach.leg_position[:, None] + 1) / wavelength)  # equation 26
         legs = (1 + self.position_weight * code) * legs  # equation 27
@@ -90,7 +96,7 @@ class FlowModules(nn.Module):
         for table in self.categories.parameters():
             table.data *= 0.1  # a rare category keeps its first value, which must then be small
         self.properties, self.start = nn.Linear(numbers, hidden), nn.Linear(clock, hidden)
-        self.forecaster = FlowForecaster(design, clock) if design.forecasts else None
+        self.forecaster = FlowForecaster(design) if design.forecasts else None
         has_graph = design.graph and len(schema.near)
         self.route = RouteEncoder(design, schema, clock) if has_graph else None
         self.airport_flow = nn.Linear(1, hidden)
@@ -110,7 +116,7 @@ class FlowModules(nn.Module):
 
         flow = (whole if self.design.forecast_airport else history)[:, -1, :, None]
         states = take(self.airport_flow(flow / AIRPORT_FLOW_UNIT), flight_window)
-        airport = self.airport(self.airport.ask(flights), states)
+        airport = self.airport(self.airport.look(self.airport.ask(flights), states)[0])
 
         route = torch.zeros_like(airport)
         if self.route and batch.reach:
@@ -175,29 +181,7 @@ class Network(nn.Module):
         else:
             correction = context[None]
         anchor = flights.anchor_s[:, None]
-        return Output(anchor + correction.float() * (anchor * UNIT_S).sqrt(), future)
-
-    def loss(self, output: Output, batch: Batch, quantiles: Tensor) -> Tensor:
-        """Equation 38. A task that is switched off hands its weight to the taxi time."""
-        total, taxi_weight = output.seconds.new_zeros(()), 1.0
-        if output.future is not None and batch.windows:
-            actual, known = batch.windows.flows[..., HISTORY:], batch.windows.future_known.float()
-            errors = ((output.future - actual).abs() / actual.clamp(min=1)).mean(2)
-            errors = (errors * known[:, None]).sum(0) / known.sum().clamp(min=1)
-            tasks = (
-                (self.design.forecast_links, errors[:-1]),
-                (self.design.forecast_airport, errors[-1:]),
-            )
-            for wanted, series in tasks:
-                if wanted and len(series):
-                    total = total + self.design.flow_loss_weight * series.mean()
-                    taxi_weight -= self.design.flow_loss_weight
-        return total + taxi_weight * _taxi_loss(output.seconds, batch.flights, quantiles)
-
-
-def _taxi_loss(seconds: Tensor, flights: Flights, quantiles: Tensor) -> Tensor:
-    actual = flights.taxi_s[:, None]
-    error = actual - seconds
-    if not len(quantiles):
-        return (error.abs() / actual).mean()
-    return torch.maximum(quantiles * error, (quantiles - 1) * error).mean() / UNIT_S
+        seconds = anchor + correction.float() * (anchor * UNIT_S).sqrt()
+        member = torch.arange(len(seconds), device=seconds.device)[:, None]
+        voices = ((member >= self.design.specialists) | flights.full_view).float()[..., None]
+        return Output(seconds, voices / voices.sum(0), future)

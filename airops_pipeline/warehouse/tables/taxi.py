@@ -16,7 +16,7 @@ PREDICTION_COLUMNS = pl.Schema(
 )
 _PREDICTED_FLIGHT = {
     name: FLIGHT_COLUMNS[name] for name in (*FLIGHT_KEY, "stand", "runway", "taxi_s", "estimated_s")
-} | dict(PREDICTION_COLUMNS)
+} | {**PREDICTION_COLUMNS, "ha_s": pl.Float64}  # the historical average
 
 _FORECAST_COLUMNS = {
     "airport": pl.String,
@@ -40,7 +40,7 @@ TAXI_PREDICTIONS = Table(
 FLOW_FORECASTS = Table(
     "flow_forecasts",
     "taxi",
-    "The next 30 minutes of AF (issued every 5 minutes) and TF (every 30). All-zero rows are absent.",
+    "The next 30 minutes of AF (issued every 5 minutes) and TF (every 30), without all-zero rows.",
     _FORECAST_COLUMNS | {"version": pl.Int64},
     key=_FORECAST_KEY,
 )
@@ -49,7 +49,8 @@ TAXI_TEST_PREDICTIONS = Table(
     "taxi_test_predictions",
     "taxi",
     "The flights held out of the last training, as its challenger predicted them.",
-    _PREDICTED_FLIGHT,
+    # The network without its blend, and the paper's baselines; null where there is no network.
+    _PREDICTED_FLIGHT | dict.fromkeys(("network_s", "dnn_s", "gbrt_s", "rf_s"), pl.Float64),
     key=FLIGHT_KEY,
 )
 

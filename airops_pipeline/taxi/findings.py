@@ -1,0 +1,85 @@
+"""A challenger beside its rivals on the held-out flights, as tables and as metrics."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from airops_pipeline.taxi.baselines import baselines
+from airops_pipeline.taxi.forecasts import flow_scores
+from airops_pipeline.taxi.model import TaxiModel
+from airops_pipeline.taxi.network.arrays import Array
+from airops_pipeline.taxi.scores import score
+from airops_pipeline.taxi.study import Split, Study
+from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.tables import taxi as tables
+
+log = logging.getLogger(__name__)
+
+RIVALS = {
+    "network": "network_s",
+    "HA": "ha_s",
+    "DNN": "dnn_s",
+    "GBRT": "gbrt_s",
+    "RF": "rf_s",
+    "airport estimate": "estimated_s",
+}
+
+
+def predicted(model: TaxiModel, study: Study, rows: Array, ahead_minutes: int = 0) -> pl.DataFrame:
+    """Some rows of a study with their predictions, made just as a request's are."""
+    flights = study.frame[rows]
+    return flights.hstack(
+        model.predict(
+            flights, history=study.frame, weather=study.weather, ahead_minutes=ahead_minutes
+        )
+    )
+
+
+def findings(model: TaxiModel, study: Study, split: Split, seed: int) -> dict[Table, pl.DataFrame]:
+    rows = split.held_out
+    flights = predicted(model, study, rows)
+    flights = flights.with_columns(model.average_s(flights))
+    if model.blend:
+        log.info("Fitting the baselines")
+        alone = replace(model, blend=replace(model.blend, boosting=None))
+        rivals = baselines(study, split.known, rows, seed)
+        flights = flights.with_columns(
+            network_s=predicted(alone, study, rows)["predicted_s"],
+            **{RIVALS[name]: seconds.round(1) for name, seconds in rivals.items()},
+        )
+    flights = pl.concat([tables.TAXI_TEST_PREDICTIONS.empty(), flights], how="diagonal_relaxed")
+    last = study.frame["start_time"][int(split.everything[-1])]
+    forecasts = model.forecast_flows(study.frame, model.learned_until, last)
+    found = {
+        tables.TAXI_TEST_PREDICTIONS: flights,
+        tables.TAXI_SCORES: _scores(flights),
+        tables.FLOW_TEST_FORECASTS: forecasts,
+        tables.FLOW_SCORES: flow_scores(forecasts),
+    }
+    airport = pl.lit(model.airport)
+    return {table: table.conform(own.with_columns(airport=airport)) for table, own in found.items()}
+
+
+def metrics(found: Mapping[Table, pl.DataFrame]) -> dict[str, float]:
+    """Such as `mae_s` for the challenger, `departure/mae_s`, `RF/mae_s` and `AF/mae`."""
+    named = {}
+    for row in found[tables.TAXI_SCORES].drop("airport", "flights").iter_rows(named=True):
+        method, direction = row.pop("method").replace(" ", "_"), row.pop("direction")
+        prefix = "".join(f"{part}/" for part in (method, direction) if part not in ("model", "all"))
+        named |= {prefix + name: value for name, value in row.items() if value is not None}
+    for (series,), own in found[tables.FLOW_SCORES].group_by("series", maintain_order=True):
+        for name in ("mae", "last_slot_mae"):
+            named[f"{series}/{name}"] = own[name].dot(own["rows"]) / own["rows"].sum()
+    return named
+
+
+def _scores(flights: pl.DataFrame) -> pl.DataFrame:
+    methods = {"model": flights}
+    for name, column in RIVALS.items():
+        methods[name] = flights.select("direction", "taxi_s", predicted_s=column)
+    if flights["estimated_s"].has_nulls():  # a fair match needs the very same flights
+        methods["model where estimated"] = flights.drop_nulls("estimated_s")
+    scores = [score(own).with_columns(method=pl.lit(name)) for name, own in methods.items()]
+    return pl.concat(scores, how="diagonal_relaxed")
