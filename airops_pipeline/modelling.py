@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import polars as pl
 
@@ -41,6 +41,15 @@ class Challenge(Generic[M]):
     metrics: Mapping[str, float]  # names of letters, digits and `_ . / -`
     curves: Mapping[str, Sequence[float]]
     tables: Mapping[Table, pl.DataFrame]  # findings of the training, stored whole
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A training that could be run."""
+
+    data: str  # a fingerprint of the rows that it would learn from
+    fingerprint: str  # of those rows, the settings and the code
+    train: Callable[[], Challenge[Any]]
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class RegistrySettings(Section):
 class ClusterSettings(Section):
     """Celery workers that share the home."""
 
-    broker_env: str = Field(
-        "AIROPS_BROKER_URL", description="The environment variable that holds Redis's URL."
-    )
     shards: int = Field(4, gt=0, description="Steps that each heavy table's days are spread over.")
+    takeover_seconds: int = Field(
+        3600, gt=0, description="A step that is not done by then is given to another worker too."
+    )

@@ -1,0 +1,1 @@
+"""MLflow: runs, model versions, promotion and serving."""

@@ -1,0 +1,103 @@
+"""One night in a model's life: train if the data changed, register, judge, promote."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlflow.entities import Run
+
+from airops_pipeline.errors import NotEnoughDataError
+from airops_pipeline.modelling import Challenge, Entry
+from airops_pipeline.registry import location
+from airops_pipeline.registry.models import DATA, REASON, ROLLED_BACK_AT, TRAINED_ON, Registered
+from airops_pipeline.registry.promotion import Verdict, judge
+from airops_pipeline.registry.retention import prune
+from airops_pipeline.registry.runs import log_challenge, log_figures, register, tracked_run
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    message: str
+    run_url: str | None = None  # None where nothing was trained
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    figures: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def contest(
+    model: Registered,
+    entry: Entry,
+    tags: Mapping[str, str],
+    illustrate: Callable[[], Mapping[str, bytes]] = dict,
+) -> Outcome:
+    """A kill at any moment leaves the champion whole, and the next call trains again.
+
+    `illustrate` gives PNG figures by title, once the training's tables are stored.
+    """
+    home, client = model.store.home, model.store.client
+    with home.lock(f"training-{model.name}"):
+        model.check_owner()
+        record = model.record()
+        if record and record.tags.get(TRAINED_ON) == entry.fingerprint and model.champion():
+            return Outcome("Nothing new to learn from.")
+        log.info("Training %s", model.name)
+        tags = {**tags, DATA: entry.data}
+        try:
+            with tracked_run(model, tags) as run:
+                challenge = entry.train()
+                log_challenge(model, run, challenge)
+                for table, rows in challenge.tables.items():
+                    Warehouse(home).write(table, model.scope, WHOLE, rows)
+                log_figures(model, run, figures := illustrate())
+                message = _settle(model, run, challenge, tags)
+        except NotEnoughDataError as lack:
+            client.delete_run(run.info.run_id)
+            return Outcome(f"Not trained. {lack}")
+        client.set_registered_model_tag(model.name, TRAINED_ON, entry.fingerprint)
+        prune(model)
+    page = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+    return Outcome(message, f"{location.ui_url(home)}/{page}", challenge.metrics, figures)
+
+
+def _settle(model: Registered, run: Run, challenge: Challenge[Any], tags: Mapping[str, str]) -> str:
+    """Register the challenger whatever the verdict, and promote the winner."""
+    champion = model.aliased()
+    verdict = _verdict(model, challenge, tags[DATA])
+    log.info("Registering %s", model.name)
+    tags = {**tags, REASON: verdict.reason}
+    model.store.client.set_tag(run.info.run_id, REASON, verdict.reason)
+    if verdict.winner == "champion":
+        number = register(model, run, challenge.challenger, tags)
+        return f"Version {number} was not promoted. {verdict.reason}"
+    if verdict.winner == "baseline" and challenge.baseline is not challenge.challenger:
+        register(model, run, challenge.challenger, tags)
+        with tracked_run(model, {**tags, "mlflow.parentRunId": run.info.run_id}) as own_run:
+            number = register(model, own_run, challenge.refit(challenge.baseline), tags)
+    else:
+        number = register(model, run, challenge.refit(challenge.challenger), tags)
+    if model.aliased() != champion:
+        moved = "An alias was moved by hand meanwhile, so the verdict no longer holds."
+        model.tag(number, {REASON: moved})
+        return f"Version {number} was not promoted. {moved}"
+    log.info("Promoting version %d of %s", number, model.name)
+    model.promote(number, verdict.reason)
+    return f"Version {number} is the champion. {verdict.reason}"
+
+
+def _verdict(model: Registered, challenge: Challenge[Any], data: str) -> Verdict:
+    champion = model.champion()
+    for version in model.versions() if champion else []:
+        if ROLLED_BACK_AT in version.tags and version.tags.get(DATA) == data:
+            same = f"Version {version.version} learned from the same data and was rolled back"
+            return Verdict("champion", f"{same}, so the champion stays.")
+    only_baseline = challenge.challenger is challenge.baseline
+    return judge(
+        None if only_baseline else challenge.errors(challenge.challenger),
+        challenge.errors(challenge.baseline),
+        challenge.errors(model.load(champion)) if champion else None,
+        tolerance=model.store.home.settings.registry.tolerance,
+        measure=model.kind.measure,
+    )

@@ -1,0 +1,75 @@
+"""Where a home's runs and models are kept. Cheap to import: MLflow itself is not."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+
+MLFLOW_UI = "http://127.0.0.1:5000"
+# The columns in which MLflow's SQL store keeps absolute addresses of artifacts.
+ADDRESSES = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "model_versions": ["source", "storage_location"],
+}
+
+
+def server(home: Home) -> str | None:
+    """The user's own MLflow store, if any. Simulated results never go there."""
+    return None if home.settings.simulated else os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def store_file(home: Home) -> Path:
+    return home.root / "mlflow.db"
+
+
+def artifact_root(home: Home) -> str:
+    return (home.root / "mlartifacts").as_uri()
+
+
+def tracking_uri(home: Home) -> str:
+    return server(home) or f"sqlite:///{store_file(home).as_posix()}"
+
+
+def exists(home: Home) -> bool:
+    return server(home) is not None or store_file(home).exists()
+
+
+def model_prefix(home: Home) -> str:
+    """What the home's model names begin with: its deployment's prefix, then its settings'."""
+    adopted = home.state / "model_prefix"
+    return (adopted.read_text() if adopted.exists() else "") + home.settings.registry.prefix
+
+
+def adopt_prefix(home: Home, prefix: str) -> None:
+    """Remember a deployment's prefix, so that the command line and the API find its models."""
+    with replacing(home.state / "model_prefix") as draft:
+        draft.write_text(f"{prefix}-")
+
+
+def ui_url(home: Home) -> str:
+    """The address of the MLflow UI, for links: it never holds a password."""
+    address = urlsplit(server(home) or "")
+    if address.scheme in ("http", "https"):
+        return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/")
+    return os.environ.get("AIROPS_MLFLOW_URL", MLFLOW_UI)
+
+
+def follow_move(home: Home) -> None:
+    """Point the embedded store at its own artifacts after the home was moved or copied.
+
+    Otherwise a copy would load, and prune, the models of the original.
+    """
+    root = artifact_root(home)
+    with closing(sqlite3.connect(store_file(home), timeout=60)) as store, store:
+        places = store.execute("SELECT artifact_location FROM experiments").fetchall()
+        roots = {place.rpartition("/")[0] for (place,) in places}
+        for old in {place for place in roots if place.endswith("/mlartifacts")} - {root}:
+            for table, columns in ADDRESSES.items():
+                for column in columns:
+                    statement = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                    store.execute(statement, (old, root))

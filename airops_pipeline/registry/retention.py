@@ -1,0 +1,51 @@
+"""Removing old versions and runs, so that a year of nights does not fill the disk."""
+
+import subprocess
+import sys
+from datetime import date
+
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from airops_pipeline.registry.models import OWNER, PREVIOUS, Registered
+
+ROLLBACKS_KEPT = 3  # from any alias, this many rollbacks in a row stay possible
+
+
+def prune(model: Registered) -> None:
+    """Keep the newest versions and runs, and all that an alias or a rollback needs."""
+    store, keep = model.store, model.store.home.settings.registry.keep_versions
+    versions = {int(version.version): version for version in model.versions()}
+    needed = set(model.aliased().values())
+    for _ in range(ROLLBACKS_KEPT):
+        needed |= {int(versions[n].tags.get(PREVIOUS, n)) for n in needed} & set(versions)
+    needed |= set(list(versions)[-keep:])
+    for number in versions.keys() - needed:
+        store.client.delete_model_version(model.name, str(number))
+
+    in_use = {versions[number].run_id for number in needed}
+    ours = f"tags.`{OWNER}` = '{store.home_id}'"
+    newest_first = store.client.search_runs([store.experiment(model.name)], ours)
+    old = [run.info for run in newest_first[keep:] if run.info.run_id not in in_use]
+    for run in old:
+        # A user may have registered the run's model under a name of their own.
+        if not store.client.search_model_versions(f"run_id = '{run.run_id}'"):
+            get_artifact_repository(run.artifact_uri, tracking_uri=store.uri).delete_artifacts()
+            store.client.delete_run(run.run_id)
+    deleted = [
+        r.run_id for r in old if store.client.get_run(r.run_id).info.lifecycle_stage != "active"
+    ]
+    if deleted and store.embedded:  # deleting only marks a run's rows; `gc` frees them
+        stores = ["--backend-store-uri", store.uri, "--tracking-uri", store.uri]
+        command = [sys.executable, "-m", "mlflow", "gc", *stores, "--run-ids", ",".join(deleted)]
+        subprocess.run(command, check=True, capture_output=True)
+
+
+def history_begins(model: Registered) -> date:
+    """The first day for which every champion that could have scored it is still kept."""
+    kept = {int(version.version) for version in model.versions()}
+    newest_gone = max(set(range(1, max(kept, default=0))) - kept, default=0)
+    reigns = model.reigns()
+    if not newest_gone or not reigns:
+        return date.min
+    unbroken = next((v for v in reigns if int(v.version) > newest_gone), reigns[-1])
+    return model.serving(unbroken).learned_until.date()

@@ -1,0 +1,1 @@
+"""The models as MLflow pyfuncs. MLflow stores `taxi.py` and `complexity.py` as their code."""

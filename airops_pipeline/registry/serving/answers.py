@@ -1,0 +1,58 @@
+"""A taxi request's answer. The command line, the Python API and HTTP all come through here."""
+
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.requests import Log
+from airops_pipeline.taxi.model import TaxiModel
+
+MOST_AHEAD_MINUTES = 60
+ANSWER_COLUMNS = {
+    "predicted_s": pl.Float64,
+    "low_s": pl.Float64,
+    "high_s": pl.Float64,
+    "predicted_end_time": pl.String,  # in the airport's zone, with its offset
+    "basis": pl.String,
+}
+
+
+def answer(
+    model: TaxiModel,
+    log: Log,
+    history: pl.DataFrame | None,
+    weather: pl.DataFrame | None,
+    ahead_minutes: int,
+) -> pl.DataFrame:
+    """Every given row with its prediction, or with the reason why it has none.
+
+    A row that holds both an arrival and a departure comes back twice.
+    """
+    if not 0 <= ahead_minutes <= MOST_AHEAD_MINUTES:
+        raise AirOpsError(f"ahead_minutes must be from 0 to {MOST_AHEAD_MINUTES}.")
+    usable = log.flights.filter(pl.col("reason").is_null())
+    predicted = model.predict(
+        usable.drop("row", "reason"), history=history, weather=weather, ahead_minutes=ahead_minutes
+    )
+    end = pl.col("predicted_end_time").dt.convert_time_zone(model.timezone)
+    predicted = predicted.with_columns(end.dt.strftime("%Y-%m-%dT%H:%M:%S%:z"), row=usable["row"])
+    refused = log.flights.drop_nulls("reason").select(
+        "row", basis="no prediction: " + pl.col("reason")
+    )
+    rows = (
+        pl.select(row=pl.int_range(log.given.height))
+        .join(
+            pl.concat([predicted, refused], how="diagonal_relaxed"),
+            on="row",
+            how="left",
+            maintain_order="left_right",
+        )
+        .with_columns(pl.col("basis").fill_null("no prediction: not a movement at this airport"))
+    )
+    own = log.given.drop(*ANSWER_COLUMNS, strict=False)[rows["row"]]
+    return own.hstack(rows.select(*ANSWER_COLUMNS))
+
+
+def require_usable(log: Log) -> None:
+    """A program's request is answered whole or refused."""
+    for row, reason in log.flights.select("row", "reason").drop_nulls().head(1).rows():
+        raise AirOpsError(f"In row {row + 1} of the flights, {reason}.")

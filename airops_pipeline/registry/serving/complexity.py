@@ -1,0 +1,30 @@
+"""The sector-complexity model behind `mlflow models serve` and `mlflow.pyfunc.load_model`."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow.models import ModelSignature, set_model
+from mlflow.pyfunc.model import PythonModel, PythonModelContext
+
+from airops_pipeline.complexity.model import ComplexityModel
+from airops_pipeline.registry.serving import frames
+from airops_pipeline.warehouse.tables.airspace import FACTORS
+from airops_pipeline.warehouse.tables.complexity import PREDICTION_COLUMNS
+
+REQUIREMENTS = (*frames.REQUIREMENTS, "scipy", "xgboost")
+SIGNATURE = ModelSignature(
+    frames.lenient_schema(list(FACTORS), ["sector"]), frames.output_schema(PREDICTION_COLUMNS)
+)
+
+
+class ServedComplexityModel(PythonModel):
+    def load_context(self, context: PythonModelContext) -> None:
+        self.model = ComplexityModel.load(Path(context.artifacts["state"]))
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        with frames.bad_requests():
+            return self.model.predict(frames.from_request(model_input)).to_pandas()
+
+
+set_model(ServedComplexityModel())

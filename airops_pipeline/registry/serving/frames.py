@@ -1,0 +1,62 @@
+"""Between MLflow's requests and our frames and errors."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import pandas as pd
+import polars as pl
+from mlflow.exceptions import MlflowException
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
+
+from airops_pipeline.errors import AirOpsError
+
+# What every served model imports, through the copy of this package that travels with it.
+REQUIREMENTS = (
+    "airportsdata",
+    "duckdb",
+    "filelock",
+    "numpy",
+    "pandas",
+    "polars",
+    "pyarrow",
+    "pydantic",
+)
+
+# MLflow would rather infer a signature from type hints or an example than be given one.
+warnings.filterwarnings("ignore", ".*(type hint|input example was not provided)", module="mlflow")
+
+
+def lenient_schema(required: list[str], optional: list[str]) -> Schema:
+    """Columns of any type: MLflow would refuse a stand sent as a number, and we can read it."""
+    names = dict.fromkeys([*required, *optional])
+    return Schema([ColSpec(AnyType(), name, required=name in required) for name in names])
+
+
+def output_schema(columns: Mapping[str, object]) -> Schema:
+    kinds = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
+    return Schema([ColSpec(kinds.get(kind, "string"), name) for name, kind in columns.items()])  # type: ignore[call-overload]
+
+
+def from_request(frame: pd.DataFrame) -> pl.DataFrame:
+    """A column that mixes types, such as stands 512 and "W208", becomes text."""
+
+    def column(values: pd.Series) -> pl.Series:
+        if values.dtype != object:
+            return pl.Series(str(values.name), values, nan_to_null=True)
+        if not all(map(pd.api.types.is_scalar, values)):
+            raise AirOpsError(f"{values.name} must hold one text, number or time in each row.")
+        text = [None if pd.isna(value) else str(value) for value in values]
+        return pl.Series(str(values.name), text, pl.String)
+
+    return pl.DataFrame([column(values) for _, values in frame.items()])
+
+
+@contextmanager
+def bad_requests() -> Iterator[None]:
+    """MLflow's server answers this kind of error with a 400 and its message."""
+    try:
+        yield
+    except AirOpsError as error:
+        raise MlflowException.invalid_parameter_value(str(error)) from None

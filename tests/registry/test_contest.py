@@ -1,0 +1,152 @@
+import shutil
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from airops_pipeline.errors import AirOpsError, NotEnoughDataError
+from airops_pipeline.home import Home
+from airops_pipeline.registry import location
+from airops_pipeline.registry.contest import contest
+from airops_pipeline.registry.models import DATA, PREVIOUS, REASON, registered
+from airops_pipeline.registry.retention import history_begins
+from tests.registry.toy import BASELINE_ERROR, KIND, Toy, entry
+
+
+@pytest.fixture(scope="module")
+def empty_store(tmp_path_factory):
+    """Creating a store takes longer than most of these tests."""
+    home = Home(tmp_path_factory.mktemp("empty"))
+    home.settings_file.write_text("")
+    registered(home, KIND)
+    return location.store_file(home)
+
+
+@pytest.fixture
+def new_model(make_home, empty_store):
+    def make(settings="", name="home"):
+        return registered(make_home(settings, {"mlflow.db": empty_store}, name), KIND)
+
+    return make
+
+
+def serving(model):
+    return model.load(model.required_champion())
+
+
+def runs(model):
+    return model.store.client.search_runs([model.store.experiment(model.name)])
+
+
+def raising(error):
+    def train():
+        raise error
+
+    return replace(entry(9, 1.0), train=train)
+
+
+def test_the_winner_is_refitted_and_keeps_its_earlier_scores(new_model):
+    model = new_model()
+    contest(model, entry(1, 50.0), {"dagster.run_id": "abc"})
+    assert serving(model) == Toy(50.0, last_day=1)
+    (run,) = runs(model)
+    assert run.info.status == "FINISHED"
+    assert run.data.params == {"depth": "3"}
+    assert run.data.metrics["test/mae"] == 50
+    assert [m.value for m in model.store.client.get_metric_history(run.info.run_id, "loss")] == [
+        3,
+        2,
+        1,
+    ]
+    assert (run.data.tags["dagster.run_id"], run.data.tags[DATA]) == ("abc", "data 1")
+
+
+def test_the_same_data_is_not_trained_on_twice(new_model):
+    model = new_model()
+    contest(model, entry(1, 50.0), {})
+    again = replace(entry(1, 50.0), train=pytest.fail)
+    assert contest(model, again, {}).message == "Nothing new to learn from."
+
+
+def test_a_worse_challenger_is_registered_and_not_promoted(new_model):
+    model = new_model()
+    for day, error in enumerate([50.0, 60.0, 45.0], 1):
+        contest(model, entry(day, error), {})
+    first, second, third = model.versions()
+    assert "worse than the champion" in second.tags[REASON]
+    assert third.tags[PREVIOUS] == "1"
+    assert model.reigns() == [first, third]
+
+
+def test_the_baseline_serves_where_nothing_beats_it(new_model):
+    model = new_model()
+    assert "the baseline serves" in contest(model, entry(1, 150.0), {}).message
+    assert [model.load(version).error for version in model.versions()] == [150, BASELINE_ERROR]
+    assert serving(model).error == BASELINE_ERROR
+
+
+def test_a_rollback_is_not_undone_with_the_same_data(new_model):
+    model = new_model()
+    contest(model, entry(1, 50.0), {})
+    with pytest.raises(AirOpsError, match="no earlier champion"):
+        model.roll_back()
+    contest(model, entry(2, 40.0), {})
+    assert model.roll_back() == 1
+    contest(model, entry(2, 40.0), {})
+    assert "rolled back" in contest(model, entry(2, 40.0, settings="other"), {}).message
+    assert serving(model).error == 50
+    contest(model, entry(3, 45.0), {})
+    assert serving(model).error == 45
+    assert [int(version.version) for version in model.reigns()] == [1, 4]
+
+
+def test_a_training_that_raises_fails_its_run_and_keeps_the_champion(new_model):
+    model = new_model()
+    contest(model, entry(1, 50.0), {})
+    with pytest.raises(ZeroDivisionError):
+        contest(model, raising(ZeroDivisionError()), {})
+    assert "One level." in contest(model, raising(NotEnoughDataError("One level.")), {}).message
+    assert [run.info.status for run in runs(model)] == ["FAILED", "FINISHED"]
+    assert serving(model).error == 50
+
+
+def test_pruning_spares_what_aliases_and_rollbacks_need(new_model):
+    model = new_model("[registry]\nkeep_versions = 2")
+    for day, error in enumerate([50.0, 60.0, 40.0, 70.0, 80.0, 90.0, 95.0], 1):
+        contest(model, entry(day, error), {})
+        if day == 4:
+            model.store.client.set_registered_model_alias(model.name, "mine", "4")
+    assert [int(version.version) for version in model.versions()] == [1, 3, 4, 6, 7]
+    assert len(runs(model)) == len(list(model.store.home.root.rglob("toy.json"))) == 5
+    assert history_begins(model) == date(2024, 1, 4)
+    model.roll_back()
+    assert serving(model).error == 50
+
+
+def test_a_copied_home_uses_its_own_artifacts(new_model, tmp_path):
+    original = new_model()
+    contest(original, entry(1, 50.0), {})
+    copy = Home(shutil.copytree(original.store.home.root, tmp_path / "copy"))
+    shutil.rmtree(original.store.home.root)
+    assert serving(registered(copy, KIND)).error == 50
+
+
+def test_homes_that_share_a_store_leave_each_others_models_alone(
+    new_model, empty_store, tmp_path, monkeypatch
+):
+    shared_store = shutil.copy(empty_store, tmp_path / "shared.db")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared_store}")
+    ours, theirs = new_model(), new_model(name="other")
+    contest(ours, entry(1, 50.0), {})
+    for change in (lambda: contest(theirs, entry(2, 1.0), {}), theirs.roll_back):
+        with pytest.raises(AirOpsError, match="belongs to another home"):
+            change()
+    apart = new_model('[registry]\nprefix = "b-"', name="third")
+    contest(apart, entry(2, 1.0), {})
+    assert (apart.name, serving(apart).error, serving(ours).error) == ("b-toy", 1, 50)
+
+
+def test_links_hold_no_password_and_simulations_stay_at_home(make_home, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://ann:secret@127.0.0.1:1/")
+    assert location.ui_url(make_home()) == "http://127.0.0.1:1"
+    assert location.tracking_uri(make_home("simulated = true", name="demo")).startswith("sqlite:")

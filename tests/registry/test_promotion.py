@@ -1,0 +1,39 @@
+import polars as pl
+import pytest
+
+from airops_pipeline.registry.promotion import judge
+
+NAN = float("nan")
+
+
+def errors(departure, arrival, seen=0):
+    """100 departures and 100 arrivals, the first `seen` of each known to the model."""
+    values = [None if n < seen else float(e) for e in (departure, arrival) for n in range(100)]
+    groups = ["departure"] * 100 + ["arrival"] * 100
+    return pl.DataFrame({"group": groups, "error": values}, {"group": str, "error": float})
+
+
+@pytest.mark.parametrize(
+    ("challenger", "champion", "winner", "because"),
+    [
+        (errors(200, 100), None, "challenger", "no champion"),
+        (errors(310, 150), None, "baseline", "does not beat the baseline"),
+        (errors(300, 150), None, "baseline", "does not beat the baseline"),
+        (errors(NAN, 100), None, "baseline", "does not beat the baseline"),
+        (errors(100, 160), None, "baseline", "worse than the baseline (arrival"),
+        (None, None, "baseline", "too little"),
+        (errors(201, 100.9), errors(200, 100), "challenger", "no worse than the champion"),
+        (errors(150, 102), errors(200, 100), "champion", "arrival: MAE 102 against 100, n=100"),
+        (errors(203, 50), errors(200, 100), "champion", "departure: MAE 203 against 200"),
+        (errors(1, 1), errors(200, 100, seen=100), "champion", "has not seen"),
+        (errors(1, 1), errors(200, 100, seen=95), "champion", "has not seen"),
+        (errors(1, 1), errors(200, 100, seen=60), "challenger", "n=80"),
+        (errors(900, 900), errors(200, 100), "champion", "baseline is worse than the champion"),
+        (errors(900, 900), errors(299, 150), "champion", "baseline is worse than the champion"),
+        (errors(900, 900), errors(400, 200), "baseline", "the baseline serves"),
+    ],
+)
+def test_the_rule(challenger, champion, winner, because):
+    verdict = judge(challenger, errors(300, 150), champion, tolerance=0.01, measure="MAE")
+    assert verdict.winner == winner
+    assert because in verdict.reason

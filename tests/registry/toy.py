@@ -1,0 +1,64 @@
+"""A model that is nothing but its own error, so that the registry can be tested in a moment."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+from mlflow.models import ModelSignature, set_model
+from mlflow.pyfunc import PythonModel
+from mlflow.types import ColSpec, Schema
+
+from airops_pipeline.modelling import Challenge, Entry
+from airops_pipeline.registry.kinds import Kind
+
+KIND = Kind("toy", "tests.registry.toy:Toy", "tests.registry.toy", "MAE")
+SIGNATURE = ModelSignature(Schema([ColSpec("double", "x")]))
+REQUIREMENTS = ("polars",)
+BASELINE_ERROR = 100.0
+
+
+@dataclass(frozen=True)
+class Toy:
+    error: float
+    last_day: int
+    description = "A toy."
+
+    @property
+    def learned_until(self):
+        return datetime(2024, 1, 1, tzinfo=UTC) + timedelta(self.last_day)
+
+    def save(self, folder):
+        (folder / "toy.json").write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def load(cls, folder):
+        return cls(**json.loads((folder / "toy.json").read_text()))
+
+
+def entry(day, error, settings=""):
+    """A training that holds out `day`."""
+
+    def errors(model):
+        unseen = model.error if model.last_day < day else None
+        return pl.DataFrame({"group": "all", "error": pl.Series([unseen] * 50, dtype=float)})
+
+    challenge = Challenge(
+        challenger=Toy(error, day - 1),
+        baseline=Toy(BASELINE_ERROR, day - 1),
+        errors=errors,
+        refit=lambda model: replace(model, last_day=day),
+        parameters={"depth": 3},
+        metrics={"test/mae": error},
+        curves={"loss": [3, 2, 1]},
+        tables={},
+    )
+    return Entry(f"data {day}", f"data {day} {settings}", lambda: challenge)
+
+
+class Served(PythonModel):
+    def predict(self, context, model_input, params=None):
+        return model_input
+
+
+set_model(Served())
