@@ -1,0 +1,1 @@
+"""A seeded simulator that fills a home with ordinary inbox files. None of it is real."""

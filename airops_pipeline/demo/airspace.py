@@ -1,0 +1,89 @@
+"""Simulated sectors: straight crossings, and ratings by a rule that noisy raters apply."""
+
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+AIRCRAFT = 420
+HOURS = (6, 14)
+REPORT_S = 20
+CENTRE = (-30.0, 0.0)  # longitude and latitude: a degree is 60 NM both ways
+RADIUS_DEG = 2.2  # flights begin and end on this circle, outside both sectors
+SECTORS = {"SIM_WEST": (-31.5, -30.0), "SIM_EAST": (-30.0, -28.5)}  # longitudes
+HALF_HEIGHT_DEG = 1.0
+# The shift of each rater's scale, in levels: strict, fair and lenient.
+RATERS = {"simulated_1": 0.45, "simulated_2": 0.0, "simulated_3": -0.45}
+RATER_NOISE = 0.25
+SLIP_SHARE = 0.08  # ratings that are any level at all
+
+
+def sectors() -> dict[str, Any]:
+    south, north = -HALF_HEIGHT_DEG, HALF_HEIGHT_DEG
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"name": name, "min_fl": 245, "max_fl": 460},
+            "geometry": {
+                "type": "Polygon",
+                "coordinates": [[[w, south], [e, south], [e, north], [w, north], [w, south]]],
+            },
+        }
+        for name, (w, e) in SECTORS.items()
+    ]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def tracks(day: date, seed: int) -> pl.DataFrame:
+    random = np.random.default_rng([seed, day.toordinal(), 1])
+    hours = np.linspace(*HOURS, 480)
+    demand = 1.15 + np.sin(2.3 * hours)
+    entries_s = 3600 * random.choice(hours, AIRCRAFT, p=demand / demand.sum())
+    reports = pl.concat(_crossing(random, number, s) for number, s in enumerate(entries_s))
+    moment = datetime.combine(day, time(), UTC) + pl.duration(seconds="timestamp")
+    return reports.with_columns(timestamp=moment).sort("timestamp", "icao24")
+
+
+def ratings(reports: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Each rater takes 20 minutes in turn; the rule counts aircraft, vertical ones more."""
+    random = np.random.default_rng([seed, reports.height])
+    weight = 1 + 2.5 * (pl.col("vertical_rate") != 0)
+    on_the_minute = reports.filter(
+        pl.col("timestamp").dt.second() == 0, pl.col("latitude").abs() < HALF_HEIGHT_DEG
+    )
+    minutes = pl.concat(
+        on_the_minute.filter(pl.col("longitude").is_between(west, east))
+        .group_by(time="timestamp")
+        .agg(sector=pl.lit(name), load=weight.sum())
+        for name, (west, east) in SECTORS.items()
+    ).sort("time", "sector")
+    turn = (minutes["time"].dt.epoch("s") // 1200 % len(RATERS)).to_numpy()
+    felt = 0.6 + minutes["load"].to_numpy() / 4.5 + np.array(list(RATERS.values()))[turn]
+    levels = np.clip(np.round(random.normal(felt, RATER_NOISE)), 1, 5).astype(int)
+    slips = random.random(len(levels)) < SLIP_SHARE
+    levels[slips] = random.integers(1, 6, slips.sum())
+    return minutes.select("sector", "time", level=levels, rater=np.array(list(RATERS))[turn])
+
+
+def _crossing(random: np.random.Generator, number: int, entry_s: float) -> pl.DataFrame:
+    heading = np.radians(random.choice([90, 270, 45, 200, 320]) + random.normal(0, 6))
+    east, north = np.sin(heading), np.cos(heading)
+    speed_kt, aside = random.normal(450, 25), random.normal(0, 0.45)
+    seconds = np.arange(0, 2 * RADIUS_DEG * 60 / speed_kt * 3600, REPORT_S)
+    along = speed_kt * seconds / 3600 / 60 - RADIUS_DEG
+    rate = random.choice([0, 1000, -1000], p=[0.5, 0.25, 0.25])
+    changing_s = np.clip(seconds - random.uniform(400, 1400), 0, 360)
+    return pl.DataFrame(
+        {
+            "timestamp": (seconds + entry_s // REPORT_S * REPORT_S).astype(int),
+            "icao24": f"f{number:05x}",
+            "callsign": f"SMD{100 + number}",
+            "latitude": np.round(CENTRE[1] + along * north - aside * east, 5),
+            "longitude": np.round(CENTRE[0] + along * east + aside * north, 5),
+            "altitude": np.round(1000 * random.integers(32, 39) + rate * changing_s / 60),
+            "groundspeed": round(speed_kt, 1),
+            "track": round(np.degrees(heading) % 360, 1),
+            "vertical_rate": rate * ((changing_s > 0) & (changing_s < 360)),
+        }
+    )

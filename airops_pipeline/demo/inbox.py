@@ -1,0 +1,67 @@
+"""Writing the simulation as the files that a user would have."""
+
+import json
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from airops_pipeline.demo import airport, airspace, layout
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+
+FIRST_DAY = date(2026, 1, 5)
+DAYS = 10
+SEED = 7
+SETTINGS = f"""\
+# Everything in this home is SIMULATED. It shows how AirOps works, and proves no accuracy.
+simulated = true
+
+[airports.{layout.CODE}]
+layout = "simulated_apt.dat"
+timezone = "UTC"
+
+[airspace]
+sectors = "simulated_sectors.geojson"
+"""
+
+
+def fill(root: Path, days: int = DAYS) -> Home:
+    """Make `root` a simulated home. A home of real data is left alone."""
+    home = Home(root)
+    if home.settings_file.exists() and not home.settings.simulated:
+        raise AirOpsError(f"{home.root} is a real home. Give the demo another folder with --home.")
+    if not home.settings_file.exists():
+        if any(path.is_file() for path in home.inbox.rglob("*")):
+            raise AirOpsError(
+                f"{home.inbox} holds files. Give the demo another folder with --home."
+            )
+        _write(home.settings_file, SETTINGS)
+    _write(home.root / "simulated_apt.dat", layout.apt_dat())
+    _write(home.root / "simulated_sectors.geojson", json.dumps(airspace.sectors()))
+    for number in range(days):
+        add_airport_day(home, FIRST_DAY + timedelta(number))
+    add_airspace_day(home, FIRST_DAY)
+    return home.open()
+
+
+def add_airport_day(home: Home, day: date, code: str = layout.CODE) -> None:
+    _deliver(home, f"flights/{code}", day, airport.flights(day, SEED))
+    _deliver(home, f"weather/{code}", day, airport.weather(day))
+
+
+def add_airspace_day(home: Home, day: date) -> None:
+    reports = airspace.tracks(day, SEED)
+    _deliver(home, "tracks", day, reports)
+    _deliver(home, "ratings", day, airspace.ratings(reports, SEED))
+
+
+def _deliver(home: Home, folder: str, day: date, rows: pl.DataFrame) -> None:
+    text = rows.write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")
+    _write(home.inbox / folder / f"simulated_{day}.csv", text)
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

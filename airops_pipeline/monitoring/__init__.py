@@ -1,0 +1,1 @@
+"""Watching the data and the models: faulty days, freshness, drift."""

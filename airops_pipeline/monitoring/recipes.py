@@ -1,0 +1,53 @@
+"""Which days are faulty, and so which days a model may learn from and be scored on."""
+
+from datetime import date
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring import faults
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
+from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+
+def day_faults(home: Home, airport: str) -> Recipe:
+    """`day_faults`. Reads `flights` and the airport's `rejected_rows`."""
+    warehouse, rejects = Warehouse(home), f"flights-{airport}"
+
+    def fingerprints() -> dict[date, str]:
+        inputs = warehouse.digests(FLIGHTS, airport), warehouse.digests(REJECTED_ROWS, rejects)
+        if not any(inputs):
+            return {}
+        return {WHOLE: fingerprint(home.timezone(airport), [list(d.items()) for d in inputs])}
+
+    def compute(_: date) -> list[pl.DataFrame]:
+        zone = home.timezone(airport)
+        flights = warehouse.read(FLIGHTS, airport, columns=["direction", "start_time", "taxi_s"])
+        rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"])
+        found = {
+            ("rejected_share", True): faults.too_many_rejected(flights, rejected),
+            ("plausible_times", True): faults.implausible_times(flights, zone),
+            ("missing_hours", False): faults.missing_hours(flights, zone),
+        }
+        labelled = [
+            days.with_columns(airport=pl.lit(airport), check=pl.lit(check), blocking=blocking)
+            for (check, blocking), days in found.items()
+        ]
+        return [pl.concat(labelled).sort("day", "check")]
+
+    return Recipe((DAY_FAULTS,), airport, fingerprints, compute)
+
+
+def barred_days(home: Home, airport: str) -> set[date]:
+    """Days that fail a blocking check, or that the user excludes."""
+    failed = Warehouse(home).read(DAY_FAULTS, airport, where=pl.col("blocking"))["day"]
+    return {*failed, *home.airport(airport).exclude_days}
+
+
+def training_days(home: Home, airport: str) -> list[date]:
+    """The newest sound days with flights, as many as the window holds."""
+    days = Warehouse(home).digests(FLIGHTS, airport).keys() - barred_days(home, airport)
+    return sorted(days)[-home.settings.nightly.window_days :]

@@ -1,0 +1,72 @@
+from datetime import UTC, date, datetime, time, timedelta
+
+import polars as pl
+import pytest
+
+from airops_pipeline.monitoring.checks import findings
+from airops_pipeline.monitoring.recipes import training_days
+from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
+from airops_pipeline.warehouse.tables import TABLES
+
+TODAY = datetime.now(UTC).date()
+
+
+def store(home, table, part, count=1, scope="ZBAA", **columns):
+    """Rows that are null in all but the given columns."""
+    frame = TABLES[table].empty().clear(count).with_columns(airport=pl.lit("ZBAA"), **columns)
+    Warehouse(home).write(TABLES[table], scope, part, frame)
+
+
+def test_only_old_data_is_called_stale(make_home):
+    home = make_home()
+    store(home, "flights", date(2014, 2, 1))
+    assert findings(home) == ["ZBAA: The newest flights are of 2014-02-01."]
+    store(home, "flights", TODAY - timedelta(1))
+    assert findings(home) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "held", "expected"),
+    [
+        (110, 80, []),
+        (130, 80, ["ZBAA: The error for arrivals has grown from 100 s to 130 s."]),
+        (100, 60, ["ZBAA: The 80% ranges lately held 60% of arrivals."]),
+    ],
+)
+def test_drift_and_coverage(make_home, error, held, expected):
+    home = make_home()
+    for age in range(6):
+        day = TODAY - timedelta(age)
+        store(
+            home,
+            "taxi_predictions",
+            day,
+            count=100,
+            direction=pl.lit("arrival"),
+            start_time=datetime.combine(day, time(), UTC),
+            taxi_s=500,
+            predicted_s=500 + (error if age < 3 else 100),
+            low_s=0,
+            high_s=pl.when(pl.int_range(100) < held).then(900).otherwise(400),
+        )
+    assert findings(home) == expected
+
+
+def test_unknown_stands_and_leaky_files_are_named(make_home):
+    home = make_home()
+    store(home, "flights", TODAY, count=100)
+    store(home, "layout_gaps", WHOLE, kind=pl.lit("stand"), name=pl.lit("Z9"), flights=20)
+    store(home, "deliveries", WHOLE, scope=ALL, delivery=1, file=pl.lit("a.csv"), rows=110)
+    store(home, "rejected_rows", TODAY, count=10, delivery=1)
+    leaky, stands = findings(home)
+    assert leaky.startswith("inbox/a.csv: 10 of 110 rows")
+    assert "20% of flights use stands that the layout lacks, such as Z9" in stands
+
+
+def test_the_window_counts_sound_days_that_have_data(make_home):
+    home = make_home("[airports.ZBAA]\nexclude_days = [2014-02-20]\n[nightly]\nwindow_days = 3")
+    for day in (1, 2, 9, 10, 20, 21):
+        store(home, "flights", date(2014, 2, day))
+    days = pl.Series([date(2014, 2, 9), date(2014, 2, 10)])
+    store(home, "day_faults", WHOLE, count=2, day=days, blocking=pl.Series([True, False]))
+    assert [day.day for day in training_days(home, "ZBAA")] == [2, 10, 21]

@@ -1,0 +1,68 @@
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+
+from airops_pipeline.demo import airport
+from airops_pipeline.monitoring import faults
+
+DAYS = [date(2026, 1, 5) + timedelta(n) for n in range(8)]
+TAXI, DAY = pl.col("taxi_s"), pl.col("start_time").dt.date()
+
+
+def with_taxi_s(flights):
+    return flights.with_columns(
+        taxi_s=(pl.col("end_time") - pl.col("start_time")).dt.total_seconds()
+    )
+
+
+@pytest.fixture(scope="module")
+def flights():
+    return with_taxi_s(pl.concat(airport.flights(day, seed=1) for day in DAYS))
+
+
+def spoilt(flights, where, value):
+    return flights.with_columns(taxi_s=pl.when(where).then(value).otherwise(TAXI))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [TAXI + 3600, TAXI + 900, TAXI * 4, TAXI / 60, pl.lit(600), pl.int_range(pl.len()) * 37 % 7200],
+    ids=["an hour late", "a quarter late", "fourfold", "minutes as seconds", "one value", "noise"],
+)
+def test_broken_end_times_fail_their_day_alone(flights, value):
+    found = faults.implausible_times(spoilt(flights, DAYS[2] == DAY, value), "UTC")
+    assert found["day"].to_list() == [DAYS[2]]
+
+
+def test_a_broken_first_day_needs_no_history(flights):
+    only = spoilt(flights.filter(DAYS[0] == DAY), True, TAXI + 3600)
+    assert faults.implausible_times(only, "UTC")["day"].to_list() == [DAYS[0]]
+
+
+def test_a_broken_local_day_fails_both_of_its_utc_days(flights):
+    local_day = pl.col("start_time").dt.convert_time_zone("Asia/Shanghai").dt.date()
+    found = faults.implausible_times(
+        spoilt(flights, local_day == DAYS[3], TAXI + 3600), "Asia/Shanghai"
+    )
+    assert sorted(found["day"]) == DAYS[2:4]
+
+
+def test_beijings_snow_days_pass(shared):
+    log = pl.read_csv(shared / "data/beijing/flights_february.csv", infer_schema=False)
+    times = pl.col("start_time", "end_time").str.to_datetime().dt.replace_time_zone("Asia/Shanghai")
+    real = with_taxi_s(log.with_columns(times.dt.convert_time_zone("UTC")))
+    assert faults.implausible_times(real.filter(TAXI > 0), "Asia/Shanghai").is_empty()
+
+
+def test_a_day_that_lost_over_a_quarter_of_its_rows_fails(flights):
+    rejected = pl.DataFrame({"day": [DAYS[0]] * 147 + [DAYS[1]] * 146 + [None] * 500})
+    found = faults.too_many_rejected(flights, rejected)
+    assert found.rows() == [(DAYS[0], "147 of 587 rows were rejected")]
+
+
+def test_only_busy_hours_can_be_missing(flights):
+    assert faults.missing_hours(flights, "UTC").is_empty()
+    hole = (DAYS[4] == DAY) & pl.col("start_time").dt.hour().is_in([2, 9, 10])
+    found = faults.missing_hours(flights.filter(~hole, DAYS[6] != DAY), "UTC")
+    assert found.rows() == [(DAYS[4], "2 busy hours have no flight, from 09:00 UTC")]
