@@ -1,0 +1,1 @@
+"""What people read: the status and the HTML report."""

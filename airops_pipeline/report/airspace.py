@@ -1,0 +1,143 @@
+"""The report on the sectors: their traffic and levels over time, and their hardest minutes."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.dates import date2num
+
+from airops_pipeline.airspace.radar import pictures
+from airops_pipeline.home import Home
+from airops_pipeline.report.blocks import Block, Listing, Picture, Section
+from airops_pipeline.report.charts import COLOURS, Chart, lines
+from airops_pipeline.report.complexity import model_blocks
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.tables import airspace as tables
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS, DRIVERS, LEVELS
+
+MOST_ROWS = 3_000_000  # of sector minutes: the newest days that fit are shown
+MOST_STEPS = 400  # along the time axis
+STEP_MINUTES = (5, 20, 60, 180, 360, 1440, 10080)
+MOST_LABELS = 16
+HARDEST = 3
+HARDEST_APART = "30m"  # so that they are not one situation three times
+TIME = "Time (UTC)"
+
+
+def airspace_section(home: Home) -> Section | None:
+    warehouse = Warehouse(home)
+    sizes = {day: s.rows for day, s in warehouse.stamps(tables.SECTOR_OCCUPANCY).items() if s.rows}
+    if not sizes:
+        return None
+    days = list(sizes)[-max(MOST_ROWS // max(sizes.values()), 1) :]
+
+    def read(table: Table) -> pl.DataFrame:
+        return warehouse.read(table, ALL, days)
+
+    levels, occupancy = read(COMPLEXITY_LEVELS), read(tables.SECTOR_OCCUPANCY)
+    blocks = [
+        *_over_time(levels, read(tables.SECTOR_ENTRIES), occupancy),
+        _sectors(levels, occupancy, read(tables.SECTOR_OVERLOADS)),
+        *_hardest(home, levels),
+        *model_blocks(warehouse),
+    ]
+    lead = f"{occupancy['sector'].n_unique()} sectors, {days[0]} to {days[-1]}."
+    if levels.is_empty():
+        lead += " There are no levels yet: `airops sheet` exports the first minutes to rate."
+    return Section("Airspace", lead, blocks)
+
+
+def _over_time(
+    levels: pl.DataFrame, entries: pl.DataFrame, occupancy: pl.DataFrame
+) -> Iterator[Block]:
+    span = occupancy.select(pl.max("minute") - pl.min("minute")).item().total_seconds() / 60
+    fitting = next((s for s in STEP_MINUTES if span / s <= MOST_STEPS), STEP_MINUTES[-1])
+    whole_hours = entries.filter(observed_minutes=60).rename({"hour_start": "minute"})
+    for title, rows, value, label, shortest in (
+        ("Complexity level", levels, pl.mean("level"), "Mean level (1 to 5)", 0),
+        ("Entries", whole_hours, pl.max("entries"), "Most entries in an hour", 20),
+        ("Occupancy", occupancy, pl.max("occupancy"), "Most aircraft in a minute", 0),
+    ):
+        step = timedelta(minutes=max(fitting, shortest))
+        if not rows.is_empty():
+            series = _stepped(rows, value.alias(label), step)
+            few = series["sector"].n_unique() <= len(COLOURS) and rows is not levels
+            draw: Any = partial(lines, x=TIME, y=label, by="sector") if few else _strips
+            caption = f"In steps of {step // timedelta(minutes=1):,} minutes; blank without tracks."
+            yield Chart(f"{title} over time", caption, partial(draw, rows=series))
+
+
+def _stepped(rows: pl.DataFrame, value: pl.Expr, step: timedelta) -> pl.DataFrame:
+    """A row for every sector and step, null where nothing was observed."""
+    known = rows.group_by("sector", pl.col("minute").dt.truncate(step).alias(TIME)).agg(value)
+    steps = known.select(pl.datetime_range(pl.min(TIME), pl.max(TIME), step).alias(TIME))
+    grid = known.select("sector").unique().join(steps, how="cross")
+    return grid.join(known, on=["sector", TIME], how="left").sort("sector", TIME)
+
+
+def _strips(axes: Axes, rows: pl.DataFrame) -> None:
+    sectors, label = rows["sector"].unique(maintain_order=True), rows.columns[-1]
+    values = rows[label].cast(float).to_numpy().reshape(len(sectors), -1)
+    first, last = date2num(rows[TIME].to_numpy()[[0, -1]])
+    extent = (first, max(last, first + 1e-3), len(sectors) - 0.5, -0.5)
+    image = axes.imshow(values, "viridis_r", aspect="auto", extent=extent, interpolation="none")
+    if "level" in label:
+        image.set_clim(LEVELS[0], LEVELS[-1])
+    named = range(0, len(sectors), len(sectors) // MOST_LABELS + 1)
+    axes.set_yticks(named, [sectors[row] for row in named])
+    axes.set_xlabel(TIME)
+    axes.xaxis_date()
+    axes.grid(False)
+    axes.figure.colorbar(image, label=label)
+
+
+def _sectors(levels: pl.DataFrame, occupancy: pl.DataFrame, overloads: pl.DataFrame) -> Listing:
+    learned = ~pl.col("outside_learned")
+    summary = occupancy.group_by("sector").agg(pl.max("occupancy").alias("Most aircraft"))
+    order = "Most aircraft"
+    if not levels.is_empty():
+        order = "Mean level"
+        ranked = learned.mean() >= 0.5
+        by_level = levels.group_by("sector").agg(
+            pl.when(ranked).then(pl.col("level").filter(learned).mean()).alias(order),
+            pl.when(ranked)
+            .then(pl.col("count_level").filter(learned).mean())
+            .alias("By count alone"),
+            (100 * (~learned).mean()).alias("Beyond the ratings (%)"),
+        )
+        summary = summary.join(by_level, on="sector", how="left")
+    if not overloads.is_empty():
+        periods = overloads.group_by("sector").len("Overloads")
+        summary = summary.join(periods, on="sector", how="left")
+    summary = summary.sort(order, "sector", descending=[True, False], nulls_last=True)
+    caption = "Minutes beyond what was rated are left out of the levels."
+    return Listing("Sectors", caption, summary.rename({"sector": "Sector"}))
+
+
+def _hardest(home: Home, levels: pl.DataFrame) -> Iterator[Block]:
+    expected = pl.sum_horizontal(level * pl.col(f"probability_{level}") for level in LEVELS)
+    hardest = (
+        levels.filter(~pl.col("outside_learned"))
+        .sort(expected, "minute", "sector", descending=True)
+        .filter(pl.col("minute").dt.truncate(HARDEST_APART).is_first_distinct())
+        .head(HARDEST)
+    )
+    if hardest.is_empty():
+        return
+    for row, png in zip(hardest.iter_rows(named=True), pictures(home, hardest), strict=True):
+        reasons = ", ".join(
+            f"{row[f'driver_{rank}'].replace('_', ' ')} ({row[f'effect_{rank}']:+.1f})"
+            for rank in range(1, DRIVERS + 1)
+            if row[f"driver_{rank}"]
+        )
+        caption = (
+            f"Level {row['level']}, and {row['count_level']} by the aircraft count alone. "
+            f"What moved it, in levels: {reasons}."
+        )
+        yield Picture(
+            f"Among the hardest: {row['sector']}, {row['minute']:%d %b %H:%M} UTC", caption, png
+        )

@@ -1,0 +1,74 @@
+"""What a section of the report is made of. The template knows how to show each kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from airops_pipeline.report.charts import Chart
+
+MOST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table. Its column names are its headings, with their units."""
+
+    title: str
+    caption: str
+    frame: pl.DataFrame
+    most_rows: int = MOST_ROWS
+
+    def rows(self) -> list[list[str]]:
+        return [[_cell(value) for value in row] for row in self.frame.head(self.most_rows).rows()]
+
+    def numeric(self) -> list[bool]:
+        return [kind.is_numeric() for kind in self.frame.dtypes]
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    png: bytes
+
+
+@dataclass(frozen=True)
+class FlowMap:
+    """Taxiways in metres east and south, with their mean flow in each hour of the day."""
+
+    title: str
+    caption: str
+    width: int
+    height: int
+    runways: list[str]  # SVG points
+    links: list[tuple[str, str]]  # the name, and SVG points
+    flows: list[list[float]]  # by hour, then by link
+    palette: list[str]
+    busiest_hour: int
+
+
+Block = Chart | Listing | Picture | FlowMap
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lead: str
+    blocks: Sequence[Block]
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:,.2f}" if abs(value) < 1 else f"{value:,.1f}"
+        case int():
+            return f"{value:,}"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M}"
+    return str(value)

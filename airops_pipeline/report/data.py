@@ -1,0 +1,76 @@
+"""The report on the data itself: what came in, what was rejected, and what is missing."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+import polars as pl
+from matplotlib.axes import Axes
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.inventory import Stock
+from airops_pipeline.report.blocks import Block, Listing, Section
+from airops_pipeline.report.charts import Chart
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
+from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
+
+MOST_CHARTS = 6
+
+
+def data_section(home: Home, stocks: Sequence[Stock]) -> Section:
+    lead = "; ".join(map(str, stocks)) + "." if stocks else "The inbox has brought no rows yet."
+    blocks = [b for b in _blocks(Warehouse(home), stocks) if not _is_empty(b)]
+    return Section("Data", lead[0].upper() + lead[1:], blocks)
+
+
+def _is_empty(block: Block) -> bool:
+    return isinstance(block, Listing) and block.frame.is_empty()
+
+
+def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
+    for stock in [stock for stock in stocks if len(stock.rows_by_day) > 1][:MOST_CHARTS]:
+        title = f"{stock.name[0].upper()}{stock.name[1:]}, by day"
+        yield Chart(title, "Rows kept.", partial(_draw_days, stock))
+
+    files = warehouse.read(DELIVERIES).sort("received_at", "file", descending=True)
+    yield Listing(
+        "Files",
+        "The newest first.",
+        files.select(
+            File="file",
+            Rows="rows",
+            **{"Read as": pl.coalesce("problem", "format"), "Received (UTC)": "received_at"},
+        ),
+    )
+    reasons = (
+        warehouse.read(REJECTED_ROWS, columns=["kind", "reason", "file", "row"])
+        .group_by(Data="kind", Reason="reason")
+        .agg(Rows=pl.len(), Example=pl.format("{}, row {}", pl.first("file"), pl.first("row")))
+    )
+    caption = "The table rejected_rows holds each as it came."
+    yield Listing("Rejected rows", caption, reasons.sort("Rows", "Reason", descending=True))
+
+    gaps = [
+        (stock.name, before, after, (after - before).days - 1)
+        for stock in stocks
+        for before, after in pairwise(stock.rows_by_day)
+        if (after - before).days > 1
+    ]
+    headings = ["Data", "After", "Before", "Days missing"]
+    frame = pl.DataFrame(gaps, headings, orient="row").sort("Before", descending=True)
+    yield Listing("Gaps", "Whole UTC days with no rows.", frame)
+
+    faults = warehouse.read(DAY_FAULTS).sort("day", descending=True)
+    yield Listing(
+        "Faulty days",
+        "A blocked day is neither trained on nor scored until it is replaced.",
+        faults.select(Airport="airport", Day="day", Blocked="blocking", Fault="detail"),
+    )
+
+
+def _draw_days(stock: Stock, axes: Axes) -> None:
+    days = pl.Series(list(stock.rows_by_day)).to_numpy()
+    axes.bar(days, list(stock.rows_by_day.values()), width=0.85)
+    axes.set(xlabel="Day (UTC)", ylabel="Rows")
+    axes.grid(False, axis="x")

@@ -1,0 +1,79 @@
+"""A home's state in a few sentences, for `airops status` and the top of the report."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.checks import findings
+from airops_pipeline.monitoring.inventory import Stock, inventory
+from airops_pipeline.monitoring.last_run import LastRun
+from airops_pipeline.registry import location
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.ingest import DELIVERIES
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    name: str
+    champion: int
+    description: str
+    learned_until: datetime
+    reason: str
+    latest: str | None  # what became of a newer version
+
+    def lines(self) -> list[str]:
+        until = f"{self.learned_until:%Y-%m-%d %H:%M} UTC"
+        headline = f"{self.name}: version {self.champion} serves, with data up to {until}."
+        details = filter(None, (self.description, self.reason, self.latest))
+        return [headline, *(f"  {line}" for line in details)]
+
+
+@dataclass(frozen=True)
+class Status:
+    news: str
+    data: list[Stock]
+    models: list[ModelStatus]
+    last_run: str
+    attention: list[str]
+
+
+def status_of(home: Home, failures: list[str] | None = None) -> Status:
+    """`failures` are those of a run under way; by default, those of the last one."""
+    last = LastRun.load(home)
+    ending = "None yet."
+    if last:
+        ending = f"{'Failed' if last.failures else 'Clean'}, at {last.ended_at:%Y-%m-%d %H:%M} UTC."
+    if failures is None:
+        failures = last.failures if last else []
+    models = _models(home)
+    return Status(_news(home), inventory(home), models, ending, failures + findings(home))
+
+
+def _news(home: Home) -> str:
+    files = Warehouse(home).read(DELIVERIES).drop_nulls(["received_at", "rows"])
+    if files.is_empty():
+        return "No file has been read yet."
+    received = pl.col("received_at")
+    newest = files.filter(received > received.max() - timedelta(days=1))
+    count, rows, until = newest.select(pl.len(), pl.sum("rows"), received.max()).row(0)
+    what = f"{count} file{'s' * (count > 1)} with {rows:,} rows"
+    return f"{what} came in the 24 hours to {until:%Y-%m-%d %H:%M} UTC."
+
+
+def _models(home: Home) -> list[ModelStatus]:
+    if not location.exists(home):
+        return []
+    from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
+
+    statuses = []
+    for model in models_of(home):
+        if champion := model.champion():
+            newest = model.versions()[-1]
+            fate = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.tags[REASON]
+            latest = None if newest == champion else f"Version {newest.version} does not: {fate}"
+            serving = model.serving(champion)
+            about = str(champion.description), serving.learned_until, champion.tags[REASON]
+            statuses.append(ModelStatus(model.name, serving.version, *about, latest))
+    return statuses

@@ -1,0 +1,129 @@
+"""The report on an airport's traffic: where it taxis, when, and where it loses time."""
+
+import math
+from collections.abc import Iterator
+
+import matplotlib as mpl
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+
+from airops_pipeline.home import Home
+from airops_pipeline.report.blocks import Block, FlowMap, Listing
+from airops_pipeline.report.charts import Chart, hours_of_day, lines
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables import surface as tables
+
+RECENT_DAYS = 30
+FEWEST_FLIGHTS = 20  # for a stand or runway to be ranked
+METRES_PER_DEGREE = 111_195
+ROUTE_SOURCES = {
+    "log": "from the log",
+    "observed": "observed in ground tracks",
+    "usual": "assumed to be the usual one",
+    "shortest": "assumed to be the shortest path",
+    None: "unknown, and so not drawn",
+}
+HOUR = "Local time (h)"
+
+
+def surface_blocks(home: Home, airport: str) -> Iterator[Block]:
+    warehouse, zone = Warehouse(home), home.timezone(airport)
+    days = list(warehouse.digests(tables.FLIGHTS, airport))[-RECENT_DAYS:]
+    if not days:
+        return
+    span = f"{days[0]} to {days[-1]}"
+    slot_start = (pl.col("slot_end") - pl.duration(minutes=5)).dt.convert_time_zone(zone)
+    airport_flow, link_flow = (
+        warehouse.read(table, airport, days).with_columns(hour=slot_start.dt.hour())
+        for table in (tables.AIRPORT_FLOW, tables.LINK_FLOW)
+    )
+    if not link_flow.is_empty():
+        sources = warehouse.read(tables.FLIGHT_ROUTES, airport, days)["route_source"]
+        yield _flow_map(
+            warehouse.read(tables.TAXI_LINKS, airport), link_flow, airport_flow, sources
+        )
+
+    def draw_flow(axes: Axes) -> None:
+        hour = slot_start.dt.hour() + slot_start.dt.minute() // 15 / 4
+        flow = pl.col("flow")
+        spread = airport_flow.group_by(at=hour).agg(
+            low=flow.quantile(0.1), mean=flow.mean(), high=flow.quantile(0.9)
+        )
+        at, low, mean, high = spread.sort("at").to_numpy().T
+        axes.fill_between(at, low, high, alpha=0.2, linewidth=0)
+        axes.plot(at, mean)
+        axes.set(xlabel=HOUR, ylabel="Aircraft taxiing in a 5-minute slot", ylim=(0, None))
+        hours_of_day(axes)
+
+    if not airport_flow.is_empty():
+        caption = f"The mean, and the band that holds 8 days in 10; {span}."
+        yield Chart("Flow over the day", caption, draw_flow)
+
+    months = {day.replace(day=1) for day in days}
+    recent = pl.col("start_time").dt.date() >= days[0]
+    additional = warehouse.read(tables.ADDITIONAL_TAXI_TIMES, airport, months, where=recent)
+    if additional["additional_s"].count():
+        yield from _additional_time(additional.drop_nulls("additional_s"), zone)
+
+
+def _additional_time(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
+    minutes = (pl.mean("additional_s") / 60).alias("Additional time (min)")
+    hour = (pl.col("start_time").dt.convert_time_zone(zone).dt.hour() + 0.5).alias(HOUR)
+
+    def draw(axes: Axes) -> None:
+        hourly = flights.group_by("direction", hour).agg(minutes)
+        lines(axes, hourly, HOUR, "Additional time (min)", by="direction")
+        hours_of_day(axes)
+
+    valid = flights["valid"].sum() / flights.height
+    caption = (
+        f"Mean taxi time beyond EUROCONTROL's reference time. {valid:.0%} of flights have a valid "
+        "reference of their own stand and runway; the rest use a coarser group's."
+    )
+    yield Chart("Additional taxi time over the day", caption, draw)
+    for place in ("stand", "runway"):
+        ranked = (
+            flights.drop_nulls(place)
+            .group_by(pl.col(place).alias(place.title()), Direction="direction")
+            .agg(pl.len().alias("Flights"), minutes)
+            .filter(pl.col("Flights") >= FEWEST_FLIGHTS)
+            .sort("Additional time (min)", place.title(), descending=True)
+        )
+        if not ranked.is_empty():
+            caption = f"By mean additional taxi time, among those with {FEWEST_FLIGHTS} flights."
+            yield Listing(f"The worst {place}s", caption, ranked, most_rows=8)
+
+
+def _flow_map(
+    links: pl.DataFrame, link_flow: pl.DataFrame, airport_flow: pl.DataFrame, sources: pl.Series
+) -> FlowMap:
+    longitudes, latitudes = (
+        links[name].explode().to_numpy() for name in ("longitudes", "latitudes")
+    )
+    east = (longitudes - longitudes[0] + 180) % 360 * math.cos(math.radians(latitudes[0]))
+    x, y = (np.round(METRES_PER_DEGREE * (v - v.min())).astype(int) for v in (east, -latitudes))
+    ends = np.cumsum(links["latitudes"].list.len().to_numpy())[:-1]
+    points = [" ".join(map(str, line.ravel())) for line in np.split(np.stack([x, y], 1), ends)]
+
+    flows = np.zeros((24, links.height))
+    at = link_flow["hour"].to_numpy(), link_flow["link_id"].to_numpy()
+    np.add.at(flows, at, link_flow["flow"].to_numpy())
+    flows /= np.maximum(np.bincount(airport_flow["hour"], minlength=24), 1)[:, None]
+
+    shares = sources.value_counts(sort=True, normalize=True).rows()
+    routes = "; ".join(f"{share:.0%} {ROUTE_SOURCES[source]}" for source, share in shares)
+    return FlowMap(
+        "Flow on the taxiways",
+        f"Aircraft taxiing in a 5-minute slot whose route holds the link. Routes: {routes}.",
+        width=int(x.max()),
+        height=int(y.max()),
+        runways=[
+            line for line, kind in zip(points, links["kind"], strict=True) if kind == "runway"
+        ],
+        links=list(zip(links["name"].fill_null(""), points, strict=True)),
+        flows=flows.round(2).tolist(),
+        palette=[to_hex(c) for c in mpl.colormaps["viridis_r"](np.linspace(0.08, 1, 16))],
+        busiest_hour=int(flows.sum(1).argmax()),
+    )

@@ -1,0 +1,115 @@
+"""The report on an airport's taxi-time model: beside its baselines, and night by night."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from airops_pipeline.home import Home
+from airops_pipeline.report.blocks import Block, Listing
+from airops_pipeline.report.charts import GREY, Chart, bars, hours_of_day, lines
+from airops_pipeline.report.surface import HOUR
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables import taxi as tables
+
+METHODS = {"Model": "predicted_s", "HA": "ha_s", "RF": "rf_s", "Airport": "estimated_s"}
+BASELINES = (
+    "HA is the historical average, RF a random forest, GBRT boosted trees and DNN a plain network."
+)
+ERROR = "Mean absolute error (s)"
+HELD = "Flights within their range (%)"
+DAY = "Day (UTC)"
+
+
+def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
+    scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all")
+    errors = dict(scores.select("method", "mae_s").rows())
+    if not errors.keys() >= {"model", "HA"}:
+        return "No taxi-time model has been tested yet."
+    return (
+        f"On the {scores['flights'][0]:,} newest flights, held out of the last training, the model "
+        f"missed by {errors['model']:.0f} s on average, and the historical average by "
+        f"{errors['HA']:.0f} s."
+    )
+
+
+def training_charts(warehouse: Warehouse, airport: str) -> Iterator[Chart]:
+    flights = _scored(warehouse.read(tables.TAXI_TEST_PREDICTIONS, airport))
+    scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all").sort("mae_s")
+    if flights.is_empty():
+        return
+    caption = "Held-out flights, predicted at their actual starts."
+    yield Chart("Predicted against actual", caption, partial(_draw_density, flights))
+    errors = dict(scores.select("method", "mae_s").rows())
+    draw = partial(bars, values=errors, label=ERROR, marked=["model"])
+    yield Chart("The model beside the baselines", f"The same flights. {BASELINES}", draw)
+
+
+def taxi_blocks(home: Home, airport: str) -> Iterator[Block]:
+    warehouse = Warehouse(home)
+    yield from training_charts(warehouse, airport)
+    held_out = _scored(warehouse.read(tables.TAXI_TEST_PREDICTIONS, airport))
+    if not held_out.is_empty():
+        yield from _breakdown(held_out, home.timezone(airport))
+    served = _scored(warehouse.read(tables.TAXI_PREDICTIONS, airport))
+    if not served.is_empty():
+        yield from _nights(served)
+
+
+def _scored(flights: pl.DataFrame) -> pl.DataFrame:
+    held = 100 * pl.col("taxi_s").is_between("low_s", "high_s")
+    return flights.drop_nulls(["taxi_s", "predicted_s"]).with_columns(held=held)
+
+
+def _error(column: str) -> pl.Expr:
+    return (pl.col(column) - pl.col("taxi_s")).abs().mean()
+
+
+def _breakdown(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
+    errors = {name: _error(column) for name, column in METHODS.items() if flights[column].count()}
+    hour = (pl.col("start_time").dt.convert_time_zone(zone).dt.hour() + 0.5).alias(HOUR)
+    hourly = flights.group_by(hour).agg(**errors).unpivot(index=HOUR, value_name=ERROR)
+
+    def draw(axes: Axes) -> None:
+        lines(axes, hourly, HOUR, ERROR, by="variable")
+        hours_of_day(axes)
+
+    yield Chart("Error by hour", "The held-out flights.", draw)
+    figures = {"Flights": pl.len(), **errors, "In range (%)": pl.mean("held")}
+    parts = [
+        rows.group_by(Direction="direction", Runway="runway").agg(**figures)
+        for rows in (flights.with_columns(runway=pl.lit("all")), flights.drop_nulls("runway"))
+    ]
+    table = pl.concat(parts).sort("Direction", "Flights", descending=True, maintain_order=True)
+    caption = "Mean absolute error in seconds. The ranges are meant to hold 80% of flights."
+    yield Listing("By direction and runway", caption, table, most_rows=16)
+
+
+def _nights(flights: pl.DataFrame) -> Iterator[Chart]:
+    daily = flights.group_by("direction", pl.col("start_time").dt.date().alias(DAY)).agg(
+        _error("predicted_s").alias(ERROR), pl.mean("held").alias(HELD)
+    )
+
+    def draw_coverage(axes: Axes) -> None:
+        lines(axes, daily, DAY, HELD, by="direction")
+        axes.axhline(80, color=GREY, linestyle="--", linewidth=1)
+        axes.set_ylim(0, 100)
+
+    caption = "Each day is scored by the last champion whose data ended before it."
+    draw_error = partial(lines, rows=daily, x=DAY, y=ERROR, by="direction")
+    yield Chart("Error night by night", caption, draw_error)
+    yield Chart("Coverage of the ranges", "The same days; 80% is the aim.", draw_coverage)
+
+
+def _draw_density(flights: pl.DataFrame, axes: Axes) -> None:
+    actual, predicted = (flights[name].to_numpy() / 60 for name in ("taxi_s", "predicted_s"))
+    top = np.ceil(np.quantile([*actual, *predicted], 0.995))
+    edges = np.arange(-0.5, top + 1)  # logs in whole minutes fall in the middle of a bin
+    *_, mesh = axes.hist2d(actual, predicted, [edges, edges], cmap="viridis_r", norm=LogNorm(1))
+    mesh.set_rasterized(True)
+    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1)
+    axes.set(xlabel="Actual taxi time (min)", ylabel="Predicted (min)")
+    axes.figure.colorbar(mesh, label="Flights", format="{x:.0f}")
