@@ -47,6 +47,10 @@ class Home:
         return self.root / "warehouse.duckdb"
 
     @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    @property
     def state(self) -> Path:
         """What the pipeline keeps for itself."""
         return self.root / "state"

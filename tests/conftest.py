@@ -1,8 +1,12 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from airops_pipeline.home import Home
+from benchmarks.simulated import copy_of, small_home, succeed
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -15,11 +19,12 @@ def shared():
     return SHARED
 
 
-@pytest.fixture(autouse=True)
-def _own_environment(monkeypatch):
-    """No test may reach the home or the MLflow server of whoever runs it."""
-    monkeypatch.delenv("AIROPS_HOME", raising=False)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+def pytest_configure():
+    """No test may reach the home or the servers of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("AIROPS_", "DAGSTER_", "MLFLOW_TRACKING_", "MLFLOW_REGISTRY_")):
+            del os.environ[name]
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' workers already fill the cores
 
 
 @pytest.fixture
@@ -36,3 +41,43 @@ def make_home(tmp_path):
         return Home(root).open()
 
     return make
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A small simulated home after its first run, shared by all workers. Do not change it."""
+    folder = tmp_path_factory.getbasetemp()
+    root = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "trained"
+    with FileLock(f"{root}.lock"):
+        if not Home(root).report.exists():
+            shutil.rmtree(root, ignore_errors=True)
+            succeed(small_home(root), "run")
+    return Home(root)
+
+
+@pytest.fixture
+def own_trained(trained, tmp_path):
+    """A copy of that home, to change."""
+    return copy_of(trained, tmp_path / "own")
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find an installed program. Without it a test is skipped, but never in CI."""
+
+    def find(name, *also_in):
+        found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, also_in)]))
+        if not found:
+            (pytest.fail if os.getenv("CI") else pytest.skip)(f"{name} is not installed")
+        return found
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=offline)

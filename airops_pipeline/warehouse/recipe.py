@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,7 +12,7 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.packaged import code_version
-from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
 
 log = logging.getLogger(__name__)
@@ -48,12 +48,15 @@ class Shard:
         return day.toordinal() // 7 % self.count == self.index
 
 
+EVERYTHING = Shard()
+
+
 def refresh(
     warehouse: Warehouse,
     recipe: Recipe,
     *,
     force: tuple[date, date] | None = None,
-    shard: Shard = Shard(),
+    shard: Shard = EVERYTHING,
 ) -> list[date]:
     """Bring the recipe's tables up to date, and return the parts that were recomputed or dropped.
 
@@ -65,10 +68,12 @@ def refresh(
         version = code_version(first.group), [str(table.schema) for table in recipe.tables]
         wanted = {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
         stored = [warehouse.stamps(*output) for output in outputs]
+        forced = _covering(wanted.keys(), *force) if force else set()
 
         def is_stale(day: date) -> bool:
-            forced = force is not None and (day == WHOLE or force[0] <= day <= force[1])
-            return forced or any(day not in s or s[day].fingerprint != wanted[day] for s in stored)
+            return day in forced or any(
+                day not in s or s[day].fingerprint != wanted[day] for s in stored
+            )
 
         def is_ours(day: date) -> bool:
             return shard.holds(day) and day >= recipe.settled_before
@@ -84,6 +89,12 @@ def refresh(
             for output in outputs:
                 warehouse.drop(*output, day)
     return sorted(stale + gone)
+
+
+def _covering(parts: Collection[date], first: date, last: date) -> set[date]:
+    """The parts that hold these days. One that is a month or the whole begins before them."""
+    start = max((part for part in parts if part <= first), default=first)
+    return {part for part in parts if start <= part <= last}
 
 
 def fingerprint(*things: object) -> str:

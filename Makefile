@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+TORCH_CPU := https://download.pytorch.org/whl/cpu
+
+.PHONY: install demo dev test lint soak bench
+
+install: .venv/installed
+
+# Plain `torch` on Linux is a CUDA build of several GB. So take a wheel that pip already has at
+# hand, else the CPU build where there is no NVIDIA GPU, and only then the ordinary package.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --no-index --no-deps torch 2>/dev/null \
+		|| { ! command -v nvidia-smi >/dev/null && $(PIP) --no-deps --index-url $(TORCH_CPU) torch; } \
+		|| $(PIP) torch
+	$(PIP) --editable '.[cluster,dev]'
+	touch $@
+
+demo: install
+	$(BIN)/airops demo --home demo
+
+dev: install
+	DAGSTER_HOME="$(CURDIR)/dagster_home" AIROPS_HOME="$${AIROPS_HOME:-$(CURDIR)/demo}" $(BIN)/dagster dev
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: install
+	$(BIN)/python -m benchmarks.soak_kills
+	$(BIN)/python -m benchmarks.soak_nights
+
+bench: install
+	$(BIN)/python -m benchmarks.every_path

@@ -1,0 +1,93 @@
+"""AirOps from a notebook: read a table, load a champion, predict."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.registry.kinds import COMPLEXITY, TAXI, Kind
+from airops_pipeline.warehouse import catalog
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables import TABLES
+
+if TYPE_CHECKING:
+    from airops_pipeline.complexity.model import ComplexityModel
+    from airops_pipeline.taxi.model import TaxiModel
+
+
+class AirOps:
+    """One home. Each champion is loaded once; make a new `AirOps` to see a later one."""
+
+    def __init__(self, home: str | Path = ".") -> None:
+        self.home = Home(Path(home)).open()
+        self._champions: dict[str, Any] = {}
+
+    def table(self, name: str) -> pl.DataFrame:
+        if name not in TABLES:
+            raise AirOpsError(f"There is no table {name}. The tables: {', '.join(TABLES)}.")
+        return Warehouse(self.home).read(TABLES[name])
+
+    def sql(self, query: str, *parameters: object) -> pl.DataFrame:
+        """Run DuckDB SQL; each `?` takes a parameter."""
+        with catalog.connect(self.home, query) as database:
+            rows: pl.DataFrame = database.sql(query, params=parameters).pl()
+        return rows
+
+    def taxi_champion(self, airport: str) -> "TaxiModel":
+        model: TaxiModel = self._champion(TAXI, airport.upper())
+        return model
+
+    def complexity_champion(self) -> "ComplexityModel":
+        model: ComplexityModel = self._champion(COMPLEXITY, ALL)
+        return model
+
+    def predict_taxi(
+        self, airport: str, flights: str | Path | pl.DataFrame | Any, *, ahead_minutes: int = 0
+    ) -> pl.DataFrame:
+        """Every row again, with `predicted_s`, `low_s`, `high_s`, `predicted_end_time`, `basis`.
+
+        `flights` is a file in any format of the inbox, or a Polars or pandas frame in our own
+        columns. Its other rows and the warehouse are the traffic.
+        """
+        from airops_pipeline.ingest.requests import parse_log, read_log
+        from airops_pipeline.registry.serving.answers import answer
+        from airops_pipeline.taxi.traffic import around
+
+        home, airport = self.home, airport.upper()
+        model, zone = self.taxi_champion(airport), home.timezone(airport)
+        if isinstance(flights, str | Path):
+            log = read_log(
+                Path(flights), airport, zone, home.settings.ingest, home.root / "readers"
+            )
+        else:
+            log = parse_log(_polars(flights), airport, zone)
+        moment = pl.coalesce("start_time", "target_time", "scheduled_time")
+        first, last = log.flights.select(first=moment.min(), last=moment.max()).row(0)
+        history, weather = around(home, airport, first, last) if first else (None, None)
+        return answer(model, log, history, weather, ahead_minutes)
+
+    def predict_complexity(self, factors: pl.DataFrame | Any) -> pl.DataFrame:
+        """A level, its probabilities and its drivers for each row of the 24 factors."""
+        return self.complexity_champion().predict(_polars(factors))
+
+    def _champion(self, kind: Kind, scope: str) -> Any:
+        from airops_pipeline.registry.models import registered
+
+        name = kind.model_name(scope)
+        if name not in self._champions:
+            if kind is TAXI and scope not in self.home.airports():
+                known = ", ".join(self.home.airports()) or "none yet"
+                raise AirOpsError(f"This home has no airport {scope}. Its airports: {known}.")
+            model = registered(self.home, kind, scope)
+            self._champions[name] = model.load(model.required_champion())
+        return self._champions[name]
+
+
+def _polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    from airops_pipeline.registry.serving.frames import from_request
+
+    return from_request(frame)

@@ -1,0 +1,54 @@
+"""The entry point: the list of commands, progress lines and error messages."""
+
+import logging
+import sys
+
+import typer
+
+from airops_pipeline.cli import models, pipeline, results, servers
+from airops_pipeline.cli.options import err
+from airops_pipeline.errors import AirOpsError
+
+app = typer.Typer(
+    help="Taxi times and sector complexity from the files in a folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+predict = typer.Typer(help="Ask a champion.", no_args_is_help=True, rich_markup_mode=None)
+
+for command in (
+    pipeline.init,
+    pipeline.demo,
+    pipeline.run,
+    servers.up,
+    results.status,
+    results.report,
+    results.sql,
+    models.sheet,
+    models.promote,
+    models.rollback,
+    pipeline.forget,
+    servers.worker,
+):
+    app.command()(command)
+predict.command()(models.taxi)
+app.add_typer(predict, name="predict")
+
+
+def main() -> None:
+    progress = logging.StreamHandler()
+    progress.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    logger = logging.getLogger("airops_pipeline")
+    logger.addHandler(progress)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app()
+    except AirOpsError as error:
+        err.print(f"Error: {error}", style="red")
+        sys.exit(1)
+    except OSError as error:
+        err.print(f"Error: {error.filename or ''}: {error.strerror or error}", style="red")
+        sys.exit(1)

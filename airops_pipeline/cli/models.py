@@ -1,0 +1,92 @@
+"""Commands that use a champion or change it."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from airops_pipeline.cli.options import HomeOption, err, open_home, out
+from airops_pipeline.errors import AirOpsError
+
+if TYPE_CHECKING:
+    from airops_pipeline.registry.models import Registered
+
+ModelName = Annotated[str, typer.Argument(help="taxi-time-ICAO or sector-complexity.")]
+
+
+def taxi(
+    file: Annotated[Path, typer.Argument(help="A flight log; its other rows are the traffic.")],
+    airport: Annotated[str, typer.Option(help="Its ICAO code.")],
+    out_file: Annotated[Path, typer.Option("--out", help="A .csv, .parquet, .json or .xlsx file.")],
+    ahead: Annotated[
+        int, typer.Option(min=0, max=60, help="Predict as if asked this many minutes before.")
+    ] = 0,
+    home: HomeOption = None,
+) -> None:
+    """Every row of a flight log again, with its predicted taxi time and an 80% range."""
+    from airops_pipeline.api import AirOps
+    from airops_pipeline.cli.export import check_target, export
+
+    opened = open_home(home)
+    check_target(out_file, opened)
+    if out_file.resolve() == file.resolve():
+        raise AirOpsError(f"--out would overwrite {file}. Choose another name.")
+    rows = AirOps(opened.root).predict_taxi(airport, file, ahead_minutes=ahead)
+    export(rows, out_file, opened)
+    unanswered = rows["predicted_s"].null_count()
+    out.print(f"Wrote {rows.height:,} rows to {out_file}.")
+    if unanswered:
+        err.print(f"{unanswered:,} have no prediction; the column basis says why.", style="yellow")
+
+
+def sheet(
+    out_file: Annotated[Path | None, typer.Option("--out", help="A new .xlsx file.")] = None,
+    minutes: Annotated[int, typer.Option(min=1, help="How many minutes to rate.")] = 200,
+    sector: Annotated[
+        list[str] | None, typer.Option(help="Only this sector; may be repeated.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Export the sector minutes most worth an expert's time, each with its radar picture."""
+    from airops_pipeline.complexity.sheet import export_sheet
+    from airops_pipeline.registry.kinds import COMPLEXITY
+    from airops_pipeline.registry.models import registered
+
+    opened = open_home(home)
+    out_file = out_file or Path(f"to_rate_{datetime.now(UTC):%Y-%m-%d_%H%M%S}.xlsx")
+    model = registered(opened, COMPLEXITY)
+    champion = model.champion()
+    judge = model.load(champion) if champion else None
+    count = export_sheet(opened, judge, out_file, minutes, sector or ())
+    out.print(f"Wrote {count} minutes to {out_file}.")
+    out.print(f"Fill in expert_level, and put the file in {opened.inbox / 'ratings'}.")
+
+
+def promote(
+    name: ModelName,
+    version: Annotated[int | None, typer.Argument(help="Default: the newest.")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Make a version the champion, whatever its scores."""
+    model = _named(name, home)
+    version = int(model.versions()[-1].version) if version is None else version
+    model.promote(version, "Promoted by hand.")
+    out.print(f"Version {version} of {model.name} is the champion.")
+
+
+def rollback(name: ModelName, home: HomeOption = None) -> None:
+    """Go back to the previous champion. No training on the same data will undo this."""
+    model = _named(name, home)
+    out.print(f"Version {model.roll_back()} of {model.name} is the champion again.")
+
+
+def _named(name: str, home: Path | None) -> "Registered":
+    from airops_pipeline.registry.models import models_of
+
+    models = models_of(open_home(home))
+    for model in models:
+        if name in (model.name, model.kind.model_name(model.scope)):
+            return model
+    known = ", ".join(model.name for model in models) or "none yet"
+    raise AirOpsError(f"This home has no model {name}. Its models: {known}.")

@@ -1,0 +1,35 @@
+"""What the commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+if TYPE_CHECKING:
+    from airops_pipeline.home import Home
+
+DEMO_FOLDER = Path("demo")
+
+HomeOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--home",
+        envvar="AIROPS_HOME",
+        help="The folder that holds airops.toml and the inbox. Default: this one, else ./demo.",
+        show_default=False,
+    ),
+]
+
+# No markup: brackets and colons in users' text are printed as they are.
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def open_home(folder: Path | None) -> "Home":
+    from airops_pipeline.home import Home
+
+    if folder is None:
+        only_demo = not Path("airops.toml").exists() and (DEMO_FOLDER / "airops.toml").exists()
+        folder = DEMO_FOLDER if only_demo else Path()
+    return Home(folder).open()

@@ -1,0 +1,83 @@
+"""Commands that make a home and bring it up to date."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from airops_pipeline.cli.options import DEMO_FOLDER, HomeOption, open_home, out
+from airops_pipeline.errors import AirOpsError
+
+if TYPE_CHECKING:
+    from airops_pipeline.home import Home
+
+
+class Only(StrEnum):
+    TABLES = "tables"
+    TAXI = "taxi"
+    COMPLEXITY = "complexity"
+
+
+def init(home: HomeOption = None) -> None:
+    """Write a commented airops.toml and an empty inbox. Nothing is overwritten."""
+    from airops_pipeline.home import Home
+
+    new = Home(home or Path())
+    for kind in ("flights", "weather", "tracks", "ratings"):
+        (new.inbox / kind).mkdir(parents=True, exist_ok=True)
+    if new.settings_file.exists():
+        out.print(f"{new.settings_file} is there already, and was left as it is.")
+    else:
+        new.settings_file.write_bytes(Path(__file__).with_name("airops.toml").read_bytes())
+        out.print(f"Wrote {new.settings_file}.")
+    out.print(f"Put a flight log in {new.inbox / 'flights' / 'ICAO'}, then: airops run")
+
+
+def demo(home: HomeOption = None) -> None:
+    """Fill a home with a simulated airport and sectors, run everything, and show the results."""
+    from airops_pipeline.cli.results import show_status
+    from airops_pipeline.demo.inbox import fill
+
+    simulated = fill(home or DEMO_FOLDER)
+    bring_up_to_date(simulated)
+    show_status(simulated)
+    out.print(f"Next: airops up --home {os.path.relpath(simulated.root)}")
+
+
+def run(
+    only: Annotated[
+        Only | None, typer.Option(help="tables trains nothing; the others include their tables.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Bring the tables, the models and the report up to date."""
+    bring_up_to_date(open_home(home), only)
+
+
+def forget(
+    file: Annotated[str, typer.Argument(help="A file that is or was in the inbox.")],
+    home: HomeOption = None,
+) -> None:
+    """Withdraw every row that a wrong file brought, and refresh the tables."""
+    from airops_pipeline.ingest import inbox
+
+    opened = open_home(home)
+    out.print(f"Forgot {inbox.forget(opened, file)} version(s) of {file}.")
+    bring_up_to_date(opened, Only.TABLES)
+
+
+def bring_up_to_date(home: "Home", only: str | None = None) -> None:
+    from airops_pipeline.monitoring.checks import findings
+    from airops_pipeline.monitoring.inventory import inventory
+    from airops_pipeline.orchestration import local
+
+    result = local.run(home, only)
+    for stock in inventory(home):
+        out.print(str(stock))
+    for finding in findings(home):
+        out.print(f"Note: {finding}", style="yellow")
+    if result.failure:
+        raise AirOpsError(f"The run was not clean.\n{result.failure}")
+    out.print(f"Up to date: {result.recomputed_parts} partitions recomputed.")

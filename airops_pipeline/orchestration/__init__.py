@@ -1,0 +1,1 @@
+"""Dagster: assets, checks, jobs, the schedule and the sensors, around plain functions."""

@@ -1,0 +1,33 @@
+"""The monitoring checks, as asset checks of the tables that they are about."""
+
+from collections.abc import Iterator, Sequence
+
+import dagster as dg
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.checks import CHECKS
+from airops_pipeline.orchestration.deployment import Deployment
+from airops_pipeline.warehouse.table import Table
+
+
+def check_specs(deployment: Deployment, tables: Sequence[Table]) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(c.name, asset=deployment.key(c.table.name), description=c.description)
+        for c in CHECKS
+        if c.table in tables
+    ]
+
+
+def check_results(
+    deployment: Deployment, home: Home, tables: Sequence[Table]
+) -> Iterator[dg.AssetCheckResult]:
+    for check in CHECKS:
+        if check.table in tables:
+            findings = check.findings(home)
+            yield dg.AssetCheckResult(
+                passed=not findings,
+                asset_key=deployment.key(check.table.name),
+                check_name=check.name,
+                severity=dg.AssetCheckSeverity["ERROR" if check.blocks_days else "WARN"],
+                description="\n".join(findings) or None,
+            )

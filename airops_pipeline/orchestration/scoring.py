@@ -1,0 +1,38 @@
+"""Recipes whose input is a champion. They are None until there is one."""
+
+from dataclasses import replace
+from datetime import date
+
+from airops_pipeline.complexity.recipes import levels
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.recipes import barred_days
+from airops_pipeline.registry import location
+from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
+from airops_pipeline.taxi.recipes import predictions
+from airops_pipeline.warehouse.recipe import Recipe
+
+
+def taxi_predictions(home: Home, airport: str) -> Recipe | None:
+    if not location.exists(home):
+        return None
+    from airops_pipeline.registry.models import registered
+    from airops_pipeline.registry.retention import history_begins
+
+    model = registered(home, TAXI, airport)
+    recipe = predictions(home, airport, [model.serving(version) for version in model.reigns()])
+
+    def sound_days() -> dict[date, str]:
+        barred = barred_days(home, airport)
+        return {day: own for day, own in recipe.fingerprints().items() if day not in barred}
+
+    return replace(recipe, fingerprints=sound_days, settled_before=history_begins(model))
+
+
+def complexity_levels(home: Home) -> Recipe | None:
+    if not (location.exists(home) and home.settings.airspace.sectors):
+        return None
+    from airops_pipeline.registry.models import registered
+
+    model = registered(home, COMPLEXITY)
+    champion = model.champion()
+    return levels(home, model.serving(champion)) if champion else None

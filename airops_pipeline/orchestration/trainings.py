@@ -1,0 +1,47 @@
+"""What each model would be trained on tonight. The ML libraries load only if it is."""
+
+from typing import Any
+
+from airops_pipeline.home import Home
+from airops_pipeline.modelling import Challenge, Entry
+from airops_pipeline.monitoring.recipes import training_days
+from airops_pipeline.settings.airspace import ComplexitySettings
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.warehouse.recipe import fingerprint
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.ingest import RATINGS
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+
+def taxi_entry(home: Home, airport: str, settings: TaxiSettings) -> Entry | None:
+    from airops_pipeline.taxi.recipes import training_fingerprint
+
+    days = training_days(home, airport)
+    if not days:
+        return None
+
+    def train() -> Challenge[Any]:
+        from airops_pipeline.taxi import training
+
+        return training.train(home, airport, settings, days)
+
+    digests = Warehouse(home).digests(FLIGHTS, airport)
+    data = fingerprint([digests.get(day) for day in days])
+    return Entry(data, training_fingerprint(home, airport, settings, days), train)
+
+
+def complexity_entry(home: Home, _scope: str, settings: ComplexitySettings) -> Entry | None:
+    from airops_pipeline.complexity.recipes import training_fingerprint
+
+    ratings, factors = map(Warehouse(home).digests, (RATINGS, COMPLEXITY_FACTORS))
+    if not (ratings and factors):
+        return None
+
+    def train() -> Challenge[Any]:
+        from airops_pipeline.complexity import training
+
+        return training.train(home, settings)
+
+    data = fingerprint([(digest, factors.get(day)) for day, digest in ratings.items()])
+    return Entry(data, training_fingerprint(home, settings), train)

@@ -1,0 +1,83 @@
+"""Replay Beijing's March a day at a time, with one early day of corrupted end times.
+
+    python -m benchmarks.soak_nights [--nights 14] [--window 60]
+
+Each night's file overwrites `export.csv`, as an airport's export would. The corrupted day must
+never reach a champion.
+"""
+
+import argparse
+import shutil
+import tempfile
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.recipes import training_days
+from airops_pipeline.registry.kinds import TAXI
+from airops_pipeline.registry.models import REASON, registered
+from benchmarks.common import airops, print_table, shared
+
+FIRST_DAY = date(2014, 3, 1)
+CORRUPTED_NIGHT = 3
+CLOCK_ERROR = pl.duration(hours=1)  # short of the 240 minutes at which a row is rejected
+SETTINGS = """
+[airports.ZBAA]
+layout = "apt.dat"
+stand_groups = "stand_groups.csv"
+[nightly]
+window_days = {window}
+"""
+
+
+def replay(root: Path, nights: int, window: int) -> list[dict[str, object]]:
+    for kind in ("flights", "weather"):
+        (root / "inbox" / kind / "ZBAA").mkdir(parents=True)
+    for name in ("apt.dat", "stand_groups.csv"):
+        shutil.copy(shared(f"data/beijing/{name}"), root)
+    shutil.copy(shared("data/beijing/weather.csv"), root / "inbox/weather/ZBAA")
+    (root / "airops.toml").write_text(SETTINGS.format(window=window))
+    home = Home(root).open()
+    log = pl.read_csv(shared("data/beijing/flights_march_april.csv"), infer_schema=False)
+    log = log.with_columns(pl.col("end_time").str.to_datetime())
+
+    rows, spoilt, versions = [], set(), 0
+    for night in range(1, nights + 1):
+        day = FIRST_DAY + timedelta(night - 1)
+        export = log.filter(pl.col("end_time").dt.date() == day)
+        if night == CORRUPTED_NIGHT:
+            export = export.with_columns(pl.col("end_time") + CLOCK_ERROR)
+            spoilt = {day - timedelta(1), day}  # the UTC days of this local one
+        export.write_csv(root / "inbox/flights/ZBAA/export.csv")
+        tables, training = airops(home.root, "run", "--only", "tables"), airops(home.root, "run")
+
+        model = registered(home, TAXI, "ZBAA")
+        learned = set(training_days(home, "ZBAA"))
+        assert not learned & spoilt, f"the corrupted days could be learned from on {day}"
+        new, versions = model.versions()[versions:], len(model.versions())
+        rows.append(
+            {
+                "Night": f"{day}{' (corrupted)' * (night == CORRUPTED_NIGHT)}",
+                "Tables (s)": f"{tables.seconds:.1f}",
+                "Training (s)": f"{training.seconds:.0f}",
+                "Days learned": len(learned),
+                "Champion": model.required_champion().version,
+                "Reason": new[-1].tags[REASON] if new else "Nothing new to learn from.",
+            }
+        )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nights", type=int, default=14)
+    parser.add_argument("--window", type=int, default=60)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(replay(Path(folder), options.nights, options.window))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+import json
+import threading
+from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import dagster as dg
+import polars as pl
+
+from airops_pipeline.api import AirOps
+from airops_pipeline.demo import airport, inbox
+from airops_pipeline.monitoring.recipes import training_days
+from airops_pipeline.orchestration import local
+from airops_pipeline.orchestration.factory import build_definitions
+from airops_pipeline.registry.kinds import TAXI
+from airops_pipeline.registry.models import REASON, models_of, registered
+from airops_pipeline.report.status import status_of
+from benchmarks.simulated import DAYS, NEXT_DAY, all_tables, small_home
+
+FLIGHTS_A_DAY = airport.DEPARTURES + airport.ARRIVALS
+
+
+def files_of(home):
+    """When each partition was written. The list of deliveries is rewritten on every run."""
+    files = home.tables.glob("*/*/*.parquet")
+    return {file: file.stat().st_mtime_ns for file in files if "deliveries" not in file.parts}
+
+
+def test_a_first_run_fills_the_tables_and_crowns_two_champions(trained):
+    tables = all_tables(trained)
+    assert tables["flights"].height == DAYS * FLIGHTS_A_DAY
+    assert tables["flight_routes"]["links"].null_count() == 0
+    assert tables["complexity_levels"].height == tables["complexity_factors"].height > 0
+    assert set(tables["taxi_scores"]["method"]) >= {"model", "HA", "DNN", "GBRT", "RF"}
+    assert tables["suspect_ratings"].height > 0
+    models = models_of(trained)
+    assert [model.name for model in models] == ["taxi-time-XSIM", "sector-complexity"]
+    assert all("the challenger serves" in m.required_champion().tags[REASON] for m in models)
+
+
+def test_mlflow_and_dagster_link_to_each_other(trained):
+    model = registered(trained, TAXI, "XSIM")
+    run = model.store.client.get_run(model.required_champion().run_id)
+    assert model.store.client.list_artifacts(run.info.run_id, "figures")
+    with local.open_instance(trained) as instance:
+        events = instance.get_latest_materialization_events(instance.get_asset_keys())
+    events = {key.to_user_string(): event for key, event in events.items()}
+    assert events["taxi_time_model"].run_id == run.data.tags["dagster.run_id"]
+    link = events["taxi_time_model"].asset_materialization.metadata["taxi-time-XSIM in MLflow"]
+    assert link.url.endswith(run.info.run_id)
+    shown = events["flights"].asset_materialization.metadata
+    assert shown["dagster/row_count"].value == DAYS * FLIGHTS_A_DAY
+    assert shown["preview"].records[0].data["airport"] == "XSIM"
+
+
+def test_a_second_run_recomputes_and_retrains_nothing(own_trained):
+    before = files_of(own_trained)
+    result = local.run(own_trained)
+    assert (result.failure, result.recomputed_parts) == (None, 0)
+    assert files_of(own_trained) == before
+    assert [len(model.versions()) for model in models_of(own_trained)] == [1, 1]
+
+
+def test_two_nights_of_which_the_first_is_corrupted(own_trained):
+    home, model = own_trained, registered(own_trained, TAXI, "XSIM")
+    learned_until = model.serving(model.required_champion()).learned_until
+    late = airport.flights(NEXT_DAY, inbox.SEED).with_columns(
+        pl.col("end_time") + timedelta(hours=1)
+    )
+    late.write_csv(home.inbox / f"flights/XSIM/simulated_{NEXT_DAY}.csv")
+    assert local.run(home, "taxi").failure is None
+    assert NEXT_DAY not in training_days(home, "XSIM")
+    assert model.serving(model.required_champion()).learned_until == learned_until
+    assert AirOps(home.root).table("taxi_predictions").is_empty()
+    assert any(f"{NEXT_DAY} is kept out" in line for line in status_of(home).attention)
+
+    inbox.add_airport_day(home, NEXT_DAY)  # the mended file
+    assert local.run(home, "taxi").failure is None
+    assert training_days(home, "XSIM")[-1] == NEXT_DAY
+    assert "than the champion (" in model.versions()[-1].tags[REASON]
+    scored = AirOps(home.root).table("taxi_predictions")
+    assert (scored.height, set(scored["version"])) == (FLIGHTS_A_DAY, {1})
+
+
+def test_a_bad_file_and_a_bad_airport_stop_nothing_else_and_call_the_webhook(tmp_path):
+    calls = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        settings = f"""
+            [airports.XBAD]
+            layout = "lost.dat"
+            timezone = "UTC"
+            [nightly]
+            webhook = "http://127.0.0.1:{server.server_port}/secret"
+        """
+        home = small_home(tmp_path / "home", settings, days=1)
+        inbox.add_airport_day(home, NEXT_DAY, "XBAD")
+        (home.inbox / "flights/XSIM/menu.csv").write_text("soup,price\nleek,4\n")
+        failure = local.run(home, "taxi").failure
+
+    assert "menu.csv" in failure
+    assert "XBAD" in failure
+    assert "lost.dat" in failure
+    assert [model.name for model in models_of(home)] == ["taxi-time-XSIM"]
+    assert failure in calls[0]["text"]
+    assert status_of(home).last_run.startswith("Failed")
+
+
+def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained, monkeypatch):
+    inbox.add_airport_day(own_trained, NEXT_DAY)
+    monkeypatch.setattr("airops_pipeline.taxi.training.train", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in local.run(own_trained, "taxi").failure
+    model = registered(own_trained, TAXI, "XSIM")
+    runs = model.store.client.search_runs([model.store.experiment(model.name)])
+    assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
+    assert model.aliased() == {"champion": 1}
+
+
+def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained):
+    day = str(inbox.FIRST_DAY + timedelta(1))
+    before, job = (
+        files_of(own_trained),
+        build_definitions(own_trained.root).resolve_job_def("nightly"),
+    )
+    config = {
+        "resources": {"recompute": {"config": {"first_day": day}}},
+        "ops": {"sector_complexity_model": {"config": {"seed": 5}}},
+    }
+    assert job.execute_in_process(config).success
+    rewritten = [file for file, at in files_of(own_trained).items() if at != before.get(file)]
+    assert [file.stem for file in rewritten if "flights" in file.parts] == [day]
+    taxi, complexity = models_of(own_trained)
+    assert len(taxi.versions()) == 1
+    assert (
+        complexity.store.client.get_run(complexity.versions()[-1].run_id).data.params["seed"] == "5"
+    )
+
+
+def test_a_step_that_is_run_alone_fails_by_itself(make_home):
+    home = make_home(files={"inbox/ratings/a.csv": "soup,price\nleek,4\n"})
+    job = build_definitions(home.root).resolve_job_def("nightly")
+    result = job.execute_in_process(
+        asset_selection=[dg.AssetKey("deliveries")], raise_on_error=False
+    )
+    assert not result.success
+
+
+def test_a_home_without_ratings_succeeds_and_says_what_to_do(tmp_path):
+    home = small_home(tmp_path / "home", days=0)
+    next(home.inbox.glob("ratings/*")).unlink()
+    assert local.run(home).failure is None
+    assert all_tables(home)["complexity_factors"].height > 0
+    assert "airops sheet" in home.report.read_text()
+
+
+def test_old_dagster_runs_are_removed(make_home):
+    home = make_home("[registry]\nkeep_runs = 2")
+    newest = [local.run(home, "tables").run_id for _ in range(3)][-2:]
+    with local.open_instance(home) as instance:
+        assert instance.get_run_ids() == newest[::-1]
+    logs = {path.stem for path in home.state.glob("dagster/history/runs/*.db")}
+    assert logs == {"index", *newest}

@@ -1,0 +1,68 @@
+import shutil
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+
+import duckdb
+import polars as pl
+import pytest
+
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse import catalog
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables import TABLES
+
+ANALYST = """
+import duckdb, sys
+database = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "True")
+while True:
+    print(database.sql("select count(*) from airport_flow").fetchall()[0][0], flush=True)
+    input()
+"""
+
+
+def add_slot(home, day):
+    slot = {"airport": ["ZBAA"], "slot_end": [datetime(2024, 1, day, tzinfo=UTC)], "flow": [3]}
+    Warehouse(home).write(TABLES["airport_flow"], "ZBAA", date(2024, 1, day), pl.DataFrame(slot))
+
+
+def test_every_table_can_be_queried_before_it_has_rows(make_home):
+    home = make_home(name="it's [a] home=1")
+    catalog.publish(home)
+    add_slot(home, 1)
+    with duckdb.connect(home.catalog) as database:
+        for name, table in TABLES.items():
+            rows = database.table(name)
+            assert rows.columns == list(table.columns)
+            assert len(rows) == (name == "airport_flow")
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_an_open_client_blocks_nothing_and_sees_new_rows(make_home, read_only):
+    home = make_home()
+    catalog.publish(home)
+    command = [sys.executable, "-c", ANALYST, home.catalog, str(read_only)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as analyst:
+        assert analyst.stdout.readline().strip() == b"0"
+        catalog.publish(home)
+        add_slot(home, 1)
+        query = "select sum(flow) from airport_flow"
+        assert catalog.connect(home, query).sql(query).fetchall() == [(3,)]
+        analyst.stdin.write(b"\n")
+        analyst.stdin.flush()
+        assert analyst.stdout.readline().strip() == b"1"
+        analyst.kill()
+
+
+def test_a_moved_home_gets_new_views_and_keeps_the_users_tables(make_home, tmp_path):
+    home = make_home()
+    catalog.publish(home)
+    add_slot(home, 1)
+    with duckdb.connect(home.catalog) as database:
+        database.execute("create table notes as select 'mine' as note")
+    moved = Home(shutil.move(home.root, tmp_path / "elsewhere"))
+    catalog.publish(moved)
+    query = "select note, flow from notes, airport_flow"
+    with duckdb.connect(moved.catalog) as database:
+        assert database.sql(query).fetchall() == [("mine", 3)]
+    assert catalog.connect(moved, query).sql(query).fetchall() == [("mine", 3)]
