@@ -8,7 +8,7 @@ import polars as pl
 
 from airops_pipeline.airspace.containment import rows_inside
 from airops_pipeline.airspace.sectors import Volume, sector_names
-from airops_pipeline.airspace.snapshots import MINUTE, PLACE, minute_ending
+from airops_pipeline.airspace.snapshots import MICROSECOND, MINUTE, PLACE, minute_ending
 from airops_pipeline.settings.airspace import Thresholds
 from airops_pipeline.warehouse.tables.airspace import SECTOR_OVERLOADS, SECTOR_PASSAGES
 
@@ -20,12 +20,16 @@ HOUR = timedelta(hours=1)
 def passages(reports: pl.DataFrame, volumes: list[Volume]) -> pl.DataFrame:
     """Visits as far as these reports show them. The reports are by aircraft and then time."""
     inside = rows_inside(volumes, np.stack([reports[name].to_numpy() for name in PLACE]))
-    aircraft, time = reports["aircraft"].rle_id().to_numpy(), reports["timestamp"].to_numpy()
+    aircraft = reports["aircraft"].rle_id().to_numpy()
+    time_us, shortest_us = (
+        reports["timestamp"].dt.epoch("us").to_numpy(),
+        SHORTEST_EXIT / MICROSECOND,
+    )
     names, firsts, lasts = [], [], []
     for name in sector_names(volumes):
         rows = inside[name]
         if len(rows):
-            ends = (np.diff(aircraft[rows]) != 0) | (np.diff(time[rows]) >= SHORTEST_EXIT)
+            ends = (np.diff(aircraft[rows]) != 0) | (np.diff(time_us[rows]) >= shortest_us)
             firsts.append(rows[np.append(True, ends)])
             lasts.append(rows[np.append(ends, True)])
             names += [name] * len(lasts[-1])
@@ -68,7 +72,10 @@ def occupancy(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
     """Visits that touch the 60 s up to each observed `sector` and `minute`, in that order."""
     first, last = minute_ending(pl.col("entry_time")), minute_ending(pl.col("exit_time"))
     counts = (
-        visits.select("sector", minute=pl.datetime_ranges(first, last, MINUTE))
+        visits.filter(
+            last >= pl.lit(observed["minute"]).min(), first <= pl.lit(observed["minute"]).max()
+        )
+        .select("sector", minute=pl.datetime_ranges(first, last, MINUTE))
         .explode("minute")
         .group_by("sector", "minute")
         .len("occupancy")

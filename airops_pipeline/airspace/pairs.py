@@ -167,7 +167,7 @@ def _proximities(scene: pl.Series, pairs: pl.DataFrame, first: Rows, second: Row
     """The three factors that take a mean for each aircraft before the mean for the scene."""
 
     def per_aircraft(values: Floats) -> Floats:
-        return np.bincount(first, values, len(scene)) + np.bincount(second, values, len(scene))
+        return np.asarray(sum(np.bincount(side, values, len(scene)) for side in (first, second)))
 
     distance, height, nearness = (pairs[n].to_numpy() for n in ("distance", "height", "nearness"))
     close = np.flatnonzero(distance <= NEIGHBOUR_NM)

@@ -68,7 +68,9 @@ def sector_counts(home: Home) -> Recipe:
         days = around(day)
         visits = counts.visits(warehouse.read(SECTOR_PASSAGES, ALL, days))
         observed = warehouse.read(COMPLEXITY_FACTORS, ALL, days, columns=["sector", "minute"])
-        occupancy = counts.occupancy(visits, observed)
+        # Only an overload that spans midnight needs the neighbours' occupancy.
+        minutes = observed if thresholds else _on(day, observed, "minute")
+        occupancy = counts.occupancy(visits, minutes)
         return [
             _on(day, visits, "entry_time"),
             _on(day, counts.hourly_entries(visits, observed), "hour_start"),

@@ -9,7 +9,7 @@ from airops_pipeline.airspace.area import Floats
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
-MINUTE = timedelta(minutes=1)
+MINUTE, MICROSECOND = timedelta(minutes=1), timedelta(microseconds=1)
 NM_PER_DEGREE = 60
 LEVEL_BELOW_FPM = 300  # slower rates are the altimeter's noise
 PHASE_FROM_FPM = 500
@@ -24,7 +24,7 @@ def midnight(day: date) -> datetime:
 
 def minute_ending(moment: pl.Expr) -> pl.Expr:
     """The first whole minute at or after a moment."""
-    return (moment + (MINUTE - timedelta(microseconds=1))).dt.truncate("1m")
+    return (moment + (MINUTE - MICROSECOND)).dt.truncate("1m")
 
 
 def airborne_reports(warehouse: Warehouse, day: date) -> pl.DataFrame:

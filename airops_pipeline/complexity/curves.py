@@ -46,7 +46,7 @@ class Shapes:
         x = np.minimum(factors, self.largest)[:, None]
         ramps = np.clip(x, self.knots[:-1], self.knots[1:])
         shapes = np.concatenate([x, np.sqrt(x), x / (x + self.typical), ramps], axis=1)
-        return (shapes - self.centre) / self.scale
+        return np.asarray((shapes - self.centre) / self.scale)
 
 
 @dataclass(frozen=True)

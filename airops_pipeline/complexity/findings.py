@@ -20,7 +20,7 @@ def judged(examples: pl.DataFrame, scorer: Scorer, removed: Mask) -> pl.DataFram
     return examples.with_columns(
         score=score,
         predicted_level=scorer.level(score),
-        suggested_level=levels[others.argmax(axis=1)],
+        suggested_level=scorer.panel.likeliest(others),
         likeliest_rating=scorer.likeliest_rating(examples),
         wrong_probability=scorer.wrong(examples),
         removed=removed,

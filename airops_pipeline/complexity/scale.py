@@ -37,7 +37,7 @@ class Scale:
     def ratings(self, score: Floats, rater: Rows) -> Floats:
         """The probability that each row's rater writes down each level, (rows, levels)."""
         seen = shares(self.below(score, rater))
-        return np.asarray(np.einsum("nj,njk->nk", seen, self.confusion[rater])) + TINY
+        return np.asarray(np.einsum("nj,njk->nk", seen, self.confusion[rater]) + TINY)
 
     def newton_terms(self, score: Floats, rater: Rows, rating: Rows) -> tuple[Floats, Floats]:
         """Gradient of each rating's negative log-likelihood over the score, and its curvature.

@@ -45,6 +45,9 @@ class Panel:
         index = pl.when(VETTED & self.vetted_are_reference).then(REFERENCE).otherwise(own)
         return examples.select(index).to_series().to_numpy().astype(np.intp)
 
+    def likeliest(self, chances: Floats) -> Rows:
+        return np.asarray(np.take(self.levels, chances.argmax(axis=1)))
+
     def labels(self, examples: pl.DataFrame) -> Labels:
         """A level that the panel never gave counts as the next above it, or else the highest."""
         rating = np.searchsorted(self.levels[:-1], examples["level"].to_numpy())
@@ -80,14 +83,14 @@ class Scorer:
         return np.asarray(self.contributions(factor_matrix(examples)).sum(axis=1))
 
     def level(self, score: Floats) -> Rows:
-        return np.array(self.panel.levels)[self.scale.levels(score).argmax(axis=1)]
+        return self.panel.likeliest(self.scale.levels(score))
 
     def ratings(self, examples: pl.DataFrame) -> Floats:
         """What each row's rater would write: a probability for each of the panel's levels."""
         return self.scale.ratings(self.score(examples), self.panel.rater(examples))
 
     def likeliest_rating(self, examples: pl.DataFrame) -> Rows:
-        return np.array(self.panel.levels)[self.ratings(examples).argmax(axis=1)]
+        return self.panel.likeliest(self.ratings(examples))
 
     def wrong(self, examples: pl.DataFrame) -> Floats:
         """The probability that each rating is wrong."""

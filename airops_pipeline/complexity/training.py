@@ -43,14 +43,14 @@ def train(home: Home, settings: ComplexitySettings) -> Challenge[ComplexityModel
     _check_enough(examples, _unmatched(warehouse, examples))
     days = examples["minute"].dt.date()
     traffic = warehouse.read(COMPLEXITY_FACTORS, ALL, days, columns=["sector", "aircraft"])
-    return train_on(examples, traffic, settings)
+    with threadpool_limits(1):  # more threads only get in each other's way on so few rows
+        return train_on(examples, traffic, settings)
 
 
-@threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def train_on(
     examples: pl.DataFrame, traffic: pl.DataFrame, settings: ComplexitySettings
 ) -> Challenge[ComplexityModel]:
-    """`traffic` is `sector` and `aircraft` at any minutes. One thread is fastest on so few rows."""
+    """Learn from rows of `rated_minutes`. `traffic` is `sector` and `aircraft` at any minutes."""
     examples, panel, seed = with_stretches(examples), Panel.of(examples), settings.seed
     learning, test = learning_and_test(examples)
     choice = choose(learning, panel, settings)

@@ -1,0 +1,81 @@
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.warehouse.tables.airspace import (
+    SECTOR_ENTRIES,
+    SECTOR_OCCUPANCY,
+    SECTOR_OVERLOADS,
+    SECTOR_VISITS,
+)
+
+MINUTE = timedelta(minutes=1)
+
+
+def stay(sky, name, first_minute, last_minute, start=None):
+    return sky.flight(name, range(60 * first_minute, 60 * last_minute + 1, 30), start)
+
+
+@pytest.mark.parametrize(("away_s", "durations"), [(299, [419]), (300, [60, 60])])
+def test_an_exit_of_under_five_minutes_is_merged(sky, away_s, durations):
+    seconds = [0, 60, 120, 60 + away_s, 120 + away_s]
+    flight = sky.flight("a", seconds, latitude=[0.0, 0, 1.1, 0, 0])
+    assert sky.run([flight]).read(SECTOR_VISITS)["duration_s"].to_list() == durations
+
+
+def test_a_visit_and_an_overload_across_midnight_count_once(sky):
+    midnight = sky.noon + timedelta(hours=12)
+    flights = [stay(sky, name, -3, 4, midnight) for name in "ab"]
+    warehouse = sky.run(flights, settings="[airspace.thresholds.A]\nsustained = 1")
+    visits = warehouse.read(SECTOR_VISITS).select("callsign", "entry_time", "duration_s")
+    assert visits.rows() == [(name, midnight - 3 * MINUTE, 420) for name in "AB"]
+    assert warehouse.read(SECTOR_OCCUPANCY)["occupancy"].to_list() == [2] * 8
+    assert warehouse.read(SECTOR_OVERLOADS).rows() == [
+        ("A", "sustained", midnight - 3 * MINUTE, midnight + 4 * MINUTE, 8, 1, 2)
+    ]
+
+
+def test_overloads_need_more_than_the_threshold_and_sustained_ones_need_time(sky):
+    stays = {"a": (0, 30), "b": (2, 4), "c": (10, 15), "d": (12, 12)}
+    settings = "[airspace.thresholds.A]\npeak = 2\nsustained = 1\nsustained_minutes = 4"
+    warehouse = sky.run([stay(sky, name, *span) for name, span in stays.items()], settings=settings)
+    overloads = warehouse.read(SECTOR_OVERLOADS)
+    assert overloads.select("kind", "first_minute", "minutes", "max_occupancy").rows() == [
+        ("sustained", sky.noon + 10 * MINUTE, 6, 3),
+        ("peak", sky.noon + 12 * MINUTE, 1, 3),
+    ]
+
+
+def test_a_threshold_for_an_unknown_sector_is_an_error(sky):
+    with pytest.raises(AirOpsError, match="thresholds for B"):
+        sky.run([sky.flight("a")], settings="[airspace.thresholds.B]\npeak = 2")
+
+
+def test_hours_say_how_much_of_them_was_observed(sky):
+    entries = sky.run([sky.flight("a", range(30, 1800, 60))]).read(SECTOR_ENTRIES)
+    assert entries.drop("sector").rows() == [
+        (sky.noon - 40 * MINUTE, 1, 20),
+        (sky.noon - 20 * MINUTE, 1, 30),
+        (sky.noon, 1, 30),
+        (sky.noon + 20 * MINUTE, 0, 10),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_entries_and_occupancy_equal_a_count_by_hand(sky, seed):
+    rng, start = np.random.default_rng(seed), sky.noon + timedelta(hours=10.5)
+    seconds = [
+        range(first, first + rng.integers(1, 1200), 10) for first in rng.integers(0, 10_000, 40)
+    ]
+    warehouse = sky.run([sky.flight(f"a{n}", own, start) for n, own in enumerate(seconds)])
+    spans = [[start + timedelta(seconds=own[end]) for end in (0, -1)] for own in seconds]
+    occupancy, entries = warehouse.read(SECTOR_OCCUPANCY), warehouse.read(SECTOR_ENTRIES)
+    for _, minute, count in occupancy.rows():
+        assert count == sum(first <= minute and last > minute - MINUTE for first, last in spans)
+    for _, hour, count, _ in entries.rows():
+        assert count == sum(hour <= first < hour + 60 * MINUTE for first, _ in spans)
+    assert entries["entries"].sum() == 3 * len(spans)
+    assert occupancy.select(pl.col("minute").dt.date().n_unique()).item() == 2
