@@ -33,7 +33,7 @@ FLIGHT_CODES = (
 )
 FLIGHT_TIMES = ("start_time", "end_time", "scheduled_time", "target_time")
 TRACK_NUMBERS = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
-# Wider than any weather on record at an airport: outside them lies a wrong unit or a code like -999.
+# Wider than any weather on record at an airport: beyond lies a wrong unit or a code like -999.
 WEATHER_RANGES = {
     "temperature_c": (-90, 60),
     "dew_point_c": (-100, 40),

@@ -86,7 +86,7 @@ def _once_each(rows: pl.DataFrame) -> tuple[Reports, pl.DataFrame]:
 
 
 def _absurd(reports: Reports) -> Mask:
-    return (reports.altitude < ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
+    return np.less(reports.altitude, ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
 
 
 def _jumps(reports: Reports) -> Mask:

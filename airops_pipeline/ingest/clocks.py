@@ -73,20 +73,21 @@ def instants(times: Times, zone: str) -> Instants:
 def by_file_order(times: Instants, *, distinct: bool) -> pl.Series:
     """Resolve the repeated hour: in a file that is in order, the clock is seen to go back.
 
-    `distinct` says that no two rows should have one time. With no such sign, the first reading holds.
+    `distinct` says that no two rows should have one time. With no sign, the first reading holds.
     """
     if times.first is times.second:
         return times.first
-    step = pl.col("first").diff()
-    goes_back = step <= timedelta(0) if distinct else step < -DISORDER
     rows = pl.DataFrame({"first": times.first, "second": times.second, "repeated": times.repeated})
-    is_ordered = (step >= (timedelta(0) if distinct else -DISORDER)).mean() >= ORDERED_SHARE
-    went_back = (goes_back.fill_null(False).cum_sum() > 0).over(
-        "repeated", pl.col("first").dt.date()
+    step = pl.col("first").diff()
+    plain_steps = step.filter(~pl.col("repeated"))
+    is_ordered = ((plain_steps >= -DISORDER).mean() >= ORDERED_SHARE).fill_null(True)
+    slack = pl.when((plain_steps < timedelta(0)).any()).then(DISORDER).otherwise(timedelta(0))
+    goes_back = ((step < -slack) | (step == timedelta(0)) & distinct).fill_null(False)
+    rows = rows.with_columns(
+        back=goes_back & is_ordered & pl.col("repeated").shift(fill_value=False)
     )
-    return rows.select(
-        pl.when(is_ordered & went_back).then("second").otherwise("first")
-    ).to_series()
+    went_back = (pl.col("back").cum_sum() > 0).over("repeated", pl.col("first").dt.date())
+    return rows.select(pl.when(went_back).then("second").otherwise("first")).to_series()
 
 
 def start_and_end(start: Instants, end: Instants) -> tuple[pl.Series, pl.Series]:

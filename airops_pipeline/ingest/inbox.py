@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -70,27 +71,32 @@ def forget(home: Home, file: str | Path, delivery: int | None = None) -> int:
 
 
 def inbox_signature(home: Home) -> str:
-    """A digest that changes when a file of the inbox does. It opens none of them."""
-    return fingerprint([(name, _stat(found)) for name, (_, found) in _files(home).items()])
+    """A digest that changes when a file of the inbox, a reader or a setting does. It opens none."""
+    own = [home.settings_file, *sorted(home.root.glob("readers/*.sql"))]
+    files = [(name, _stat(found)) for name, (_, found) in _files(home).items()]
+    return fingerprint(files, [_stat(path.stat()) for path in own if path.exists()])
 
 
 def _files(home: Home) -> dict[str, tuple[Path, os.stat_result]]:
     """The inbox's files by their names there, in the order in which they were last changed."""
-    found, visited = {}, set()
-    for folder, inner, names in os.walk(home.inbox, followlinks=True):
-        inner.sort()
-        real = os.path.realpath(folder)
-        if any(real == above for above in visited if Path(folder).is_relative_to(above)):
-            inner.clear()  # a link to a folder above it
+
+    def refuse(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise AirOpsError(f"{error.filename}: {error.strerror}. Let AirOps read it.")
+
+    found = {}
+    for walked, inner, names in os.walk(home.inbox, onerror=refuse, followlinks=True):
+        folder = Path(walked)
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        if folder.is_symlink() and any(folder.samefile(above) for above in folder.parents):
+            inner.clear()
             continue
-        visited.add(real)
-        for path in (Path(folder, name) for name in names):
+        for path in (folder / name for name in names):
             name = os.fsencode(path.relative_to(home.inbox).as_posix()).decode(errors="replace")
-            if not is_passed_over(name) and path.is_file():
-                try:
-                    found[name] = path, path.stat()
-                except FileNotFoundError:
-                    continue
+            # A link that leads nowhere is listed, so that it is refused by name.
+            if not is_passed_over(name) and (path.is_file() or not path.exists()):
+                with suppress(FileNotFoundError):
+                    found[name] = path, path.stat(follow_symlinks=path.exists())
     return dict(sorted(found.items(), key=lambda item: (item[1][1].st_mtime_ns, item[0])))
 
 
@@ -129,8 +135,9 @@ def _look(archive: Archive, ledger: Ledger) -> None:
         except OSError as error:
             if error.filename != str(path):  # a full disk is no fault of the file's
                 raise
-            if not isinstance(error, FileNotFoundError):
-                sightings[name] = Sighting(stat=stat, refusal=f"{error.strerror}.")
+            if os.path.lexists(path):
+                refusal = f"it cannot be opened ({error.strerror}). Let AirOps read it."
+                sightings[name] = Sighting(stat=stat, refusal=refusal)
     ledger.inbox = sightings
 
 
@@ -184,20 +191,16 @@ def _read_new(archive: Archive, ledger: Ledger) -> None:
         outcome = _outcome(archive, delivery, readers)
         before = delivery.outcome
         # Rows that were read once are not lost to a slip in the settings or in a reader.
-        is_worse = before and before.has_good_rows and outcome.problem and not outcome.has_good_rows
-        delivery.latest, delivery.kept = outcome, before if is_worse else None
+        was_better = (
+            before and before.has_good_rows and not (before.problem and outcome.has_good_rows)
+        )
+        delivery.latest, delivery.kept = outcome, before if outcome.problem and was_better else None
 
     with ThreadPoolExecutor(min(FILES_AT_ONCE, os.cpu_count() or 1)) as pool:
         list(pool.map(read, ledger.deliveries))
-    by_number = {delivery.number: delivery for delivery in ledger.deliveries}
-    for delivery in ledger.deliveries:
-        # A copy in progress or a log that grows: the longer version holds all of the shorter.
-        if delivery.extends and delivery.latest and delivery.latest.has_good_rows:
-            shorter = by_number.pop(delivery.extends, None)
-            while shorter:
-                shorter = by_number.pop(shorter.extends or 0, None)
-            delivery.extends = None
-    ledger.deliveries = list(by_number.values())
+    for delivery in reversed(list(ledger.deliveries)):
+        while delivery.extends and delivery.latest and delivery.latest.has_good_rows:
+            ledger.absorb(delivery)
 
 
 def _outcome(archive: Archive, delivery: Delivery, readers: list[Reader]) -> Outcome:

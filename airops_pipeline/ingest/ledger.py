@@ -10,9 +10,23 @@ from pydantic import BaseModel
 
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.warehouse.recipe import fingerprint
 
 # Rows that no delivery needs any more stay this long, for a run that began before they retired.
 GRACE_SECONDS = 6 * 3600
+
+
+class StagedDay(BaseModel):
+    digest: str  # of its rows in their order, whatever their numbers
+    span: tuple[datetime, datetime] | None  # of the good ones, if there are any
+
+    def after(self, earlier: "StagedDay | None") -> "StagedDay":
+        """These rows together with earlier ones of the same day."""
+        if earlier is None:
+            return self
+        ends = [*(self.span or ()), *(earlier.span or ())]
+        span = (min(ends), max(ends)) if ends else None
+        return StagedDay(digest=fingerprint(earlier.digest, self.digest), span=span)
 
 
 class Outcome(BaseModel):
@@ -21,7 +35,7 @@ class Outcome(BaseModel):
     staged: str  # the fingerprint of that reading, and the name of the folder of its rows
     formats: list[str] = []
     members: list[str] = []
-    days: dict[date, tuple[datetime, datetime] | None] = {}  # the first and last good row of each
+    days: dict[date, StagedDay] = {}
     rows: int = 0
     skipped_rows: int = 0
     notes: list[str] = []
@@ -29,7 +43,7 @@ class Outcome(BaseModel):
 
     @property
     def has_good_rows(self) -> bool:
-        return any(self.days.values())
+        return any(day.span for day in self.days.values())
 
 
 class Delivery(BaseModel):
@@ -50,6 +64,10 @@ class Delivery(BaseModel):
     def outcome(self) -> Outcome | None:
         return self.kept or self.latest
 
+    @property
+    def days(self) -> dict[date, StagedDay]:
+        return self.outcome.days if self.outcome else {}
+
 
 class Sighting(BaseModel):
     """A file as it lay in the inbox at the last look."""
@@ -65,6 +83,27 @@ class Ledger(BaseModel):
     last_number: int = 0
     deliveries: list[Delivery] = []  # oldest first
     inbox: dict[str, Sighting] = {}
+
+    def absorb(self, longer: Delivery) -> None:
+        """Drop the delivery that another begins with: a copy in progress, or a log that grows.
+
+        Where nothing came between the two, the longer takes over its number, so that the days
+        which they share stay as they are.
+        """
+        shorter = next((one for one in self.deliveries if one.number == longer.extends), None)
+        longer.extends = None
+        if shorter is None:  # forgotten
+            return
+        longer.extends, shorter.extends = shorter.extends, None
+        self.deliveries = [one for one in self.deliveries if one is not shorter]
+        rivals = (
+            d for d in self.deliveries if (d.kind, d.airport) == (longer.kind, longer.airport)
+        )
+        if not any(shorter.number < rival.number < longer.number for rival in rivals):
+            if (seen := self.inbox.get(longer.file)) and seen.delivery == longer.number:
+                seen.delivery = shorter.number
+            longer.number = shorter.number
+            self.deliveries.sort(key=lambda one: one.number)
 
 
 @dataclass(frozen=True)

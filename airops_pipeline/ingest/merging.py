@@ -30,6 +30,8 @@ def contest(
     rows: pl.DataFrame, key: Sequence[str], values: Sequence[str], reason: str
 ) -> pl.DataFrame:
     """Of the rows that share a key, the last wins. Identical rows count once."""
+    if rows.n_unique(key) == rows.height:
+        return rows
     rows = rows.unique(
         [*key, *(v for v in values if v not in key)], keep="last", maintain_order=True
     )
@@ -71,6 +73,8 @@ def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
     """
     key = ["callsign", "direction", "start_time"]
     rows = rows.with_row_index("place").with_columns(flight=pl.col("place").max().over(key))
+    if rows["delivery"].n_unique() == 1 == rows["member"].n_unique():
+        return rows["flight"]
     start, end = pl.col("start_time"), pl.col("end_time")
     keys = rows.group_by("flight").agg(
         pl.col(key).last(),

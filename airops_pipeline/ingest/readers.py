@@ -1,4 +1,4 @@
-"""A reader: one SQL file that turns a format's columns into ours, and says in comments what it needs."""
+"""A reader: a SQL file that turns a format's columns into ours. Its comments say what it needs."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -103,7 +103,7 @@ def parse_reader(name: str, sql: str) -> Reader:
 def _one_of(reader: str, subject: str, given: str, allowed: Iterable[str]) -> str:
     if given.strip() not in allowed:
         raise AirOpsError(
-            f"The reader {reader} needs a line `-- {subject}: ...` with one of {', '.join(allowed)}."
+            f"The reader {reader} needs a line `-- {subject}:` with one of {', '.join(allowed)}."
         )
     return given.strip()
 

@@ -11,7 +11,13 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest.checks import KINDS
 from airops_pipeline.ingest.cleaning import REPORT_VALUES, clean
 from airops_pipeline.ingest.ledger import Archive, Delivery
-from airops_pipeline.ingest.merging import DELIVERED, Merged, merge_flights, merge_ratings, merge_weather
+from airops_pipeline.ingest.merging import (
+    DELIVERED,
+    Merged,
+    merge_flights,
+    merge_ratings,
+    merge_weather,
+)
 from airops_pipeline.ingest.motion import SILENCE_S
 from airops_pipeline.ingest.staging import staged_rows
 from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint
@@ -62,29 +68,30 @@ class _Days:
     def fingerprints(self) -> dict[date, str]:
         self.by_day = defaultdict(list)
         for delivery in Archive(self.home).load().deliveries:
-            if (delivery.kind, delivery.airport) == (self.kind, self.airport) and delivery.outcome:
-                for day in delivery.outcome.days:
+            if (delivery.kind, delivery.airport) == (self.kind, self.airport):
+                for day in delivery.days:
                     self.by_day[day].append(delivery)
         return {
-            day: fingerprint(
-                [(d.number, d.outcome and d.outcome.staged, on) for d, on in self._inputs(day)],
-                self.reach,
-            )
+            day: fingerprint([(d.number, d.file, on) for d, on in self._inputs(day)], self.reach)
             for day in self.by_day
         }
 
     def compute(self, day: date) -> list[pl.DataFrame]:
         if not self.by_day:
             self.fingerprints()
-        kind, archive, inputs = KINDS[self.kind], Archive(self.home), self._inputs(day)
+        kind, archive = KINDS[self.kind], Archive(self.home)
+        inputs = [(delivery, on) for delivery, digests in self._inputs(day) for on, _ in digests]
         if not inputs:
             return [kind.table.empty(), REJECTED_ROWS.empty()]
         moment, is_good = pl.col(kind.time), pl.col("reason").is_null()
-        is_near = is_good & moment.is_between(*self._window(day)) if day != WHOLE else None
-        staged = pl.concat(
-            staged_rows(archive, delivery, on, None if on == day else is_near)
-            for delivery, on in inputs
-        )
+
+        def rows_of(delivery: Delivery, on: date) -> pl.LazyFrame:
+            rows = staged_rows(archive, delivery, on)
+            return (
+                rows if on == day else rows.filter(is_good, moment.is_between(*self._window(day)))
+            )
+
+        staged = pl.concat(rows_of(delivery, on) for delivery, on in inputs).collect()
         unread = staged.drop_nulls("reason")
         rows, losers = self.merge(staged.filter(is_good) if unread.height else staged)
         if any(on != day for _, on in inputs):
@@ -96,17 +103,28 @@ class _Days:
         midnight = datetime.combine(day, time(), UTC)
         return midnight - self.reach, midnight + timedelta(days=1) + self.reach
 
-    def _inputs(self, day: date) -> list[tuple[Delivery, date]]:
-        """The staged days that bear on a day: its own, and neighbours with rows near midnight."""
-        inputs = [(delivery, day) for delivery in self.by_day.get(day, [])]
-        if day == WHOLE or not self.reach:
-            return inputs
-        begin, end = self._window(day)
-        for other in around(day)[::2]:
-            for delivery in self.by_day.get(other, []):
-                span = delivery.outcome and delivery.outcome.days[other]
-                if span and span[0] <= end and span[1] >= begin:
-                    inputs.append((delivery, other))
+    def _inputs(self, day: date) -> list[tuple[Delivery, list[tuple[date, str]]]]:
+        """The deliveries that bear on a day, each with the digests of its days that do.
+
+        One that only repeats the one before is left out, so an export that grows every night
+        recomputes just the days that changed.
+        """
+        days = around(day) if self.reach and day != WHOLE else [day]
+
+        def bears(delivery: Delivery, on: date) -> bool:
+            if on == day:
+                return True
+            span, (begin, end) = delivery.days[on].span, self._window(day)
+            return span is not None and span[0] <= end and span[1] >= begin
+
+        inputs: list[tuple[Delivery, list[tuple[date, str]]]] = []
+        deliveries = {one.number: one for on in days for one in self.by_day.get(on, [])}
+        for _, one in sorted(deliveries.items()):
+            digests = [
+                (on, one.days[on].digest) for on in days if on in one.days and bears(one, on)
+            ]
+            if digests and (not inputs or digests != inputs[-1][1]):
+                inputs.append((one, digests))
         return inputs
 
     def _rejected(self, day: date, unread: pl.DataFrame, losers: pl.DataFrame) -> pl.DataFrame:

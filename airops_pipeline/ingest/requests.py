@@ -1,4 +1,4 @@
-"""Flight logs and weather that come with a request for predictions. They are read as the inbox's are."""
+"""Flight logs and weather that come with a request for predictions, read as the inbox's are."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -24,6 +24,7 @@ from airops_pipeline.packaged import sql_text
 ROW = "_airops_row"  # the column of row numbers in sql/files/
 OVERFLOW = "(cells beyond the headings)"
 BATCH_CELLS = 2_000_000  # what is in memory at a time, however large the file
+CSV_MEMORY = "200MB"  # DuckDB keeps the text that it has read until it meets a limit
 TITLE_ROWS = 100  # the headings are looked for among so many rows
 KEY_SAMPLE_BYTES = 2**18
 LARGEST_OBJECT_BYTES = 2**24  # DuckDB's own limit on one object of a JSON file
@@ -60,26 +61,26 @@ class Source(Protocol):
         ...
 
 
-def connect(*, sees_files: bool) -> duckdb.DuckDBPyConnection:
+def connect(**settings: Any) -> duckdb.DuckDBPyConnection:
     """A new database in memory, which downloads nothing and writes nothing."""
-    config: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "enable_external_access": sees_files,
-        "enable_external_file_cache": False,  # each file is read once
-        "temp_directory": "",
-        # Polars holds text as Arrow's views, so none is copied on the way.
-        "arrow_output_version": "1.4",
-        "produce_arrow_string_view": True,
-    }
-    connection = duckdb.connect(config=config)
-    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return connection
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,  # each file is read once
+            "temp_directory": "",
+            # Polars holds text as Arrow's views, so none is copied on the way.
+            "arrow_output_version": "1.4",
+            "produce_arrow_string_view": True,
+            **settings,
+        }
+    )
+    return connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
 
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
-    """One for all scans: opening it takes as long as reading a small file."""
-    return connect(sees_files=True)
+    """One for many files: opening it takes as long as reading a small one."""
+    return connect()
 
 
 def _cursor() -> duckdb.DuckDBPyConnection:
@@ -135,9 +136,11 @@ def _literal(path: Path) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", str(path))
 
 
-def _scan(query: str, width: int, path: Path, **parameters: Any) -> Iterator[pl.DataFrame]:
+def _scan(
+    connection: duckdb.DuckDBPyConnection, query: str, width: int, path: Path, **parameters: Any
+) -> Iterator[pl.DataFrame]:
     """Numbered rows come from one core, so the next batch is read while this one is in use."""
-    with _cursor() as connection, ThreadPoolExecutor(1) as ahead:
+    with connection, ThreadPoolExecutor(1) as ahead:
         rows = connection.sql(sql_text(query), params={"path": _literal(path), **parameters})
         batches = map(pl.DataFrame, rows.to_arrow_reader(max(1, BATCH_CELLS // width)))
         coming = ahead.submit(next, batches, None)
@@ -172,9 +175,9 @@ class Csv:
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         labels = [*heading.labels, OVERFLOW]
         columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
-        for batch in _scan(
-            "files/csv.sql", len(labels), self.path, columns=columns, separator=heading.separator
-        ):
+        connection = connect(memory_limit=CSV_MEMORY)
+        options = {"columns": columns, "separator": heading.separator}
+        for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
             batch.columns = [*labels, ROW]
             batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
             _check_quotes(batch, heading)
@@ -222,7 +225,7 @@ class Json:
         known = {name.casefold() for name in heading.names}
         later = [name for name in wanted if name.casefold() not in known]
         columns = dict.fromkeys([*heading.names, *later], "VARCHAR")
-        for batch in _scan("files/json.sql", len(columns), self.path, columns=columns):
+        for batch in _scan(_cursor(), "files/json.sql", len(columns), self.path, columns=columns):
             batch.columns = [*heading.labels, *later, ROW]
             yield batch.drop(name for name in later if not batch[name].count())
 
@@ -238,6 +241,6 @@ class Parquet:
         return [Heading(tuple(_ask(f"DESCRIBE {sql_text('files/parquet.sql')}", self.path)[:-1]))]
 
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
-        for batch in _scan("files/parquet.sql", len(heading.names), self.path):
+        for batch in _scan(_cursor(), "files/parquet.sql", len(heading.names), self.path):
             batch.columns = [*heading.labels, ROW]
             yield batch

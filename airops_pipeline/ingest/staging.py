@@ -1,24 +1,29 @@
 """A delivery is read once, into typed Parquet files by day, which the recipes then merge."""
 
+import hashlib
 import uuid
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 import polars.selectors as cs
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.checks import KINDS, NO_POSITION, NO_START
-from airops_pipeline.ingest.ledger import Archive, Delivery, Outcome
-from airops_pipeline.ingest.reading import Batch, Sheet, Task, read_sheets
+from airops_pipeline.ingest.ledger import Archive, Delivery, Outcome, StagedDay
+from airops_pipeline.ingest.reading import Batch, Sheet, Task, furniture, read_sheets
 from airops_pipeline.ingest.sources import ROW
 from airops_pipeline.packaged import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import WHOLE
 
+# A file in order of time is written as it comes. One that is not waits, lest every batch make a
+# small file for every day.
+FEW_DAYS = 3
+WAITING_ROWS = 1_500_000
 # Beyond both, the fault is likely in how the file is read and not in single rows.
 SUSPECT_SHARE = 1 / 3
 SUSPECT_ROWS = 20
@@ -48,41 +53,35 @@ def stage(archive: Archive, delivery: Delivery, task: Task) -> Outcome:
     return Outcome.model_validate_json((folder / "outcome.json").read_bytes())
 
 
-def staged_rows(
-    archive: Archive, delivery: Delivery, day: date, where: pl.Expr | None = None
-) -> pl.DataFrame:
+def staged_rows(archive: Archive, delivery: Delivery, day: date) -> pl.LazyFrame:
     """A delivery's rows of one day, with `member`, `row`, `reason`, `record` and `delivery`."""
     assert delivery.outcome is not None
     folder = archive.staged(delivery.outcome.staged) / day.isoformat()
     rows = pl.scan_parquet(sorted(folder.iterdir()), glob=False, hive_partitioning=False)
-    rows = rows if where is None else rows.filter(where)
-    return rows.collect().with_columns(delivery=pl.lit(delivery.number, pl.Int32))
+    return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
 
 
-@dataclass
-class _Tally:
-    """One sheet's rows so far."""
-
-    files: list[Path] = field(default_factory=list)
-    spans: list[pl.DataFrame] = field(default_factory=list)
-    rows: int = 0
-    skipped_rows: int = 0
-    reasons: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
-    other_airports: set[str] = field(default_factory=set)
-
-
-def _read(path: Path, task: Task, folder: Path, blank: Outcome) -> Outcome:
-    outcome, problems = blank.model_copy(deep=True), []
+def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
+    problems, stagers = [], []
     try:
         for sheet in read_sheets(path, task):
-            problem = str(sheet) if isinstance(sheet, AirOpsError) else _add(sheet, folder, outcome)
-            problems += [problem] if problem else []
+            if isinstance(sheet, AirOpsError):
+                problems.append(str(sheet))
+                continue
+            stagers.append(stager := _Stager(sheet, folder, len(outcome.members)))
+            if problem := stager.add_to(outcome):
+                problems.append(f"in {sheet.name}, {problem}" if sheet.name else problem)
     except AirOpsError as error:
         problems.append(str(error))
-    if not problems and not outcome.rows and outcome.skipped_rows and task.kind != "ratings":
+    # A rating sheet may come back blank.
+    if (
+        not (problems or outcome.rows)
+        and task.kind != "ratings"
+        and any(s.has_data for s in stagers)
+    ):
         about = f"{task.kind} of {task.airport}" if task.airport else task.kind
-        found = "".join(f"; {note}" for note in outcome.notes)
+        others = sorted({code for stager in stagers for code in stager.other_airports})
+        found = f", only of {', '.join(others[:10])}" if others else ""
         problems.append(f"none of its rows holds {about}{found}. Is it in the right folder?")
     if problems:
         more = f"\n{len(problems) - 1} more of its files have problems." if problems[1:] else ""
@@ -90,52 +89,93 @@ def _read(path: Path, task: Task, folder: Path, blank: Outcome) -> Outcome:
     return outcome
 
 
-def _add(sheet: Sheet, folder: Path, outcome: Outcome) -> str | None:
-    """Stage one sheet, and return its problem. One that fails midway leaves no rows."""
-    tally, where = _Tally(), f"in {sheet.name}, " if sheet.name else ""
-    try:
-        for number, batch in enumerate(sheet.batches()):
-            _write(batch, sheet.task, folder, (len(outcome.members), number), tally)
-    except AirOpsError as error:
-        for file in tally.files:
-            file.unlink()
-        return f"{where}{error}"
-    others = sorted(tally.other_airports)
-    notes = sheet.notes + ([f"it names {', '.join(others[:10])}"] if others else [])
-    outcome.members.append(sheet.name)
-    outcome.formats = _joined(outcome.formats, [sheet.match.reader.name])
-    outcome.notes = _joined(outcome.notes, notes)
-    outcome.rows += tally.rows
-    outcome.skipped_rows += tally.skipped_rows
-    for day, first, last in (span for spans in tally.spans for span in spans.iter_rows()):
-        ends = [end for end in (first, last, *(outcome.days.get(day) or ())) if end]
-        outcome.days[day] = (min(ends), max(ends)) if ends else None
-    problem = _suspicion(tally)
-    return problem and where + problem
+@dataclass
+class _Stager:
+    """Writes one sheet's rows into the folders of their days."""
+
+    sheet: Sheet
+    folder: Path
+    member: int
+    waiting: list[pl.DataFrame] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    days: dict[date, StagedDay] = field(default_factory=dict)
+    rows: int = 0
+    skipped_rows: int = 0
+    has_data: bool = False
+    reasons: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+    other_airports: set[str] = field(default_factory=set)
+
+    def add_to(self, outcome: Outcome) -> str | None:
+        """Stage the sheet, and return its problem. One that fails midway leaves no rows."""
+        try:
+            for batch in self.sheet.batches():
+                self._take(batch)
+        except AirOpsError as error:
+            for file in self.files:
+                file.unlink()
+            return str(error)
+        self._write()
+        outcome.members.append(self.sheet.name)
+        outcome.formats = list(dict.fromkeys([*outcome.formats, self.sheet.match.reader.name]))
+        outcome.notes = list(dict.fromkeys([*outcome.notes, *self.sheet.notes]))
+        outcome.rows += self.rows
+        outcome.skipped_rows += self.skipped_rows
+        for day, staged in self.days.items():
+            outcome.days[day] = staged.after(outcome.days.get(day))
+        return self._suspicion()
+
+    def _take(self, batch: Batch) -> None:
+        kind = self.sheet.task.kind
+        rows = _with_records(batch, every=kind != "tracks").with_columns(
+            member=pl.lit(self.member, pl.Int32),
+            day=pl.col(KINDS[kind].time).dt.date().fill_null(WHOLE),
+        )
+        bad = rows.select("reason", "row", "record").drop_nulls("reason")
+        self.reasons.update(dict(bad["reason"].value_counts().iter_rows()))
+        for reason, row, record in bad.unique("reason", keep="first").iter_rows():
+            self.examples.setdefault(reason, f"row {row}: {(record or '')[:400]}")
+        self.rows += rows.height
+        self.skipped_rows += max(0, batch.given.height - rows["row"].set_sorted().n_unique())
+        self.has_data = self.has_data or bool(self.rows) or not furniture(batch.given, 0).all()
+        self.other_airports.update(batch.other_airports)
+        self.waiting.append(rows)
+        if rows["day"].n_unique() <= FEW_DAYS or sum(map(len, self.waiting)) >= WAITING_ROWS:
+            self._write()
+
+    def _write(self) -> None:
+        if not self.waiting:
+            return
+        rows, self.waiting = pl.concat(self.waiting), []
+        time = KINDS[self.sheet.task.kind].time
+        for (day,), part in rows.partition_by("day", as_dict=True, include_key=False).items():
+            file = self.folder / day.isoformat() / f"{self.member:06}-{len(self.files):08}.parquet"
+            file.parent.mkdir(exist_ok=True)
+            part.write_parquet(file, compression="lz4", statistics=False)
+            self.files.append(file)
+            good = part[time].filter(part["reason"].is_null())
+            staged = StagedDay(
+                digest=_digest(part.drop("row")),
+                span=cast(tuple[datetime, datetime], (good.min(), good.max()))
+                if len(good)
+                else None,
+            )
+            self.days[day] = staged.after(self.days.get(day))
+
+    def _suspicion(self) -> str | None:
+        odd = Counter({r: n for r, n in self.reasons.items() if r not in ORDINARY_REASONS})
+        is_all = 0 < self.rows == self.reasons.total()
+        if not is_all and odd.total() < max(SUSPECT_ROWS, SUSPECT_SHARE * self.rows):
+            return None
+        reason, count = min((odd or self.reasons).items(), key=lambda item: (-item[1], item[0]))
+        return (
+            f"in {count:,} of its {self.rows:,} rows {reason}, as in {self.examples[reason]}\n"
+            "Mend the file, or say how to read it under [[ingest.files]] in airops.toml."
+        )
 
 
-def _joined(first: list[str], second: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys([*first, *second]))
-
-
-def _write(batch: Batch, task: Task, folder: Path, place: tuple[int, int], tally: _Tally) -> None:
-    rows = _with_records(batch, every=task.kind != "tracks")
-    time = pl.col(KINDS[task.kind].time)
-    rows = rows.with_columns(member=pl.lit(place[0], pl.Int32), day=time.dt.date().fill_null(WHOLE))
-    for (day,), part in rows.partition_by("day", as_dict=True, include_key=False).items():
-        file = folder / day.isoformat() / f"{place[0]:06}-{place[1]:06}.parquet"
-        file.parent.mkdir(exist_ok=True)
-        part.write_parquet(file, compression="lz4", statistics=False)
-        tally.files.append(file)
-        good = time.filter(pl.col("reason").is_null())
-        tally.spans.append(part.select(day=pl.lit(day), first=good.min(), last=good.max()))
-    bad = rows.select("reason", "row", "record").drop_nulls("reason")
-    tally.reasons.update(dict(bad["reason"].value_counts().iter_rows()))
-    for reason, row, record in bad.unique("reason", keep="first").iter_rows():
-        tally.examples.setdefault(reason, f"row {row}: {(record or '')[:400]}")
-    tally.rows += rows.height
-    tally.skipped_rows += max(0, batch.given.height - rows["row"].set_sorted().n_unique())
-    tally.other_airports.update(batch.other_airports)
+def _digest(rows: pl.DataFrame) -> str:
+    return hashlib.sha256(rows.hash_rows().to_numpy().data).hexdigest()[:16]
 
 
 def _with_records(batch: Batch, *, every: bool) -> pl.DataFrame:
@@ -150,15 +190,3 @@ def _with_records(batch: Batch, *, every: bool) -> pl.DataFrame:
         texts = given.drop(ROW, cs.binary()).to_struct().struct.json_encode()
         records = records.scatter(is_kept.arg_true(), texts)
     return rows.drop("record", strict=False).with_columns(records)
-
-
-def _suspicion(tally: _Tally) -> str | None:
-    odd = Counter({r: n for r, n in tally.reasons.items() if r not in ORDINARY_REASONS})
-    is_all = 0 < tally.rows == tally.reasons.total()
-    if not is_all and odd.total() < max(SUSPECT_ROWS, SUSPECT_SHARE * tally.rows):
-        return None
-    reason, count = min((odd or tally.reasons).items(), key=lambda item: (-item[1], item[0]))
-    return (
-        f"in {count:,} of its {tally.rows:,} rows {reason}, as in {tally.examples[reason]}\n"
-        "Mend the file, or say how to read it under [[ingest.files]] in airops.toml."
-    )

@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from typing import get_args
 
 import polars as pl
+import pyarrow as pa
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.values import each, tidy
@@ -25,7 +26,7 @@ MONTH_NUMBERS = {
     for number, month in enumerate(MONTHS.split(), 1)
     for spelling in (month, month[:3], month[:4])
 }
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.(\d+))?)?(Z|[+-]\d\d(?::?\d\d)?)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?")
 WRITTEN = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?:(?P<date>\d{8}|\d{1,4}[-/.年]\ ?\d{1,2}[-/.月]\ ?\d{1,4}
@@ -118,18 +119,12 @@ def _read_quickly(cells: pl.Series) -> Times:
 
 
 def _from_iso(cells: pl.Series, first: re.Match[str]) -> pl.Series:
-    separator, seconds, fraction, offset = first.groups("")
-
-    def parse(seconds_form: str, offset_form: str) -> pl.Series:
-        form = f"%Y-%m-%d{separator}%H:%M{seconds and seconds_form}{offset and offset_form}"
-        return cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-
-    if offset in ("", "Z", "+00", "+00:00") and len(fraction) in (0, 3, 6, 9):
-        # Polars is several times quicker on a form of fixed width.
-        parsed = parse(f":%S{fraction and f'%.{len(fraction)}f'}", offset)
-        if parsed.null_count() == cells.null_count():
-            return parsed.dt.replace_time_zone("UTC") if offset else parsed
-    return parse(":%S%.f", "%#z")
+    separator, seconds, offset = first.groups("")
+    try:  # Arrow is ten times as quick as Polars, but takes all cells or none
+        return pl.Series(cells.to_arrow().cast(pa.timestamp("us", "UTC" if offset else None)))
+    except pa.ArrowInvalid:
+        form = f"%Y-%m-%d{separator}%H:%M{seconds and ':%S%.f'}{offset and '%#z'}"
+        return cells.str.to_datetime(form, time_unit="us", strict=False)
 
 
 def _likely(moments: pl.Series) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import re
 import tarfile
 import uuid
 import zipfile
@@ -41,7 +42,7 @@ TEMPORARY_SUFFIXES = (
     ".swp",
     "~",
 )
-NOT_DATA = ("readme", "license", "licence", "thumbs", "desktop")
+NOT_DATA = re.compile(r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini")
 
 
 def is_passed_over(path: str) -> bool:
@@ -50,7 +51,7 @@ def is_passed_over(path: str) -> bool:
     return (
         any(part.startswith((".", "~$", "__macosx")) for part in parts)
         or parts[-1].endswith(TEMPORARY_SUFFIXES)
-        or parts[-1].partition(".")[0] in NOT_DATA
+        or NOT_DATA.fullmatch(parts[-1]) is not None
     )
 
 

@@ -59,7 +59,10 @@ def text(value: str) -> str | None:
 def label(value: str) -> str | None:
     """A name that people chose, such as a sector's. A rater may well be called NA."""
     # A spreadsheet's apostrophe keeps a name from being run as a formula, and is no part of it.
-    return re.sub(r"^'(?=[=+\-@])", "", tidy(value)) or None
+    return (
+        re.sub(r"^'(?=[=+\-@])", "", unicodedata.normalize("NFC", value).strip(" \t\n\0\xa0"))
+        or None
+    )
 
 
 @lru_cache(REMEMBERED_CODES)

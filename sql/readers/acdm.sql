@@ -7,19 +7,20 @@
 -- may have: arr_runway | arr_rwy | arwy, dep_runway | dep_rwy | drwy, arr_stand, dep_stand
 -- may have: aircraft_type | arctyp | actype, wake | wtc, airline, sid, route, deiced, airport, start_date
 -- may have: sobt (time), sibt (time), tobt (time), tsat (time), eldt (time)
--- may have: exot (number), exit (number)
+-- may have: exot (number), exit (number), direction | arr_dep | phase
 WITH halves AS (
     SELECT
         *,
         coalesce(aobt, atot, tsat, tobt) IS NOT NULL AS has_out,
         coalesce(aldt, aibt, eldt) IS NOT NULL AS has_in,
         coalesce(aldt > aobt, false) AS is_whole_flight,
-        coalesce(is_here(adep), false) AS from_here,
-        coalesce(is_here(ades), false) AS to_here,
+        coalesce(is_here(adep), upper(direction) LIKE 'D%', false) AS from_here,
+        coalesce(is_here(ades), upper(direction) LIKE 'A%', false) AS to_here,
+        adep IS NULL AND ades IS NULL AND NOT from_here AND NOT to_here AS is_unplaced,
         -- A turn-round names where the aircraft came from and where it goes, and neither is here.
-        coalesce(aldt <= coalesce(aobt, tobt), false) OR (adep IS NULL AND ades IS NULL) AS all_here,
-        CASE WHEN is_whole_flight AND adep IS NULL AND ades IS NULL
-            THEN 'it lands after it leaves, and no ADEP or ADES says which end is here'
+        coalesce(aldt <= coalesce(aobt, tobt), false) OR is_unplaced AS all_here,
+        CASE WHEN is_whole_flight AND is_unplaced
+            THEN 'it lands after it leaves, and no ADEP, ADES or direction says which end is here'
         END AS reason
     FROM source
 )

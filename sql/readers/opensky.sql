@@ -1,8 +1,8 @@
 -- The OpenSky Network's state vectors, from its database or its REST API: metres and m/s.
 -- kind: tracks
 -- needs: time | timestamp | time_position (time), icao24, lat | latitude (number), lon | longitude (number)
--- needs one of: velocity (number) + baroaltitude | geoaltitude (number), vertrate | vertical_rate (number) + lastposupdate (time), velocity + lastposupdate, velocity + vertrate
--- may have: callsign, heading | true_track | track (number), onground (flag)
+-- needs one of: velocity (number) + baroaltitude | geoaltitude (number), velocity + lastposupdate (time), baroaltitude + lastposupdate
+-- may have: callsign, vertrate | vertical_rate (number), heading | true_track | track (number), onground (flag)
 SELECT
     row,
     time AS timestamp,
