@@ -52,7 +52,7 @@ def _is_numbered(rows: pl.DataFrame, given: pl.Series) -> bool:
     """A reader that makes many rows of one may number them itself, if it gives each a `record`."""
     if "row" not in rows or not rows["row"].dtype.is_integer() or rows["row"].null_count():
         return False
-    return "record" in rows or bool(rows["row"].is_between(given.first(), given.last()).all())
+    return "record" in rows or rows["row"].is_in(given.implode()).all()
 
 
 def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """One file, from its bytes to checked rows. The inbox and prediction requests share it."""
 
-import csv
+import errno
+import logging
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,6 @@ from pathlib import Path
 
 import duckdb
 import polars as pl
-import pyarrow as pa
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import known_airports
@@ -22,6 +22,8 @@ from airops_pipeline.ingest.recognise import Match, UnrecognisedError, recognise
 from airops_pipeline.ingest.sources import OVERFLOW, ROW, Source, open_source
 from airops_pipeline.ingest.unpack import Member, Unpacker
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
+
+log = logging.getLogger(__name__)
 
 LISTED_UNUSED = 15
 FOOTER_ROWS = 20
@@ -146,7 +148,7 @@ def read_sheets(path: Path, task: Task) -> Iterator[Sheet | AirOpsError]:
     encoding = task.rule.encoding or task.settings.encoding
     strangers: list[AirOpsError] = []
     members = 0
-    with tempfile.TemporaryDirectory(prefix="airops-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="airops-") as scratch, explained():
         unpacker = Unpacker(Path(scratch), task.settings.largest_unpacked_gb)
         for member in unpacker.members(path):
             members += 1
@@ -173,21 +175,19 @@ def _named(error: AirOpsError, member: Member) -> AirOpsError:
 
 @contextmanager
 def explained(reader: str = "") -> Iterator[None]:
-    """Turn what a library says of a bad file or a faulty reader into a message for its user."""
+    """Turn whatever a bad file or a faulty reader raises into a message, so that others load.
+
+    What the machine is short of is no fault of the file's, and is raised as it is.
+    """
     try:
         yield
-    except (
-        duckdb.Error,
-        pl.exceptions.PolarsError,
-        pa.ArrowException,
-        csv.Error,
-        OSError,
-    ) as error:
-        # Arrow passes DuckDB's errors on as OSError with no number. A full disk has one.
-        if isinstance(error, MemoryError | duckdb.OutOfMemoryException) or getattr(
-            error, "errno", 0
-        ):
+    except (AirOpsError, MemoryError, duckdb.OutOfMemoryException):
+        raise
+    except Exception as error:
+        # Arrow passes DuckDB's errors on with no number, and a damaged zip seeks to nowhere.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
+        log.debug("A file could not be read", exc_info=True)
         # The file that it names is our copy, under a name that means nothing to the user.
         cause = re.sub(r""" (in )?(file )?["']/[^"']*["'],?""", "", str(error).partition("\n")[0])[
             :300

@@ -14,7 +14,7 @@ import polars.selectors as cs
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.checks import KINDS, NO_POSITION, NO_START
 from airops_pipeline.ingest.ledger import Archive, Delivery, Outcome, StagedDay
-from airops_pipeline.ingest.reading import Batch, Sheet, Task, furniture, read_sheets
+from airops_pipeline.ingest.reading import Batch, Sheet, Task, explained, furniture, read_sheets
 from airops_pipeline.ingest.sources import ROW
 from airops_pipeline.packaged import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
@@ -109,8 +109,9 @@ class _Stager:
     def add_to(self, outcome: Outcome) -> str | None:
         """Stage the sheet, and return its problem. One that fails midway leaves no rows."""
         try:
-            for batch in self.sheet.batches():
-                self._take(batch)
+            with explained():
+                for batch in self.sheet.batches():
+                    self._take(batch)
         except AirOpsError as error:
             for file in self.files:
                 file.unlink()
