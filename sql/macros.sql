@@ -15,3 +15,7 @@ CREATE MACRO nearest(clock, anchor) AS
 -- Whether an ICAO or IATA code names the airport of the file's folder.
 CREATE MACRO is_here(code) AS
     list_contains(getvariable('codes'), upper(code));
+
+-- Rounded, so that a value which was converted to metres comes back exactly as it was.
+CREATE MACRO feet(metres) AS round(metres / 0.3048, 6);
+CREATE MACRO knots(metres_per_second) AS round(metres_per_second * 3600 / 1852, 9);

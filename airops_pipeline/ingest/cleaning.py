@@ -86,7 +86,9 @@ def _once_each(rows: pl.DataFrame) -> tuple[Reports, pl.DataFrame]:
 
 
 def _absurd(reports: Reports) -> Mask:
-    return np.less(reports.altitude, ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
+    lowest, highest = ALTITUDES_FT
+    is_absurd: Mask = (reports.altitude < lowest) | (reports.altitude > highest)
+    return is_absurd
 
 
 def _jumps(reports: Reports) -> Mask:

@@ -168,11 +168,13 @@ def _take(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) ->
 
 
 def _copy(source: Path, target: Path) -> str:
+    """Copy a file, and digest it on another core meanwhile."""
     digest = hashlib.sha256()
-    with source.open("rb") as given, target.open("wb") as written:
-        while chunk := given.read(CHUNK_BYTES):
-            digest.update(chunk)
+    with source.open("rb") as given, target.open("wb") as written, ThreadPoolExecutor(1) as beside:
+        while chunk := given.read(4 * CHUNK_BYTES):
+            digested = beside.submit(digest.update, chunk)
             written.write(chunk)
+            digested.result()
     return digest.hexdigest()[:32]
 
 

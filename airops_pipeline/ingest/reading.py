@@ -49,8 +49,14 @@ class Task:
     @property
     def codes(self) -> list[str]:
         """The airport's ICAO, IATA and local codes."""
-        known = known_airports().get(self.airport) if self.airport else None
-        return [c for c in (self.airport, *([known["iata"], known["lid"]] if known else [])) if c]
+        if not self.airport:
+            return []
+        known = known_airports().get(self.airport)
+        # KORD is ORD also where the list of airports has a newer code for it, or none.
+        local = re.findall(r"^K([A-Z]{3})$", self.airport)
+        return [
+            *filter(None, [self.airport, *local, *([known["iata"], known["lid"]] if known else [])])
+        ]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -24,6 +24,7 @@ from airops_pipeline.packaged import sql_text
 ROW = "_airops_row"  # the column of row numbers in sql/files/
 OVERFLOW = "(cells beyond the headings)"
 BATCH_CELLS = 2_000_000  # what is in memory at a time, however large the file
+CELL_BYTES = 25  # of a key and its value in JSON
 CSV_MEMORY = "200MB"  # DuckDB keeps the text that it has read until it meets a limit
 TITLE_ROWS = 100  # the headings are looked for among so many rows
 KEY_SAMPLE_BYTES = 2**18
@@ -110,7 +111,7 @@ def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> Sou
 
 
 def _as_plain_text(path: Path, encoding: str, scratch: Path) -> Path:
-    """As UTF-8 with Unix line ends, and a space on each empty line so that DuckDB counts it."""
+    """As UTF-8 with one kind of line end, and a space on empty lines so that DuckDB counts them."""
     if not encoding.startswith(("utf-16", "utf-32")) and _is_plain(path):
         return path
     plain = scratch / uuid.uuid4().hex
@@ -123,10 +124,19 @@ def _as_plain_text(path: Path, encoding: str, scratch: Path) -> Path:
 
 
 def _is_plain(path: Path) -> bool:
+    """Whether it is ASCII with one kind of line end and no empty line, as most large files are."""
     with path.open("rb") as file:
-        while lines := file.read(CHUNK_BYTES) + file.readline(CHUNK_BYTES):
-            ends = np.frombuffer(lines, np.uint8) == ord("\n")
-            if not lines.isascii() or b"\r" in lines or ends[0] or (ends[1:] & ends[:-1]).any():
+        is_windows = file.readline(CHUNK_BYTES).endswith(b"\r\n")
+        file.seek(0)
+        while lines := file.read(CHUNK_BYTES // 4) + file.readline(CHUNK_BYTES):
+            codes = np.frombuffer(lines, np.uint8)
+            ends = np.flatnonzero(codes == ord("\n"))
+            if is_windows:
+                is_uniform = np.array_equal(np.flatnonzero(codes == ord("\r")) + 1, ends)
+            else:
+                is_uniform = b"\r" not in lines
+            has_empty_line = (np.diff(ends, prepend=-1) == 1 + is_windows).any()
+            if has_empty_line or not (is_uniform and lines.isascii()):
                 return False
     return True
 
@@ -204,8 +214,13 @@ class Json:
     path: Path
 
     def headings(self) -> list[Heading]:
-        """The keys of the first objects. DuckDB would read 32 MB to tell them."""
+        return [Heading(tuple(self._sample[0]))]
+
+    @cached_property
+    def _sample(self) -> tuple[list[str], int]:
+        """The keys of the first objects, and their mean size. DuckDB would read 32 MB for it."""
         keys: dict[str, None] = {}
+        objects = 0
         decoder, opening = json.JSONDecoder(), re.compile(r"[\s\[,]*(?=\{)")
         with self.path.open(encoding="utf-8") as file:
             text, place = file.read(CHUNK_BYTES), 0
@@ -213,19 +228,21 @@ class Json:
                 try:
                     record, place = decoder.raw_decode(text, found.end())
                     keys |= dict.fromkeys(record)
+                    objects += 1
                 except json.JSONDecodeError as error:
                     if len(text) > LARGEST_OBJECT_BYTES or not (more := file.read(len(text))):
                         raise AirOpsError(
                             f"it is not a JSON list of rows ({error}). Export or copy it again."
                         ) from None
                     text += more
-        return [Heading(tuple(keys))]
+        return list(keys), place // max(1, objects)
 
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         known = {name.casefold() for name in heading.names}
         later = [name for name in wanted if name.casefold() not in known]
         columns = dict.fromkeys([*heading.names, *later], "VARCHAR")
-        for batch in _scan(_cursor(), "files/json.sql", len(columns), self.path, columns=columns):
+        width = max(len(columns), self._sample[1] // CELL_BYTES)  # an object may hold a whole track
+        for batch in _scan(_cursor(), "files/json.sql", width, self.path, columns=columns):
             batch.columns = [*heading.labels, *later, ROW]
             yield batch.drop(name for name in later if not batch[name].count())
 

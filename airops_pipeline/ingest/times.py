@@ -115,6 +115,8 @@ def _read_quickly(cells: pl.Series) -> Times:
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         numbers = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    if numbers.count() < cells.count() / 2:  # among written dates, a 0 is no time of day
+        numbers = numbers.set(numbers < SERIAL_DAYS[0], None)
     return _from_numbers(numbers)
 
 

@@ -1,7 +1,7 @@
 -- A log in the names of Airport Collaborative Decision Making.
 -- A row is a movement, a turn-round (in, then out) or a whole flight (out at ADEP, in at ADES).
 -- kind: flights
--- needs one of: callsign | arcid | flight | flight_id | flight_number | flight_no, arr_callsign, dep_callsign
+-- needs one of: callsign | arcid | fltid | flight | flight_id | flight_number | flight_no, arr_callsign, dep_callsign
 -- needs one of: aobt (time) + atot (time), aldt (time) + aibt (time)
 -- may have: adep | origin, ades | destination, stand | gate | parking_stand, runway | rwy
 -- may have: arr_runway | arr_rwy | arwy, dep_runway | dep_rwy | drwy, arr_stand, dep_stand
@@ -11,11 +11,14 @@
 WITH halves AS (
     SELECT
         *,
-        coalesce(aobt, atot, tsat, tobt) IS NOT NULL AS has_out,
-        coalesce(aldt, aibt, eldt) IS NOT NULL AS has_in,
+        -- Where a row says which way it goes, its other times are those of a linked flight.
+        coalesce(upper(direction) LIKE 'D%', false) AS says_out,
+        coalesce(upper(direction) LIKE 'A%', false) AS says_in,
+        coalesce(aobt, atot, tsat, tobt) IS NOT NULL AND NOT says_in AS has_out,
+        coalesce(aldt, aibt, eldt) IS NOT NULL AND NOT says_out AS has_in,
         coalesce(aldt > aobt, false) AS is_whole_flight,
-        coalesce(is_here(adep), upper(direction) LIKE 'D%', false) AS from_here,
-        coalesce(is_here(ades), upper(direction) LIKE 'A%', false) AS to_here,
+        coalesce(is_here(adep), says_out) AS from_here,
+        coalesce(is_here(ades), says_in) AS to_here,
         adep IS NULL AND ades IS NULL AND NOT from_here AND NOT to_here AS is_unplaced,
         -- A turn-round names where the aircraft came from and where it goes, and neither is here.
         coalesce(aldt <= coalesce(aobt, tobt), false) OR is_unplaced AS all_here,

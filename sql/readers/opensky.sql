@@ -1,4 +1,4 @@
--- The OpenSky Network's state vectors, from its database or its REST API: metres and m/s.
+-- The OpenSky Network's state vectors as a table, in its database's names or its API's: metres and m/s.
 -- kind: tracks
 -- needs: time | timestamp | time_position (time), icao24, lat | latitude (number), lon | longitude (number)
 -- needs one of: velocity (number) + baroaltitude | geoaltitude (number), velocity + lastposupdate (time), baroaltitude + lastposupdate
@@ -10,10 +10,10 @@ SELECT
     callsign,
     lat AS latitude,
     lon AS longitude,
-    round(baroaltitude / 0.3048, 6) AS altitude,
-    round(velocity * 3600 / 1852, 9) AS groundspeed,
+    feet(baroaltitude) AS altitude,
+    knots(velocity) AS groundspeed,
     heading AS track,
-    round(vertrate * 60 / 0.3048, 6) AS vertical_rate,
+    feet(60 * vertrate) AS vertical_rate,
     onground
 FROM source
 WHERE lat IS NOT NULL

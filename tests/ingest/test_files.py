@@ -65,6 +65,8 @@ def workbook(buffer, frame=TYPED):
 SAVED = {
     "plain": LOG,
     "windows": ("\ufeff" + LOG).replace("\n", "\r\n"),
+    "windows without a mark": LOG.replace("\n", "\r\n"),
+    "two kinds of line end": HEADER + FIRST.replace("\n", "\r\n") + SECOND,
     "old mac": LOG.replace("\n", "\r"),
     "utf-16 with tabs": LOG.replace(",", "\t").encode("utf-16"),
     "gbk in a column that is not used": LOG.replace("\n", ",备注\n").encode("gbk"),
@@ -124,9 +126,11 @@ def test_a_night_with_no_flights_is_no_problem(desk):
     assert desk.run({FILE: HEADER + "\n"}).problems == {}
 
 
-def test_a_bad_row_has_the_number_that_a_spreadsheet_shows_and_its_own_text(desk):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_bad_row_has_the_number_that_a_spreadsheet_shows_and_its_own_text(desk, line_end):
     bad = SECOND.replace("AFR2", "AFR3").replace("08:06:00", "late")
-    desk.run({FILE: f"Title\n\n{HEADER}{FIRST}\n\n{bad}AFR4\n{SECOND[:-1]},5\n{SECOND}"})
+    text = f"Title\n\n{HEADER}{FIRST}\n\n{bad}AFR4\n{SECOND[:-1]},5\n{SECOND}"
+    desk.run({FILE: text.replace("\n", line_end)})
     assert desk.rejected == [
         (7, "end_time is not a time"),
         (8, "direction is neither departure nor arrival"),

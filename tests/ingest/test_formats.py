@@ -124,6 +124,39 @@ def test_acdm_movements_turn_rounds_and_whole_flights(desk):
     assert [row for row, _ in desk.rejected] == [8]
 
 
+def test_acdm_rows_that_name_their_direction_are_one_movement(desk):
+    times = ",".join(f"2024-03-01 {time}" for time in ("13:00", "13:12", "12:00", "12:04"))
+    log = f"ARCID,Direction,AOBT,ATOT,ALDT,AIBT\nOUT,DEP,{times}\nIN,ARR,{times}\n"
+    assert movements(desk, {"flights/LFPO/a.csv": log}) == [
+        ("IN", "arrival", "2024-03-01 12:00", 240),
+        ("OUT", "departure", "2024-03-01 13:00", 720),
+    ]
+
+
+def test_answers_of_the_opensky_api(desk):
+    state = [
+        "0a1e23",
+        "ONE1    ",
+        "X",
+        1709294400,
+        1709294401,
+        7.0,
+        46.0,
+        3048,
+        False,
+        1852 / 9,
+        90,
+        5.08,
+    ]
+    unplaced = ["0a1e24", "", "X", None, 1709294401, *[None] * 7]
+    answers = [{"time": 1709294402 + n, "states": [unplaced, state]} for n in range(2)]
+    desk.run({"tracks/a.json": "\n".join(map(json.dumps, [*answers, {"time": 1, "states": None}]))})
+    assert (desk.problems, desk.rejected) == ({}, [])
+    assert desk.rows("tracks", *desk["tracks"].columns) == [
+        ("2024-03-01 12:00", "0a1e23", "0a1e23", "ONE1", 46, 7, 10000, 400, 90, 1000, False)
+    ]
+
+
 def test_the_headings_of_the_paper(desk):
     log = """Aircraft Type,Departure/Arrival,Gate,Runway,Taxi Route,Start Time,End Time,Time Slot
 A321,Departure,311,1,Z3 K,2 October 2019 07:01:05,2 October 2019 07:21:00,2 October 2019 07:05:00

@@ -77,6 +77,10 @@ def test_what_is_no_time_stays_none(cell):
     assert utc([cell]) == [None]
 
 
+def test_a_zero_among_written_dates_is_not_midnight():
+    assert utc(["31/01/2024 10:00", "31/01/2024 11:00", "0"])[2] is None
+
+
 def test_spellings_may_be_mixed_and_2400_is_the_next_day():
     cells = ["2024-01-31 16:00:00", "2024-01-31T08:00:00Z", "31 Jan 2024 16:00", "2024-01-31 24:00"]
     assert [time.hour for time in utc(cells, "Asia/Shanghai")] == [8, 8, 8, 16]
