@@ -12,6 +12,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest import inbox
 from airops_pipeline.ingest import recipes as ingest
 from airops_pipeline.surface import recipes as surface
+from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.study import Study
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
@@ -68,3 +69,12 @@ def rows_between(study: Study, first_s: float, last_s: float) -> np.ndarray:
     """The scored flights that began and ended in a stretch of time."""
     flights = study.flights
     return np.flatnonzero(flights.scored & (flights.start >= first_s) & (flights.end < last_s))
+
+
+def figures(flights: pl.DataFrame) -> dict[str, str]:
+    """The cells of a table's row, over all directions."""
+    scores = score(flights).row(0, named=True)
+    headings = {"mae_s": "MAE (s)", "rmse_s": "RMSE (s)", "mape_pct": "MAPE (%)"}
+    headings |= {f"within_{k}min_pct": f"±{k} min (%)" for k in (1, 3, 5)}
+    headings["coverage_pct"] = "Range holds (%)"
+    return {heading: f"{scores[name]:.1f}" for name, heading in headings.items() if name in scores}

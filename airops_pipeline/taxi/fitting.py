@@ -55,7 +55,7 @@ def lessons_of(study: Study, training: Array, validation: Array, settings: TaxiS
 
 def tune(
     study: Study, training: Array, validation: Array, settings: TaxiSettings
-) -> tuple[Plan, Blend, loop.Progress]:
+) -> tuple[Plan, loop.Progress]:
     """Choose the epochs, the rounds, the blend and the ranges' widths.
 
     A design that warms up is judged on its warm-up alone: the flow modules would triple the cost,
@@ -72,11 +72,7 @@ def tune(
     mix = Mix(design, weight)
     blend = Blend(lessons.encoder, network, boosting, mix)
     mix = replace(mix, widths=_widths(blend, lessons))
-    return (
-        Plan(mix, progress.best_epoch, boosting.rounds if boosting else 0),
-        replace(blend, mix=mix),
-        progress,
-    )
+    return Plan(mix, progress.best_epoch, boosting.rounds if boosting else 0), progress
 
 
 def learn(study: Study, training: Array, plan: Plan, settings: TaxiSettings) -> Blend:

@@ -9,7 +9,7 @@ from airops_pipeline.taxi.network.arrays import Array
 COVERAGE = 0.8
 NARROWEST_S = 10.0  # each side of a range
 RECENT_FLIGHTS, RECENT_S = 200, DAY  # the errors that count: the last of the same direction
-PRIOR_FLIGHTS = 40  # the width from validation counts as this many of them
+PRIOR_FLIGHTS = 40  # fewer errors than this say little
 _CHUNK = 8192  # flights at a time, which bounds memory
 
 
@@ -44,5 +44,6 @@ class RecentErrors:
             own = np.where(step < count[:, None], missed[self.first[chunk, None] + step], np.inf)
             rank = np.minimum(np.ceil(COVERAGE * count).astype(int), count - 1)
             recent[chunk] = np.where(count, np.sort(own)[np.arange(len(chunk)), rank], 1)
-        # A mean of logarithms, so that one wild flight among a few cannot blow the range up.
-        return recent.clip(0.1, 10) ** (self.count / (self.count + PRIOR_FLIGHTS))  # type: ignore[no-any-return]
+        # Few errors move the range only part of the way, so one wild flight cannot blow it up.
+        trust = (1 + PRIOR_FLIGHTS / RECENT_FLIGHTS) * self.count / (self.count + PRIOR_FLIGHTS)
+        return recent.clip(0.1, 10) ** trust  # type: ignore[no-any-return]

@@ -47,7 +47,7 @@ def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
             len(split.training),
             len(split.validation),
         )
-        plan, _, progress = fitting.tune(study, split.training, split.validation, settings)
+        plan, progress = fitting.tune(study, split.training, split.validation, settings)
         curves, why = {"loss": progress.losses, "validation_mae_s": progress.validation_mae_s}, ""
         parameters |= {name: str(value) for name, value in asdict(plan.mix.design).items()}
         parameters |= {"epochs": plan.epochs, "boosting_rounds": plan.rounds}

@@ -1,0 +1,106 @@
+"""The taxi model's speed on Beijing February, beside the dense network's, in one run.
+
+    python -m benchmarks.taxi_speed [--save FOLDER]
+
+`--save` only writes the paper preset's arrays, for `benchmarks.taxi_network` on another machine.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.taxi import fitting, training
+from airops_pipeline.taxi.model import TaxiModel
+from airops_pipeline.taxi.network import arrays, loop
+from airops_pipeline.taxi.traffic import around
+from benchmarks.common import print_table, timed
+from benchmarks.taxi_beijing import AIRPORT, FEBRUARY, make_home, read_study, rows_between
+from benchmarks.taxi_network import dense, throughput
+
+QUERIES = 60
+
+
+def paper_arrays(study):
+    rows = rows_between(study, 0, FEBRUARY.test_from_s)
+    lessons = fitting.lessons_of(study, rows, rows[:0], TaxiSettings(preset="paper"))
+    return lessons.examples.of(np.arange(len(rows))), lessons.schema
+
+
+def train(root):
+    """All of a night's training: tuning, challenger, baselines and the winner's refit."""
+    challenge = training.challenge(read_study(Home(root)), TaxiSettings())
+    challenge.refit(challenge.challenger).save(root)
+
+
+def one_query_ms(model, home, study):
+    """From a flight and the days of traffic around it, as frames, to the answer with its range."""
+    later = study.frame[rows_between(study, FEBRUARY.test_from_s + 86400, np.inf)]
+    seconds = []
+    for flight in later.sample(QUERIES, seed=0).iter_slices(1):
+        now = flight["start_time"][0]
+        history, weather = around(home, AIRPORT, now, now)
+        history = history.filter(pl.col("start_time") < now)
+        began = time.perf_counter()
+        model.predict(flight, history=history, weather=weather)
+        seconds.append(time.perf_counter() - began)
+    return 1000 * statistics.median(seconds)
+
+
+def compare(root, home, study):
+    device = loop.best_device()
+    theirs = dense(device)
+    examples, schema = paper_arrays(study)
+    rows = throughput(examples, schema, device, theirs)
+
+    past = make_home(root / "past", FEBRUARY, with_test_days=False)
+    read_study(past)
+    cost = timed(sys.executable, "-m", "benchmarks.taxi_speed", "--train", past.root)
+    epoch_s = len(examples) / theirs["train_flights_per_s"]
+    query_ms = one_query_ms(TaxiModel.load(past.root), home, study)
+    for task, ours, rival in (
+        ("Default training against one dense epoch (s)", cost.seconds, epoch_s),
+        (
+            "One query, inputs included, against a bare forward pass (ms)",
+            query_ms,
+            theirs["one_query_ms"],
+        ),
+    ):
+        rows.append(
+            {
+                "Task": task,
+                "AirOps": f"{ours:,.1f}",
+                "Dense": f"{rival:,.1f}",
+                "Ratio": f"{rival / ours:.1f}x",
+            }
+        )
+    print_table(
+        [*rows, {"Task": "Default training, peak memory (MB)", "AirOps": f"{cost.peak_mb:,.0f}"}]
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--save", type=Path)
+    parser.add_argument("--train", type=Path, help=argparse.SUPPRESS)  # the timed child process
+    arguments = parser.parse_args()
+    if arguments.train:
+        return train(arguments.train)
+    with tempfile.TemporaryDirectory() as folder:
+        home = make_home(Path(folder) / "whole", FEBRUARY, with_test_days=True)
+        study = read_study(home)
+        if arguments.save is None:
+            return compare(Path(folder), home, study)
+    arguments.save.mkdir(parents=True, exist_ok=True)
+    return arrays.save(arguments.save, *paper_arrays(study))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""What each part of the default taxi model is worth, and what a poorer request or log costs.
+
+    python -m benchmarks.taxi_variants [--period march_april]
+
+Every model is trained as `airops run` would, on the flights that ended before the test days.
+"""
+
+import argparse
+import logging
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.taxi import fitting
+from airops_pipeline.taxi.findings import predicted
+from airops_pipeline.taxi.forecasts import flow_scores
+from airops_pipeline.taxi.scores import score
+from airops_pipeline.taxi.training import model_of
+from benchmarks.common import print_table
+from benchmarks.taxi_beijing import PERIODS, figures, make_home, read_study, rows_between
+
+ASKED_ALONE = 600  # flights that are each asked about in a request of their own
+START, END = pl.col("start_time"), pl.col("end_time")
+
+
+def trained(study, test_from_s, **changes):
+    settings = TaxiSettings(**changes)
+    past = replace(study, frame=study.frame.filter(END.dt.epoch("s") < test_from_s))
+    split = past.split()
+    plan, _ = fitting.tune(past, split.training, split.validation, settings)
+    return model_of(past, split.everything, fitting.learn(past, split.everything, plan, settings))
+
+
+def parts(study, test, model, test_from_s):
+    alone = replace(model, blend=replace(model.blend, boosting=None))
+    unnamed = study.frame.with_columns(
+        pl.lit(None, pl.String).alias(n) for n in ("stand", "runway", "sid")
+    )
+    bare = replace(study, frame=unnamed, site=replace(study.site, router=None))
+    models = {
+        f"Default (network weight {model.blend.mix.network_weight})": (model, study),
+        "Network alone": (alone, study),
+        "Network alone, graph off": (trained(study, test_from_s, blend=False, graph=False), study),
+        "Network alone, the paper's inputs only": (
+            trained(study, test_from_s, blend=False, inputs="paper"),
+            study,
+        ),
+        "Default, from a log with no stand, runway, SID or layout": (
+            trained(bare, test_from_s),
+            bare,
+        ),
+    }
+    return [{"Model": name, **figures(predicted(*pair, test))} for name, pair in models.items()]
+
+
+def requests(study, test, model):
+    """Departures asked about one by one, each with just the traffic of some kind of feed."""
+    flights = study.frame[test].filter(direction="departure").sample(ASKED_ALONE, seed=0)
+    feeds = {
+        "All traffic": lambda now: now > START,
+        "Finished flights only": lambda now: now > END,
+        "Taxiing flights only": lambda now: (now > START) & (now <= END),
+        "No traffic": lambda _: pl.lit(False),
+    }
+    rows = [
+        {
+            "Request": "Historical average",
+            **figures(flights.with_columns(predicted_s=model.average_s(flights))),
+        }
+    ]
+    for name, shown in feeds.items():
+        answers = pl.concat(
+            model.predict(
+                own, history=study.frame.filter(shown(own["start_time"][0])), weather=study.weather
+            )
+            for own in flights.iter_slices(1)
+        )
+        basis = answers["basis"].str.split(";").list.first().value_counts(sort=True, normalize=True)
+        told = "{} ({:.0%})".format(*basis.row(0))
+        rows.append({"Request": name, **figures(flights.hstack(answers)), "Usual basis": told})
+    return rows
+
+
+def ahead(study, test, model):
+    rows = []
+    for minutes in (0, 10, 30, 60):
+        scores = score(predicted(model, study, test, minutes)).rows_by_key(
+            "direction", named=True, unique=True
+        )
+        row = {"Minutes ahead": minutes, "MAE (s)": f"{scores['all']['mae_s']:.1f}"}
+        rows.append(
+            row
+            | {
+                f"Range holds: {way}s": f"{scores[way]['coverage_pct']:.1f}%"
+                for way in ("departure", "arrival")
+            }
+        )
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--period", choices=PERIODS, default="february")
+    period = PERIODS[parser.parse_args().period]
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    with tempfile.TemporaryDirectory() as folder:
+        study = read_study(make_home(Path(folder), period, with_test_days=True))
+    test, model = (
+        rows_between(study, period.test_from_s, np.inf),
+        trained(study, period.test_from_s),
+    )
+
+    print_table(parts(study, test, model, period.test_from_s))
+    print_table(ahead(study, test, model))
+    print_table(requests(study, test, model))
+    forecasts = model.forecast_flows(
+        study.frame, model.learned_until, study.frame["start_time"].max()
+    )
+    print_table(flow_scores(forecasts).with_columns(pl.col(pl.Float64).round(2)).to_dicts())
+
+
+if __name__ == "__main__":
+    main()

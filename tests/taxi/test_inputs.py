@@ -1,0 +1,202 @@
+"""Inputs against hand-worked values and against plain loops."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from airops_pipeline.demo.layout import CODE
+from airops_pipeline.taxi.inputs.flights import DAY, HOUR, Flights, Site
+from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, is_recorded
+from airops_pipeline.taxi.inputs.habits import Habits
+from airops_pipeline.taxi.inputs.queues import Outlook
+from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.sight import Rhythm, Sight
+from airops_pipeline.taxi.inputs.weather import Weather
+from airops_pipeline.taxi.traffic import merged
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.ingest import WEATHER
+from airops_pipeline.warehouse.tables.surface import AIRPORT_FLOW, LINK_FLOW
+from tests.taxi.conftest import NOON, log
+
+SITE = Site(CODE, "UTC", longest_s=4 * HOUR, gap_s=12 * HOUR)
+USUAL_S = 600
+NOW = int(NOON.timestamp())
+
+
+def scene_of(traffic):
+    flights = Flights.of(traffic.sort("start_time"), SITE)
+    return Scene(flights, np.full(len(flights), USUAL_S), Weather.of(None), SITE)
+
+
+def numbers(traffic, asked):
+    asked = Flights.of(asked, SITE)
+    return Outlook(
+        scene_of(traffic), asked, np.full(len(asked), USUAL_S), Sight.full(asked.start)
+    ).numbers()
+
+
+def test_a_queue_worked_by_hand():
+    traffic = log(
+        {"start": -300, "runway": "01"},  # never ended, and given up on after four hours
+        {"start": -25, "end": -10, "runway": "01"},  # 5 minutes over its usual time
+        {"start": -24, "end": -7, "runway": "01"},  # 7 over, and 3 minutes behind the last
+        {"start": -12, "end": 0, "runway": "01"},  # its end is not yet known
+        {"start": -4, "end": 300, "runway": "01"},  # nor that this one will be rejected
+        {"start": -6, "end": -6, "runway": "01"},  # it ended, but has no taxi time
+        {"start": 0, "runway": "01"},  # nor that this one starts
+        {"start": -3, "runway": "19"},
+        {"start": -2, "runway": "01", "direction": "arrival"},
+    )
+    seen = {
+        name: values[0]
+        for name, values in numbers(traffic, log({"start": 0, "runway": "01"})).items()
+    }
+    assert seen["own_way_taxiing"] == 3
+    assert seen["runway_own_way_taxiing"] == 2
+    assert seen["runway_other_way_taxiing"] == 1
+    assert seen["runway_own_way_mean_age"] == 8 * 60
+    assert seen["runway_own_way_overdue"] == 2 * 60
+    assert seen["runway_own_way_since_start"] == 4 * 60
+    assert seen["runway_own_way_ended_in_15"] == 3
+    assert seen["runway_own_way_excess_of_3"] == pytest.approx((300 + 420) / 2.5)
+    assert seen["runway_own_way_spacing_30"] == (180 + 120) / 2
+    assert np.isnan(seen["stand_own_way_taxiing"])  # it has no stand, which is not an empty one
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_counts_equal_a_plain_loop(seed):
+    random = np.random.default_rng(seed)
+    rows = [
+        {
+            "start": int(start),
+            "end": None
+            if random.random() < 0.1
+            else int(start + random.choice([0, 5, 9, 30, 250])),
+            "runway": str(random.choice(["01", "19"])),
+            "direction": str(random.choice(["departure", "arrival"])),
+        }
+        for start in random.integers(0, 500, 150)
+    ]
+    seen = numbers(log(*rows), log(*rows))
+    for number, own in enumerate(rows):
+        now = own["start"]
+        alike = [
+            r for r in rows if (r["runway"], r["direction"]) == (own["runway"], own["direction"])
+        ]
+        started = [r for r in alike if r["start"] < now]
+        ended = [
+            r
+            for r in started
+            if r["end"] is not None and r["end"] < now and r["end"] <= r["start"] + 240
+        ]
+        taxiing = [r for r in started if r not in ended and now <= r["start"] + 240]
+        assert seen["runway_own_way_taxiing"][number] == len(taxiing)
+        assert seen["runway_own_way_ended_in_60"][number] == sum(
+            r["end"] >= now - 60 for r in ended
+        )
+        assert seen["runway_own_way_started_in_15"][number] == sum(
+            r["start"] >= now - 15 for r in started
+        )
+
+
+def test_flows_equal_the_flow_tables(home, week):
+    airport, links = (Warehouse(home).read(table, CODE) for table in (AIRPORT_FLOW, LINK_FLOW))
+    slots = airport["slot_end"].dt.epoch("s").to_numpy() // SLOT_S - 1
+    flows = count_flows(week.scene, slots, np.arange(len(week.site.router.successors)))
+    expected = np.zeros_like(flows)
+    expected[
+        slots.searchsorted(links["slot_end"].dt.epoch("s") // SLOT_S - 1), links["link_id"]
+    ] = links["flow"]
+    expected[:, -1] = airport["flow"]
+    assert expected[:, :-1].any()
+    np.testing.assert_array_equal(flows, expected)
+
+
+def test_slots_in_a_gap_or_beyond_the_log_are_not_recorded():
+    scene = scene_of(log(*({"start": m, "end": m + 10} for m in (0, 60, 24 * 60, 25 * 60))))
+    minutes = np.array([-10, 30, 10 * 60, 24 * 60 + 30, 25 * 60 + 5])
+    assert is_recorded(scene, (NOW + 60 * minutes) // SLOT_S).tolist() == [
+        False,
+        True,
+        False,
+        True,
+        False,
+    ]
+
+
+def test_weather_is_the_last_observed_strictly_before_and_goes_stale():
+    rows = [{"time": NOON + timedelta(hours=h), "temperature_c": h, "snow": h == 0} for h in (1, 0)]
+    now = NOW + np.array([0, 1, HOUR, HOUR + 1, 5 * HOUR])
+    seen = Weather.of(pl.DataFrame(rows, schema=WEATHER.schema)).at(now, np.ones(5, bool))
+    np.testing.assert_array_equal(seen["temperature_c"], [np.nan, 0, 0, 1, np.nan])
+    np.testing.assert_array_equal(seen["snowed"], [np.nan, 1, 1, 1, np.nan])
+
+
+def test_habits_recover_a_stands_effect_and_never_read_a_flights_own_day():
+    starts = [day * 24 * 60 + 5 * step for day in range(6) for step in range(120)]
+    rows = (
+        {"start": m, "end": m + (20 if m % 2 else 10), "stand": "AB"[m % 2], "runway": "01"}
+        for m in starts
+    )
+    flights, queue = Flights.of(log(*rows), SITE), np.zeros(len(starts))
+    usual = Habits.fit(flights, queue).usual_s(flights)
+    np.testing.assert_allclose(usual, flights.taxi_s, rtol=0.03)
+
+    that_day = flights.start // DAY == NOW // DAY + 2
+    slower = Habits.fit(replace(flights, taxi_s=flights.taxi_s * (1 + that_day)), queue)
+    np.testing.assert_allclose(slower.usual_s(flights)[that_day], usual[that_day], atol=1)
+    assert (slower.usual_s(flights)[~that_day] > usual[~that_day]).all()
+
+
+STEADY = [{"start": m, "end": m + 15} for m in range(-24 * 60, 0, 2)]  # 7 or 8 are always taxiing
+
+
+@pytest.mark.parametrize(
+    ("rows", "queue", "finished", "minutes_ahead"),
+    [
+        (STEADY, True, True, 0),
+        ([r for r in STEADY if r["end"] < 0], False, True, 0),
+        ([r for r in STEADY if r["end"] >= 0], True, False, 0),
+        (
+            [r | {"end": r["end"] if r["end"] < -40 else None} for r in STEADY if r["start"] < -40],
+            True,
+            True,
+            41,
+        ),
+        ([r for r in STEADY if r["end"] < -90], False, False, 0),
+        (STEADY[-2:], False, False, 0),
+        ([], False, False, 0),
+    ],
+    ids=["whole", "finished", "taxiing", "stopped", "stopped long ago", "a few", "none"],
+)
+def test_what_a_request_leaves_out_is_noticed(rows, queue, finished, minutes_ahead):
+    rhythm = Rhythm.fit(Flights.of(log(*STEADY), SITE))
+    sight = Sight.of(scene_of(log(*rows)), rhythm, Flights.of(log({"start": 0}), SITE), 0)
+    assert (sight.queue[0], sight.finished[0]) == (queue, finished)
+    assert round((NOW - sight.now[0]) / 60) == minutes_ahead
+
+
+def test_a_quiet_airport_with_no_queue_is_believed():
+    quiet = log(*({"start": m, "end": m + 10} for m in range(-24 * 60, -20, 30)))
+    rhythm = Rhythm.fit(Flights.of(quiet, SITE))
+    assert Sight.of(scene_of(quiet), rhythm, Flights.of(log({"start": 0}), SITE), 0).live[0]
+
+
+def test_a_requests_rows_replace_the_same_flights_of_the_history():
+    history = log(
+        {"callsign": "MOVED", "start": -10, "end": 5},
+        {"callsign": "MOVED", "start": -200, "end": -190},  # its earlier leg
+        {"callsign": "PLANNED", "start": -5},
+        {"callsign": "OTHER", "start": -7},
+    )
+    asked = log({"callsign": "MOVED", "start": -8}, {"callsign": "PLANNED", "target": 10})
+    known = merged(asked, history, timedelta(hours=4))
+    minutes = (known["start_time"] - NOON).dt.total_minutes()
+    assert list(zip(known["callsign"], minutes, strict=True)) == [
+        ("MOVED", -200),
+        ("MOVED", -8),
+        ("OTHER", -7),
+    ]
