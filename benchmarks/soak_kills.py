@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import uuid
 from collections import Counter
 from pathlib import Path
 
@@ -87,7 +88,7 @@ def soak(trained: Home, folder: Path, kills: int, seed: int = 0) -> Counter[str]
     while survived.total() < kills:
         phase = list(PHASES)[survived.total() % len(PHASES)]
         turn, length = chance.choice(list(enumerate(lengths[phase])))
-        home = copy_of(before, folder / "killed")
+        home = copy_of(before, folder / uuid.uuid4().hex)
         if kill_during(home, phase, turn, chance.uniform(0, length)):
             all_tables(home)
             AirOps(home.root).taxi_champion(CODE)

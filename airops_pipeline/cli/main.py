@@ -1,5 +1,6 @@
 """The entry point: the list of commands, progress lines and error messages."""
 
+import gc
 import logging
 import sys
 
@@ -38,6 +39,7 @@ app.add_typer(predict, name="predict")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, the collector takes a fifth of the time of importing
     progress = logging.StreamHandler()
     progress.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     logger = logging.getLogger("airops_pipeline")

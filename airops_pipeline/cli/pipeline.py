@@ -58,13 +58,16 @@ def run(
 
 def forget(
     file: Annotated[str, typer.Argument(help="A file that is or was in the inbox.")],
+    delivery: Annotated[
+        int | None, typer.Option(help="Only this version of it, by its number in `deliveries`.")
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     """Withdraw every row that a wrong file brought, and refresh the tables."""
     from airops_pipeline.ingest import inbox
 
     opened = open_home(home)
-    out.print(f"Forgot {inbox.forget(opened, file)} version(s) of {file}.")
+    out.print(f"Forgot {inbox.forget(opened, file, delivery)} version(s) of {file}.")
     bring_up_to_date(opened, Only.TABLES)
 
 

@@ -8,6 +8,7 @@ from functools import partial
 import polars as pl
 
 from airops_pipeline.home import Home
+from airops_pipeline.monitoring.recipes import IS_LOST
 from airops_pipeline.surface.recipes import RECENT_DAYS as GAP_DAYS
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -64,7 +65,8 @@ def _faulty_days(check: str, home: Home) -> list[str]:
 
 def _leaky_files(home: Home) -> list[str]:
     warehouse = Warehouse(home)
-    lost = warehouse.read(REJECTED_ROWS, columns=["delivery"]).group_by("delivery").len("lost")
+    rejected = warehouse.read(REJECTED_ROWS, columns=["delivery"], where=IS_LOST)
+    lost = rejected.group_by("delivery").len("lost")
     files = warehouse.read(DELIVERIES).join(lost, on="delivery").sort("delivery")
     leaky = files.filter(pl.col("lost") > MOST_REJECTED_IN_FILE * pl.col("rows"))
     return [

@@ -74,14 +74,17 @@ def _implausible(flights: pl.DataFrame, period: pl.Expr) -> pl.DataFrame:
 
 
 def too_many_rejected(flights: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:
+    """Rejected rows stay on record after their day is replaced, so it must also be left thin."""
     kept = flights.group_by(day=pl.col("start_time").dt.date()).agg(kept=pl.len())
     lost, rows = pl.col("lost"), pl.col("lost") + pl.col("kept").fill_null(0)
+    usual = kept.select(pl.median("kept").fill_null(1)).item()
     return (
         rejected.drop_nulls("day")
         .group_by("day")
         .agg(lost=pl.len())
         .join(kept, on="day", how="left")
         .filter(lost >= FEWEST_FLIGHTS, lost > MOST_REJECTED * rows)
+        .filter(pl.col("kept").fill_null(0) < (1 - MOST_REJECTED) * usual)
         .select("day", detail=pl.format("{} of {} rows were rejected", lost, rows))
     )
 

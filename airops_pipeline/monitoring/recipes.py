@@ -5,12 +5,16 @@ from datetime import date
 import polars as pl
 
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.merging import REPLACED
 from airops_pipeline.monitoring import faults
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+# A row that a later one corrects is listed as rejected too, but nothing was lost with it.
+IS_LOST = ~pl.col("reason").str.starts_with(REPLACED.partition("{")[0])
 
 
 def day_faults(home: Home, airport: str) -> Recipe:
@@ -26,7 +30,7 @@ def day_faults(home: Home, airport: str) -> Recipe:
     def compute(_: date) -> list[pl.DataFrame]:
         zone = home.timezone(airport)
         flights = warehouse.read(FLIGHTS, airport, columns=["direction", "start_time", "taxi_s"])
-        rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"])
+        rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"], where=IS_LOST)
         found = {
             ("rejected_share", True): faults.too_many_rejected(flights, rejected),
             ("plausible_times", True): faults.implausible_times(flights, zone),

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
@@ -48,7 +49,7 @@ def build_definitions(
     deployment = Deployment(Path(home).expanduser().resolve(), prefix)
     assets = build_assets(deployment)
 
-    def job(name: str, description: str, steps: Collection[str]) -> dg.UnresolvedAssetJobDefinition:
+    def job(name: str, description: str, steps: Collection[str]) -> Any:
         return dg.define_asset_job(
             deployment.name(name),
             [asset for step in steps for asset in assets[step]],

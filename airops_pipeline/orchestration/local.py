@@ -14,6 +14,7 @@ from airops_pipeline.orchestration.automation import call_webhook, causes
 from airops_pipeline.orchestration.deployment import Deployment, Recompute
 from airops_pipeline.orchestration.factory import build_assets, own_executor, steps_for
 from airops_pipeline.orchestration.housekeeping import dagster_home
+from airops_pipeline.orchestration.quick_sqlite import quick_sqlite
 from airops_pipeline.orchestration.steps import STEPS
 from airops_pipeline.packaged import DAGSTER_YAML
 
@@ -55,7 +56,7 @@ def run(home: Home, only: str | None = None) -> Result:
     if not home.airports():  # even an idle step takes a tenth of a second
         steps -= {step.name for step in STEPS if step.per_airport} | {"taxi_time_model"}
     arguments: Any = (str(home.root), sorted(steps))
-    with open_instance(home) as instance:
+    with quick_sqlite(dagster_home(home)), open_instance(home) as instance:
         if own_executor(Deployment(home.root)) is dg.in_process_executor:
             job = build_job(*arguments)
             events: Any = job.execute_in_process(QUIET, instance, raise_on_error=False)

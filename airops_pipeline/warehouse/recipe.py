@@ -3,10 +3,14 @@
 import hashlib
 import json
 import logging
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
+from threading import Lock
 
 import polars as pl
 
@@ -17,7 +21,7 @@ from airops_pipeline.warehouse.table import Table
 
 log = logging.getLogger(__name__)
 
-PROGRESS_DAYS = 50  # a line of progress for every so many days
+PROGRESS_S = 5  # between lines of progress
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,11 @@ class Recipe:
     compute: Callable[[date], Sequence[pl.DataFrame]]
     other_scopes: Mapping[Table, str] = field(default_factory=dict)  # where recipes share a table
     settled_before: date = date.min  # earlier days can no longer be computed, and stay as they are
+    thread_safe: bool = False  # whether `compute` may run for two parts at once
+
+    @property
+    def outputs(self) -> list[tuple[Table, str]]:
+        return [(table, self.other_scopes.get(table, self.scope)) for table in self.tables]
 
 
 @dataclass(frozen=True)
@@ -63,11 +72,10 @@ def refresh(
     `force` is a first and a last day to recompute whatever their fingerprints say.
     """
     first, scope = recipe.tables[0], recipe.scope
-    outputs = [(table, recipe.other_scopes.get(table, scope)) for table in recipe.tables]
     with warehouse.home.lock(f"{first.name}-{scope}-{shard.index}"):
         version = code_version(first.group), [str(table.schema) for table in recipe.tables]
         wanted = {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
-        stored = [warehouse.stamps(*output) for output in outputs]
+        stored = [warehouse.stamps(*output) for output in recipe.outputs]
         forced = _covering(wanted.keys(), *force) if force else set()
 
         def is_stale(day: date) -> bool:
@@ -79,16 +87,30 @@ def refresh(
             return shard.holds(day) and day >= recipe.settled_before
 
         stale = [day for day in sorted(wanted) if is_ours(day) and is_stale(day)]
-        for done, day in enumerate(stale, 1):
-            for output, frame in zip(outputs, recipe.compute(day), strict=True):
-                warehouse.write(*output, day, frame, wanted[day])
-            if done % PROGRESS_DAYS == 0:
-                log.info("%s (%s): %d of %d days", first.name, scope, done, len(stale))
+        _compute(warehouse, recipe, {day: wanted[day] for day in stale})
         gone = [day for day in set().union(*stored) - set(wanted) if is_ours(day)]
         for day in gone:
-            for output in outputs:
+            for output in recipe.outputs:
                 warehouse.drop(*output, day)
     return sorted(stale + gone)
+
+
+def _compute(warehouse: Warehouse, recipe: Recipe, fingerprints: Mapping[date, str]) -> None:
+    """Two days are in hand at a time, so that one is written while the next is computed."""
+    turn = nullcontext() if recipe.thread_safe else Lock()
+
+    def make(day: date) -> None:
+        with turn:
+            frames = recipe.compute(day)
+        for output, frame in zip(recipe.outputs, frames, strict=True):
+            warehouse.write(*output, day, frame, fingerprints[day])
+
+    name, said = f"{recipe.tables[0].name} ({recipe.scope})", time.monotonic()
+    with ThreadPoolExecutor(2) as pool:
+        for done, _ in enumerate(pool.map(make, fingerprints), 1):
+            if time.monotonic() - said > PROGRESS_S:
+                log.info("%s: %d of %d days", name, done, len(fingerprints))
+                said = time.monotonic()
 
 
 def _covering(parts: Collection[date], first: date, last: date) -> set[date]:

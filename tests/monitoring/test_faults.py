@@ -55,10 +55,12 @@ def test_beijings_snow_days_pass(shared):
     assert faults.implausible_times(real.filter(TAXI > 0), "Asia/Shanghai").is_empty()
 
 
-def test_a_day_that_lost_over_a_quarter_of_its_rows_fails(flights):
-    rejected = pl.DataFrame({"day": [DAYS[0]] * 147 + [DAYS[1]] * 146 + [None] * 500})
-    found = faults.too_many_rejected(flights, rejected)
-    assert found.rows() == [(DAYS[0], "147 of 587 rows were rejected")]
+def test_a_day_that_lost_over_a_quarter_of_its_rows_fails_until_it_is_replaced(flights):
+    rejected = pl.DataFrame({"day": [DAYS[0]] * 200 + [DAYS[1]] * 50 + [None] * 500})
+    thinned = flights.filter((DAYS[1] < DAY) | (pl.int_range(pl.len()).over(DAY) < 240))
+    found = faults.too_many_rejected(thinned, rejected)
+    assert found.rows() == [(DAYS[0], "200 of 440 rows were rejected")]
+    assert faults.too_many_rejected(flights, rejected).is_empty()
 
 
 def test_only_busy_hours_can_be_missing(flights):
