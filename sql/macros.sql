@@ -14,8 +14,12 @@ CREATE MACRO nearest(clock, anchor) AS
 
 -- Whether an ICAO or IATA code names the airport of the file's folder.
 CREATE MACRO is_here(code) AS
-    list_contains(getvariable('codes'), upper(code));
+    list_contains(getvariable('codes'), upper(rtrim(code, '.')));
 
 -- Rounded, so that a value which was converted to metres comes back exactly as it was.
 CREATE MACRO feet(metres) AS round(metres / 0.3048, 6);
 CREATE MACRO knots(metres_per_second) AS round(metres_per_second * 3600 / 1852, 9);
+
+-- A flight's number as text: 0006 is 6, and a spreadsheet's 1,511 or 1511.0 is 1511.
+CREATE MACRO bare_number(written) AS
+    regexp_replace(regexp_replace(written, '[.,]0{1,2}$', ''), '^0+\B|[., ]', '', 'g');

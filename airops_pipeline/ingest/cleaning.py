@@ -86,9 +86,7 @@ def _once_each(rows: pl.DataFrame) -> tuple[Reports, pl.DataFrame]:
 
 
 def _absurd(reports: Reports) -> Mask:
-    lowest, highest = ALTITUDES_FT
-    is_absurd: Mask = (reports.altitude < lowest) | (reports.altitude > highest)
-    return is_absurd
+    return (reports.altitude < ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
 
 
 def _jumps(reports: Reports) -> Mask:
@@ -96,8 +94,9 @@ def _jumps(reports: Reports) -> Mask:
     since = reports.seconds[reports.first_seen]
 
     def is_reachable(first: Indices, second: Indices) -> Mask:
-        seconds = np.minimum(reports.seconds[second] - since[first], 2 * SILENCE_S) + JITTER_S
-        return reports.distance_nm(first, second) <= FASTEST_KT / 3600 * seconds + POSITION_NOISE_NM
+        seconds: Floats = np.minimum(reports.seconds[second] - since[first], 2 * SILENCE_S)
+        reach_nm = FASTEST_KT / 3600 * (seconds + JITTER_S) + POSITION_NOISE_NM
+        return reports.distance_nm(first, second) <= reach_nm
 
     return _glitches(np.arange(len(since)), reports.seconds, is_reachable)
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 import polars as pl
-import polars.selectors as cs
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import known_airports
@@ -62,7 +61,9 @@ def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:
         return [name for name, column in reader.columns.items() if column.type == wanted]
 
     if reader.no_value:
-        cells.frame = cells.frame.with_columns(_without(reader.no_value, cs.string()))
+        cells.frame = cells.frame.with_columns(
+            _without(reader.no_value, column) for column in cells.frame if column.dtype == pl.String
+        )
     columns = {"row": cells.frame["row"], **cells.numbers(of_type("number"))}
     columns |= {name: cells.flags(name) for name in of_type("flag")}
     columns |= {name: cells.clocks(name) for name in of_type("clock")}
@@ -71,18 +72,20 @@ def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:
         columns[name] = (
             clocks.instants(times, cells.style.zone).first if has_offsets else times.local
         )
-    texts = cells.frame.select(
-        _without(NO_VALUE, pl.col(name)) for name in of_type("text") if name in cells.frame
-    )
-    absent = [name for name in of_type("text") if name not in texts]
-    return pl.DataFrame(columns | texts.to_dict()).with_columns(
-        pl.lit(None, pl.String).alias(name) for name in absent
-    )
+    for name in of_type("text"):
+        given = cells.frame.get_column(name, default=None)
+        absent = pl.Series(dtype=pl.String).clear(cells.frame.height)
+        columns[name] = absent if given is None else _without(NO_VALUE, given)
+    return pl.DataFrame(columns)
 
 
-def _without(words: Sequence[str], cells: pl.Expr) -> pl.Expr:
-    bare = cells.cast(pl.String).str.strip_chars()
-    return pl.when(~bare.str.to_uppercase().is_in(words)).then(bare).name.keep()
+def _without(words: Sequence[str], cells: pl.Series) -> pl.Series:
+    """As text with no padding or full-width letters, and null where it is one of the words."""
+    cells = cells.cast(pl.String)
+    if cells.str.len_bytes().sum() != cells.str.len_chars().sum():  # ASCII is spared the work
+        cells = cells.str.normalize("NFKC")
+    cells = cells.str.strip_chars()
+    return cells.zip_with(~cells.str.to_uppercase().is_in(words), cells.clear(1))
 
 
 @cache

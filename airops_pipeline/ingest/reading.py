@@ -140,21 +140,24 @@ def checked(cells: Cells, kind: str, codes: list[str]) -> tuple[pl.DataFrame, li
     rows = rows.hstack([*kept, cells.reasons])
     if not (codes and cells.has("airport")):
         return rows, []
-    airports = cells.texts("airport")
+    airports = cells.texts("airport").str.strip_chars_end(".")
     is_here = airports.is_in(codes).fill_null(True)
     return rows.filter(is_here), airports.filter(~is_here).unique().sort().to_list()
 
 
-def read_sheets(path: Path, task: Task) -> Iterator[Sheet | AirOpsError]:
+def read_sheets(
+    path: Path, task: Task, within: Path | None = None
+) -> Iterator[Sheet | AirOpsError]:
     """Each table of a file, or why it cannot be read. Read one before asking for the next.
 
-    Notes that come with the data, such as a workbook's cover sheet, are passed over.
+    Notes that come with the data, such as a workbook's cover sheet, are passed over. What is
+    unpacked lies `within` a folder meanwhile, by default the system's temporary one.
     """
     readers = readers_for(task.kind, task.own_readers)
     encoding = task.rule.encoding or task.settings.encoding
     strangers: list[AirOpsError] = []
     members = 0
-    with tempfile.TemporaryDirectory(prefix="airops-") as scratch, explained():
+    with tempfile.TemporaryDirectory(prefix="airops-", dir=within) as scratch, explained():
         unpacker = Unpacker(Path(scratch), task.settings.largest_unpacked_gb)
         for member in unpacker.members(path):
             members += 1

@@ -62,7 +62,12 @@ class _Days:
         tables = KINDS[self.kind].table, REJECTED_ROWS
         share = {REJECTED_ROWS: "-".join(filter(None, [self.kind, self.airport]))}
         return Recipe(
-            tables, self.airport or ALL, self.fingerprints, self.compute, other_scopes=share
+            tables,
+            self.airport or ALL,
+            self.fingerprints,
+            self.compute,
+            other_scopes=share,
+            thread_safe=True,
         )
 
     def fingerprints(self) -> dict[date, str]:

@@ -64,7 +64,7 @@ def staged_rows(archive: Archive, delivery: Delivery, day: date) -> pl.LazyFrame
 def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
     problems, stagers = [], []
     try:
-        for sheet in read_sheets(path, task):
+        for sheet in read_sheets(path, task, within=folder):  # swept up if the run is killed
             if isinstance(sheet, AirOpsError):
                 problems.append(str(sheet))
                 continue

@@ -4,7 +4,7 @@
 -- kind: flights
 -- timezone: local
 -- date order: month-first
--- needs: carrier_code, date_mm_dd_yyyy (time), flight_number (number), origin_airport
+-- needs: carrier_code, date_mm_dd_yyyy (time), flight_number, origin_airport
 -- needs: scheduled_arrival_time (clock), taxi_in_time_minutes (number)
 -- needs one of: scheduled_elapsed_time_minutes (number), actual_elapsed_time_minutes (number)
 -- needs one of: wheels_on_time (clock), actual_arrival_time (clock)
@@ -31,7 +31,7 @@ WITH planned AS (
 
 SELECT
     row,
-    carrier_code || flight_number::BIGINT AS callsign,
+    carrier_code || bare_number(flight_number) AS callsign,
     carrier_code AS airline,
     'arrival' AS direction,
     origin,

@@ -3,12 +3,12 @@
 -- kind: flights
 -- timezone: local
 -- date order: month-first
--- needs: carrier_code, date_mm_dd_yyyy (time), flight_number (number), destination_airport
+-- needs: carrier_code, date_mm_dd_yyyy (time), flight_number, destination_airport
 -- needs: scheduled_departure_time (clock), taxi_out_time_minutes (number)
 -- needs one of: actual_departure_time (clock), wheels_off_time (clock), departure_delay_minutes (number)
 SELECT
     row,
-    carrier_code || flight_number::BIGINT AS callsign,
+    carrier_code || bare_number(flight_number) AS callsign,
     carrier_code AS airline,
     'departure' AS direction,
     getvariable('airport') AS origin,

@@ -6,14 +6,14 @@
 -- needs: fl_date | flightdate (time), origin, dest, crs_dep_time (clock)
 -- needs: op_unique_carrier | reporting_airline | op_carrier | operating_airline | unique_carrier | iata_code_reporting_airline | carrier | airline_code | mkt_unique_carrier
 -- needs one of: dep_time (clock) + taxi_out (number), dep_time + wheels_off (clock), wheels_off + taxi_out, wheels_on (clock) + taxi_in (number), wheels_on + arr_time (clock), arr_time + taxi_in
--- may have: op_carrier_fl_num | flight_number_reporting_airline | flight_number_operating_airline | fl_num | flightnum | fl_number | mkt_carrier_fl_num (number)
+-- may have: op_carrier_fl_num | flight_number_reporting_airline | flight_number_operating_airline | fl_num | flightnum | fl_number | mkt_carrier_fl_num
 -- may have: tail_num | tail_number, dep_delay (number), crs_arr_time (clock), arr_delay (number)
 -- may have: actual_elapsed_time | elapsed_time (number), div_actual_elapsed_time (number)
 WITH planned AS (
     SELECT
         source.*,
         op_unique_carrier AS airline,
-        op_unique_carrier || coalesce(op_carrier_fl_num::BIGINT::TEXT, tail_num, dest) AS callsign,
+        op_unique_carrier || coalesce(bare_number(op_carrier_fl_num), tail_num, dest) AS callsign,
         coalesce(home.icao, origin) AS origin_icao,
         coalesce(away.icao, dest) AS dest_icao,
         timezone(coalesce(home.timezone, getvariable('timezone')), fl_date::DATE + crs_dep_time) AS scheduled_out,

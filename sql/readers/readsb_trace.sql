@@ -1,7 +1,7 @@
 -- A trace of one aircraft from readsb or ADS-B Exchange. A row's number is its place in the trace.
 -- A point is [seconds, latitude, longitude, feet or "ground", knots, track, flags, ft/min, details].
 -- kind: tracks
--- needs: icao, timestamp (number), trace
+-- needs: icao, timestamp (time), trace
 WITH points AS (
     SELECT
         icao, timestamp, ordinality AS place, point,
@@ -15,7 +15,7 @@ WITH points AS (
 SELECT
     place AS row,
     point::TEXT AS record,
-    timestamp + (point ->> 0)::DOUBLE AS timestamp,
+    timestamp + to_milliseconds(round(1000 * (point ->> 0)::DOUBLE)) AS timestamp,
     icao AS icao24,
     -- Only every few points carry the details.
     coalesce(

@@ -66,8 +66,8 @@ UA,01/02/2024,0011,ORD,09:00,00:00,0,0
     arrivals = f"""Destination {start}Origin Airport,Scheduled Arrival Time,\
 Scheduled Elapsed Time (Minutes),Actual Elapsed Time (Minutes),Arrival Delay (Minutes),\
 Wheels-on Time,Taxi-In time (Minutes)
-UA,01/03/2024,20,HNL,06:30,400,390,-10,06:12,8
-UA,01/05/2024,21,BOS,00:10,270,255,-15,23:50,5
+UA,01/03/2024,20.0,HNL,06:30,400,390,-10,06:12,8
+UA,01/05/2024,1.021,BOS,00:10,270,255,-15,23:50,5
 UA,01/07/2024,22,ORD,21:00,150,0,0,01:30,6
 UA,03/09/2024,23,HNL,10:10,400,400,0,10:00,10
 """
@@ -75,7 +75,7 @@ UA,03/09/2024,23,HNL,10:10,400,400,0,10:00,10
     assert movements(desk, files) == [
         ("UA10", "departure", "2024-01-03 07:00", 720),
         ("UA20", "arrival", "2024-01-04 13:12", 480),
-        ("UA21", "arrival", "2024-01-06 06:50", 300),
+        ("UA1021", "arrival", "2024-01-06 06:50", 300),
         ("UA22", "arrival", "2024-01-08 08:30", 360),
         ("UA23", "arrival", "2024-03-10 16:00", 600),
     ]
@@ -106,7 +106,7 @@ def test_acdm_movements_turn_rounds_and_whole_flights(desk):
         "OUT,,,10:00,10:10,,",
         "IN,,,,,11:00,11:05",
         "TURN,EGLL,LEMD,13:00,13:12,12:00,12:04",
-        "LEAVES,ORY,LEMD,14:00,14:15,16:00,16:07",
+        "LEAVES,\N{FULLWIDTH LATIN CAPITAL LETTER O}ry.,LEMD,14:00,14:15,16:00,16:07",
         "COMES,LEMD,LFPO,15:00,15:20,17:00,17:06",
         "ELSEWHERE,LEMD,EGLL,15:00,15:20,17:00,17:06",
         "UNCLEAR,,,18:00,18:20,20:00,20:06",
