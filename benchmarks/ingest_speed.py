@@ -3,7 +3,7 @@
     python -m benchmarks.ingest_speed [--days 30]
 
 The Swiss day is repeated under new dates. Ingest is all of archiving, reading, checking, cleaning
-and writing `tracks`. Each side runs in a process of its own, and its start-up is not counted.
+and writing the table. Each side runs in a process of its own, and its start-up is not counted.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 
 import duckdb
@@ -24,7 +25,6 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest import inbox, recipes
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.ingest import TRACKS
 from benchmarks.common import print_table, shared, timed
 
 DAY_MS = 86_400_000
@@ -56,36 +56,49 @@ def opensky(day: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-INPUTS = {
-    "CSV, our columns": ("tracks.csv", ours, pl.LazyFrame.sink_csv),
-    "CSV, OpenSky": ("tracks.csv", opensky, pl.LazyFrame.sink_csv),
-    "Parquet": ("tracks.parquet", ours, pl.LazyFrame.sink_parquet),
-    "JSON lines": ("tracks.json", ours, pl.LazyFrame.sink_ndjson),
+def tracks(columns: Callable[[pl.LazyFrame], pl.LazyFrame], days: int) -> pl.LazyFrame:
+    day = pl.read_json(gzip.decompress(shared("data/switzerland/tracks.json.gz").read_bytes()))
+    later = (day.lazy().with_columns(pl.col("timestamp") + n * DAY_MS) for n in range(days))
+    return pl.concat(map(columns, later))
+
+
+def flights() -> pl.LazyFrame:
+    """A year: Beijing's two months, six times."""
+    log = pl.scan_csv(shared("data/beijing/flights_march_april.csv"), infer_schema=False)
+    times = pl.selectors.ends_with("_time").str.to_datetime()
+    return pl.concat(log.with_columns(times + timedelta(days=62 * n)) for n in range(6))
+
+
+INPUTS: dict[str, Callable[[Path, int], object]] = {
+    "Tracks, CSV": lambda path, days: tracks(ours, days).sink_csv(path / "a.csv"),
+    "Tracks, OpenSky CSV": lambda path, days: tracks(opensky, days).sink_csv(path / "a.csv"),
+    "Tracks, Parquet": lambda path, days: tracks(ours, days).sink_parquet(path / "a.parquet"),
+    "Tracks, JSON": lambda path, days: tracks(ours, days).sink_ndjson(path / "a.json"),
+    "Flights, CSV": lambda path, _: flights().sink_csv(path / "a.csv"),
 }
 
 
 def write(root: Path, name: str, days: int) -> None:
-    file, columns, sink = INPUTS[name]
-    swiss = gzip.decompress(shared("data/switzerland/tracks.json.gz").read_bytes())
-    day = pl.read_json(swiss).lazy()
-    (root / "inbox/tracks").mkdir(parents=True)
+    folder = root / ("inbox/tracks" if name.startswith("Tracks") else "inbox/flights/ZBAA")
+    folder.mkdir(parents=True)
     (root / "airops.toml").touch()
-    later = (day.with_columns(pl.col("timestamp") + n * DAY_MS) for n in range(days))
-    sink(pl.concat(map(columns, later)), root / "inbox/tracks" / file)
+    INPUTS[name](folder, days)
 
 
 def copy(root: Path) -> int:
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
-    query = f"COPY (FROM '{next(root.glob('inbox/tracks/*'))}') TO '{root / 'copy.parquet'}'"
+    query = f"COPY (FROM '{next(root.glob('inbox/**/a.*'))}') TO '{root / 'copy.parquet'}'"
     return connection.execute(query).fetchall()[0][0]
 
 
 def ingest(root: Path) -> int:
     home = Home(root).open()
     inbox.receive(home)
-    refresh(Warehouse(home), recipes.tracks(home))
-    return sum(stamp.rows for stamp in Warehouse(home).stamps(TRACKS).values())
+    warehouse = Warehouse(home)
+    recipe = recipes.flight_log(home, "ZBAA") if home.airports() else recipes.tracks(home)
+    refresh(warehouse, recipe)
+    return sum(stamp.rows for stamp in warehouse.stamps(recipe.tables[0], recipe.scope).values())
 
 
 def measure(root: Path, side: Callable[[Path], int]) -> None:
@@ -112,10 +125,10 @@ def compare(name: str, days: int, repeats: int) -> dict[str, object]:
         options = ["--root", root, "--inputs", name, "--days", str(days)]
         timed(sys.executable, "-m", __spec__.name, "--side", "write", *options)
         bare, own = best(root, "copy", repeats), best(root, "ingest", repeats)
-    assert own["rows"] > 0.99 * bare["rows"], "ingest lost reports"
+    assert own["rows"] > 0.99 * bare["rows"], "ingest lost rows"
     return {
         "Input": name,
-        "Reports": f"{bare['rows']:,}",
+        "Rows": f"{bare['rows']:,}",
         "Copy (s)": f"{bare['wall']:.1f}",
         "Ingest (s)": f"{own['wall']:.1f}",
         "Ratio": f"{own['wall'] / bare['wall']:.1f}",

@@ -92,9 +92,11 @@ class _Days:
 
         def rows_of(delivery: Delivery, on: date) -> pl.LazyFrame:
             rows = staged_rows(archive, delivery, on)
-            return (
-                rows if on == day else rows.filter(is_good, moment.is_between(*self._window(day)))
-            )
+            if on == day:
+                return rows
+            # Polars takes a millisecond to make a literal of a datetime with a zone.
+            begin, end = (1000 * int(edge.timestamp()) for edge in self._window(day))
+            return rows.filter(is_good, moment.dt.epoch("ms").is_between(begin, end))
 
         staged = pl.concat(rows_of(delivery, on) for delivery, on in inputs).collect()
         unread = staged.drop_nulls("reason")

@@ -118,7 +118,7 @@ def _mapping_to_paste(nearest: Match, missing: list[str], file: str) -> list[str
     lines = ["[[ingest.files]]", f"match = {json.dumps(file, ensure_ascii=False)}"]
     for name in missing:
         # Only near spellings: a loose guess, pasted unread, would take a schedule for the facts.
-        guess = get_close_matches(plain(name), unused, n=1, cutoff=0.8)
+        guess = get_close_matches(plain(name), unused, n=1, cutoff=0.88)
         guess += [theirs for theirs in unused if len(theirs) > 2 and plain(name).startswith(theirs)]
         theirs = unused.pop(guess[0]) if guess else "?"
         lines.append(f"columns.{name} = {json.dumps(theirs, ensure_ascii=False)}")

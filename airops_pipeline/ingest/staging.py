@@ -23,7 +23,7 @@ from airops_pipeline.warehouse.store import WHOLE
 # A file in order of time is written as it comes. One that is not waits, lest every batch make a
 # small file for every day.
 FEW_DAYS = 3
-WAITING_ROWS = 1_500_000
+WAITING_MB = 100
 # Beyond both, the fault is likely in how the file is read and not in single rows.
 SUSPECT_SHARE = 1 / 3
 SUSPECT_ROWS = 20
@@ -141,7 +141,8 @@ class _Stager:
         self.has_data = self.has_data or bool(self.rows) or not furniture(batch.given, 0).all()
         self.other_airports.update(batch.other_airports)
         self.waiting.append(rows)
-        if rows["day"].n_unique() <= FEW_DAYS or sum(map(len, self.waiting)) >= WAITING_ROWS:
+        waiting_mb = sum(frame.estimated_size("mb") for frame in self.waiting)
+        if rows["day"].n_unique() <= FEW_DAYS or waiting_mb >= WAITING_MB:
             self._write()
 
     def _write(self) -> None:

@@ -165,6 +165,11 @@ def test_the_mapping_in_the_message_can_be_pasted(desk):
     assert desk.rows("flight_log", *COLUMNS) == FLIGHTS
 
 
+def test_the_mapping_offers_no_schedule_for_the_start(desk):
+    desk.run({FILE: LOG.replace("start_time", "s_arr_time")})
+    assert 'columns.start_time = "?"' in desk.problems[FILE]
+
+
 def test_columns_that_are_not_used_are_noted(desk):
     desk.run({FILE: LOG.replace("stand", "position")})
     assert desk["deliveries"]["note"].item() == "columns not used: position"
