@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 import polars as pl
+import pyarrow as pa
 from pydantic import TypeAdapter
 
 from airops_pipeline.home import Home
@@ -111,13 +112,16 @@ class Router:
         routes = flights.get_column("route", default=absent)
         dated = self._usual and "start_time" in flights
         days = flights["start_time"].dt.date() if dated else absent
-        asked = zip(
-            flights["direction"], flights["stand"], flights["runway"], routes, days, strict=True
-        )
+        columns = flights["direction"], flights["stand"], flights["runway"], routes, days
+        asked = zip(*(column.to_list() for column in columns), strict=True)
         numbers: dict[tuple[str, str, str, str, date], int] = {}
         rows = [numbers.setdefault(question, len(numbers)) for question in asked]
-        found = pl.DataFrame([self._route(*q) for q in numbers], ROUTE_COLUMNS, orient="row")
-        return flights.with_columns(found[rows])
+        found = [self._route(*question) for question in numbers]
+        links, metres, sources = zip(*found, strict=True) if found else ((), (), ())
+        # Arrow takes Python's lists in ten times as fast as Polars does.
+        lists = pl.Series(pa.array(links, pa.large_list(pa.int64())))
+        answers = dict(zip(ROUTE_COLUMNS, (lists, metres, sources), strict=True))
+        return flights.with_columns(pl.DataFrame(answers, ROUTE_COLUMNS)[rows])
 
     def _route(
         self,
