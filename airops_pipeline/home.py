@@ -90,11 +90,10 @@ class Home:
 
     def airports(self) -> list[str]:
         """Every airport that the settings name, the inbox has a folder for, or the tables hold."""
-        folders = [*self.inbox.glob("flights/*/"), *self.tables.glob("flight_log/*/")]
-        codes = {folder.name.upper() for folder in folders}
-        return sorted(
-            {*self.settings.airports, *filter(re.compile(AIRPORT_CODE).match, codes)} - {"ALL"}
-        )
+        places = ("inbox/flights", "inbox/weather", "tables/flight_log", "tables/weather")
+        folders = {f.name.upper() for place in places for f in self.root.glob(f"{place}/*/")}
+        codes = {name for name in folders - {"ALL"} if re.match(AIRPORT_CODE, name)}
+        return sorted({*self.settings.airports, *codes})
 
     def airport(self, code: str) -> AirportSettings:
         return self.settings.airports.get(code, AirportSettings())

@@ -1,6 +1,9 @@
 telemetry:
   enabled: false
 
+nux:  # the invitation to sign up that covers a new UI
+  enabled: false
+
 # Runs keep out of each other's way with file locks in the home, which a dead process cannot hold.
 # Dagster's own limit would also count runs whose process was killed, and in time start no more.
 concurrency:

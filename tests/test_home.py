@@ -26,8 +26,10 @@ def test_settings_saved_by_notepad_are_read(make_home):
 
 
 def test_a_folder_in_the_inbox_is_an_airport_in_its_own_zone(make_home):
-    home = make_home("[airports.ZBAA]", {"inbox/flights/KLGA/a.csv": ""})
-    assert home.airports() == ["KLGA", "ZBAA"]
+    home = make_home(
+        "[airports.ZBAA]", {"inbox/flights/KLGA/a.csv": "", "inbox/weather/kord/b.csv": ""}
+    )
+    assert home.airports() == ["KLGA", "KORD", "ZBAA"]
     assert home.timezone("KLGA") == "America/New_York"
     with pytest.raises(AirOpsError, match=r"\[airports.XXXX\]"):
         home.timezone("XXXX")

@@ -39,6 +39,7 @@ def up(
         "AIROPS_HOME": str(opened.root),
         "AIROPS_DAGSTER_URL": f"http://{host}:{port}",
         "DAGSTER_HOME": str(dagster_home(opened)),
+        "PYTHONWARNINGS": "ignore",  # the servers' own deprecations are nothing a user can mend
     }
     dagster = ["dagster", "dev", "-m", "airops_pipeline.definitions", "--log-level", "warning"]
     commands = [[*dagster, "--host", host, "--port", str(port)]]
@@ -53,6 +54,7 @@ def up(
         }
         mlflow = ["mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
         mlflow += ["--default-artifact-root", location.artifact_root(opened)]
+        mlflow += ["--uvicorn-opts", "--log-level warning"]
         commands.append([*mlflow, "--host", host, "--port", str(mlflow_port)])
     out.print(f"Dagster: http://{host}:{port}\nMLflow:  {mlflow_url}\nCtrl-C ends them.")
     _supervise(commands, environment, str(dagster_home(opened)))

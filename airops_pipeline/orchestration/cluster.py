@@ -1,6 +1,7 @@
 """Running on Dagster's Celery executor. It needs the `cluster` extra."""
 
 import os
+import warnings
 from typing import Any
 
 import dagster as dg
@@ -45,6 +46,7 @@ def executor(cluster: ClusterSettings) -> dg.ExecutorDefinition:
         raise AirOpsError(
             'airops.toml has a [cluster] table. Install the extra: pip install ".[cluster]"'
         ) from None
+    warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # it declares one for each step
     redis = {"env": BROKER}
     config = {"broker": redis, "backend": redis, "config_source": celery_settings(cluster)}
     configured: dg.ExecutorDefinition = celery_executor.configured(config, name="celery")

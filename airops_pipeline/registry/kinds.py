@@ -15,7 +15,7 @@ class Kind:
     name: str
     model_class: str
     serving_module: str
-    measure: str  # what the mean of its `Challenge.errors` is
+    measure: str  # how two means of its `Challenge.errors` are told
 
     def model_name(self, scope: str) -> str:
         return self.name if scope == ALL else f"{self.name}-{scope}"
@@ -28,11 +28,11 @@ TAXI = Kind(
     "taxi-time",
     "airops_pipeline.taxi.model:TaxiModel",
     "airops_pipeline.registry.serving.taxi",
-    measure="MAE in s",
+    measure="MAE {:.1f} s against {:.1f} s",
 )
 COMPLEXITY = Kind(
     "sector-complexity",
     "airops_pipeline.complexity.model:ComplexityModel",
     "airops_pipeline.registry.serving.complexity",
-    measure="ranked probability score",
+    measure="ranked probability score {:.4f} against {:.4f}",
 )

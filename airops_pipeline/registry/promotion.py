@@ -50,9 +50,7 @@ def judge(
     """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion."""
 
     def told(score: Score) -> str:
-        return (
-            f"{score.group}: {measure} {score.ours:.4g} against {score.theirs:.4g}, n={score.rows}"
-        )
+        return f"{score.group}: {measure.format(score.ours, score.theirs)}, n={score.rows}"
 
     def worse(scores: list[Score], allowed: float) -> Score | None:
         return next((s for s in scores if not s.ours <= s.theirs * (1 + allowed)), None)

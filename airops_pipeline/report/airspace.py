@@ -12,7 +12,7 @@ from matplotlib.dates import date2num
 from airops_pipeline.airspace.radar import pictures
 from airops_pipeline.home import Home
 from airops_pipeline.report.blocks import Block, Listing, Picture, Section
-from airops_pipeline.report.charts import COLOURS, Chart, lines
+from airops_pipeline.report.charts import COLOURS, Chart, lines, short, time_axis
 from airops_pipeline.report.complexity import model_blocks
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -88,9 +88,9 @@ def _strips(axes: Axes, rows: pl.DataFrame) -> None:
     if "level" in label:
         image.set_clim(LEVELS[0], LEVELS[-1])
     named = range(0, len(sectors), len(sectors) // MOST_LABELS + 1)
-    axes.set_yticks(named, [sectors[row] for row in named])
+    axes.set_yticks(named, [short(sectors[row]) for row in named])
     axes.set_xlabel(TIME)
-    axes.xaxis_date()
+    time_axis(axes, rows[TIME])
     axes.grid(False)
     axes.figure.colorbar(image, label=label)
 

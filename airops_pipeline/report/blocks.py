@@ -9,6 +9,7 @@ import polars as pl
 from airops_pipeline.report.charts import Chart
 
 MOST_ROWS = 12
+NARROW_CHARACTERS = 46  # the most that a table in one column of the page holds in a row
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,11 @@ class Listing:
     caption: str
     frame: pl.DataFrame
     most_rows: int = MOST_ROWS
+
+    @property
+    def shape(self) -> str:
+        longest = (max(map(len, column)) for column in zip(*self.rows(), strict=True))
+        return "wide" if sum(max(size, 8) for size in longest) > NARROW_CHARACTERS else ""
 
     def rows(self) -> list[list[str]]:
         return [[_cell(value) for value in row] for row in self.frame.head(self.most_rows).rows()]
@@ -47,6 +53,10 @@ class FlowMap:
     flows: list[list[float]]  # by hour, then by link
     palette: list[str]
     busiest_hour: int
+
+    @property
+    def shape(self) -> str:
+        return "tall" if self.height > self.width / 2 else ""
 
 
 Block = Chart | Listing | Picture | FlowMap

@@ -10,12 +10,14 @@ from typing import Any
 import matplotlib as mpl
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which the common kinds of colour blindness tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#8A939B"
 SIZE_IN = (5.2, 3.1)  # small enough to be legible on a phone
+LONGEST_LABEL = 16
 STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
@@ -23,7 +25,6 @@ STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler('color', {list(COLOURS)})",
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "date.converter": "concise",
     "font.size": 9.5,
     "grid.color": "#E8EBEE",
     "legend.frameon": False,
@@ -60,17 +61,22 @@ class Chart:
 def legend(axes: Axes) -> None:
     """Above the plot, where it hides nothing."""
     handles = axes.get_legend_handles_labels()[0]
-    columns = len(handles) if len(handles) <= 4 else 3
+    columns = 4 if sum(len(str(handle.get_label())) + 4 for handle in handles) < 50 else 2
     if len(handles) > 1:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, columnspacing=1)
 
 
 def lines(axes: Axes, rows: pl.DataFrame, x: str, y: str, by: str) -> None:
     """A line for each value of `by`. The column names are the axis labels; nulls break a line."""
-    for (name,), own in rows.sort(by, x).group_by(by, maintain_order=True):
+    for (name,), unsorted in rows.group_by(by, maintain_order=True):
+        own = unsorted.sort(x)
         marker = "o" if own[y].count() <= 31 else ""
-        axes.plot(own[x].to_numpy(), own[y].to_numpy(), label=f" {name}", marker=marker, ms=3)
+        axes.plot(
+            own[x].to_numpy(), own[y].to_numpy(), label=f" {short(name)}", marker=marker, ms=3
+        )
     axes.set(xlabel=x, ylabel=y)
+    if rows.schema[x].is_temporal():
+        time_axis(axes, rows[x])
     if (rows[y] >= 0).all():
         axes.set_ylim(bottom=0)
     legend(axes)
@@ -86,6 +92,19 @@ def bars(axes: Axes, values: Mapping[str, float], label: str, marked: Iterable[s
     axes.set_xlabel(label)
     axes.invert_yaxis()
     axes.grid(False, axis="y")
+
+
+def time_axis(axes: Axes, moments: pl.Series) -> None:
+    """Few enough ticks to read, and whole days around days."""
+    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    if moments.dtype == pl.Date:
+        days = date2num(moments.to_numpy())
+        axes.set_xlim(days.min() - 1.5, days.max() + 1.5)
+
+
+def short(name: str) -> str:
+    return name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 1]}…"
 
 
 def hours_of_day(axes: Axes) -> None:

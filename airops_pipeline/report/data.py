@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.inventory import Stock
 from airops_pipeline.report.blocks import Block, Listing, Section
-from airops_pipeline.report.charts import Chart
+from airops_pipeline.report.charts import Chart, time_axis
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
@@ -70,7 +70,8 @@ def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
 
 
 def _draw_days(stock: Stock, axes: Axes) -> None:
-    days = pl.Series(list(stock.rows_by_day)).to_numpy()
-    axes.bar(days, list(stock.rows_by_day.values()), width=0.85)
+    days = pl.Series(list(stock.rows_by_day))
+    axes.bar(days.to_numpy(), list(stock.rows_by_day.values()), width=0.85)
     axes.set(xlabel="Day (UTC)", ylabel="Rows")
+    time_axis(axes, days)
     axes.grid(False, axis="x")

@@ -72,7 +72,9 @@ def _models(home: Home) -> list[ModelStatus]:
         if champion := model.champion():
             newest = model.versions()[-1]
             fate = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.tags[REASON]
-            latest = None if newest == champion else f"Version {newest.version} does not: {fate}"
+            latest = (
+                None if newest == champion else f"Version {newest.version} does not serve. {fate}"
+            )
             serving = model.serving(champion)
             about = str(champion.description), serving.learned_until, champion.tags[REASON]
             statuses.append(ModelStatus(model.name, serving.version, *about, latest))

@@ -73,7 +73,7 @@ def _additional_time(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
     hour = (pl.col("start_time").dt.convert_time_zone(zone).dt.hour() + 0.5).alias(HOUR)
 
     def draw(axes: Axes) -> None:
-        hourly = flights.group_by("direction", hour).agg(minutes)
+        hourly = flights.group_by("direction", hour).agg(minutes).sort("direction")
         lines(axes, hourly, HOUR, "Additional time (min)", by="direction")
         hours_of_day(axes)
 

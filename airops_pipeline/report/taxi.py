@@ -89,8 +89,10 @@ def _breakdown(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
 
 
 def _nights(flights: pl.DataFrame) -> Iterator[Chart]:
-    daily = flights.group_by("direction", pl.col("start_time").dt.date().alias(DAY)).agg(
-        _error("predicted_s").alias(ERROR), pl.mean("held").alias(HELD)
+    daily = (
+        flights.group_by("direction", pl.col("start_time").dt.date().alias(DAY))
+        .agg(_error("predicted_s").alias(ERROR), pl.mean("held").alias(HELD))
+        .sort("direction")
     )
 
     def draw_coverage(axes: Axes) -> None:

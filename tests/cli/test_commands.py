@@ -87,5 +87,5 @@ def test_promote_rollback_and_status(own_trained, tmp_path):
     status = succeed(home, "status")
     assert "SIMULATED" in status
     assert "sector-complexity: version 1 serves" in status
-    assert "Version 2 does not: It was rolled back." in status
+    assert "Version 2 does not serve. It was rolled back." in status
     assert "Its versions: 1, 2" in refused(home, "promote", name, 9)

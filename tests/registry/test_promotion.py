@@ -34,6 +34,8 @@ def errors(departure, arrival, seen=0):
     ],
 )
 def test_the_rule(challenger, champion, winner, because):
-    verdict = judge(challenger, errors(300, 150), champion, tolerance=0.01, measure="MAE")
+    verdict = judge(
+        challenger, errors(300, 150), champion, tolerance=0.01, measure="MAE {:g} against {:g}"
+    )
     assert verdict.winner == winner
     assert because in verdict.reason

@@ -12,7 +12,7 @@ from mlflow.types import ColSpec, Schema
 from airops_pipeline.modelling import Challenge, Entry
 from airops_pipeline.registry.kinds import Kind
 
-KIND = Kind("toy", "tests.registry.toy:Toy", "tests.registry.toy", "MAE")
+KIND = Kind("toy", "tests.registry.toy:Toy", "tests.registry.toy", "{} against {}")
 SIGNATURE = ModelSignature(Schema([ColSpec("double", "x")]))
 REQUIREMENTS = ("polars",)
 BASELINE_ERROR = 100.0

@@ -30,8 +30,8 @@ FIGURES = {
     "Rejected rows",
     "Gaps",
 }
-# What a figure draws beyond its frame: data lines and bars are clipped to the axes, labels are not.
-DRAWN = "svg [clip-path] > *, svg path[clip-path][style*='#0072b2'], svg image, polyline, td, img"
+# Data is clipped to the axes, as are only the grid lines of that colour besides.
+DRAWN = "svg [clip-path] > *, path[clip-path]:not([style*='#e8ebee']), svg image, polyline, td, img"
 
 
 @pytest.fixture(scope="module")
