@@ -59,13 +59,10 @@ class Blend:
         # A warmed-up network gives nearly the same without its flow modules, at far less cost.
         with_flows = (np.arange(len(query.asked)) < wanted) | (not self.mix.design.warm_up)
         chunks = [slice(first, first + CHUNK) for first in range(0, len(query.asked), CHUNK)]
-        median, below, above = np.concatenate(
-            [
-                self.seconds(self.encoder.examples(scene, question[c]), with_flows[c])
-                for c in chunks
-            ],
-            1,
+        parts = (
+            self.seconds(self.encoder.examples(scene, question[c]), with_flows[c]) for c in chunks
         )
+        median, below, above = np.hstack(list(parts))
         width = np.array(self.mix.widths)[
             width_class(query.asked.departure, self.encoder.full_view(scene, question))
         ]
@@ -124,7 +121,7 @@ class Blend:
 
 def width_class(departure: Array, full_view: Array) -> Array:
     """Each flight's place in `Mix.widths`."""
-    return 2 * departure + full_view
+    return np.asarray(2 * departure + full_view)
 
 
 def _told(queue: bool, finished: bool, minutes: int, no_weather: bool, no_route: bool) -> str:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from airops_pipeline.taxi.baselines import baselines
@@ -64,14 +65,14 @@ def findings(model: TaxiModel, study: Study, split: Split, seed: int) -> dict[Ta
 
 def metrics(found: Mapping[Table, pl.DataFrame]) -> dict[str, float]:
     """Such as `mae_s` for the challenger, `departure/mae_s`, `RF/mae_s` and `AF/mae`."""
-    named = {}
+    named: dict[str, float] = {}
     for row in found[tables.TAXI_SCORES].drop("airport", "flights").iter_rows(named=True):
         method, direction = row.pop("method").replace(" ", "_"), row.pop("direction")
         prefix = "".join(f"{part}/" for part in (method, direction) if part not in ("model", "all"))
         named |= {prefix + name: value for name, value in row.items() if value is not None}
     for (series,), own in found[tables.FLOW_SCORES].group_by("series", maintain_order=True):
         for name in ("mae", "last_slot_mae"):
-            named[f"{series}/{name}"] = own[name].dot(own["rows"]) / own["rows"].sum()
+            named[f"{series}/{name}"] = float(np.average(own[name], weights=own["rows"]))
     return named
 
 

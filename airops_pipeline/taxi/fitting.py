@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 NETWORK_WEIGHTS = 1.0, 0.75, 0.5  # that validation chooses from
 WORTHWHILE = 0.002  # the share of the error that a blend must save, to be worth its time
 FORECAST_STEPS, FLIGHTS_A_STEP = 500, 30  # the forecaster's warm-up: at most, and for a small log
-JOINT_STEPS = 100  # after the warm-up, the whole network learns for at least this many steps
+JOINT_STEPS = 100  # after the warm-up, the whole network learns for at least this many steps,
+# but for no more epochs than the warm-up had.
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,10 @@ def tune(
 ) -> tuple[Plan, loop.Progress]:
     """Choose the epochs, the rounds, the blend and the ranges' widths.
 
-    A design that warms up is judged on its warm-up alone: the flow modules would triple the cost,
-    and change none of these choices.
+    A design that warms up is judged on its warm-up alone: the flow modules cost ten times as
+    much an epoch, and hardly change the error.
     """
+    log.info("Tuning on %d flights, against %d later ones", len(training), len(validation))
     design, lessons = design_of(settings), lessons_of(study, training, validation, settings)
     network, feed = _start(lessons, design, settings.seed)
     trainer = loop.Trainer(network, feed, flows=not design.warm_up, seed=settings.seed)
@@ -83,17 +85,13 @@ def learn(study: Study, training: Array, plan: Plan, settings: TaxiSettings) -> 
     network, feed = _start(lessons, design, seed)
     epochs = plan.epochs
     if design.warm_up:
-        loop.warm_up_forecaster(
-            network, feed, min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1), seed
-        )
+        steps = min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1)
+        loop.warm_up_forecaster(network, feed, steps, seed)
         loop.fit(loop.Trainer(network, feed, flows=False, seed=seed), rows, epochs)
         epochs = min(math.ceil(JOINT_STEPS * design.batch_flights / len(rows)), epochs)
     loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), rows, epochs)
-    boosting = (
-        Boosting.fit(lessons.examples, _in_full_view(lessons, rows), plan.rounds, seed)
-        if plan.rounds
-        else None
-    )
+    rows = _in_full_view(lessons, rows)
+    boosting = Boosting.fit(lessons.examples, rows, plan.rounds, seed) if plan.rounds else None
     return Blend(lessons.encoder, network, boosting, plan.mix)
 
 
@@ -115,14 +113,13 @@ def _tune_blend(
 
 
 def _in_full_view(lessons: Lessons, rows: Array) -> Array:
-    return rows[lessons.examples.full_view[rows]]  # type: ignore[no-any-return]
+    return rows[lessons.examples.full_view[rows]]
 
 
 def _start(lessons: Lessons, design: Design, seed: int) -> tuple[Network, Feed]:
     torch.manual_seed(seed)
-    return Network(design, lessons.schema), Feed(
-        lessons.examples, lessons.schema, loop.best_device()
-    )
+    feed = Feed(lessons.examples, lessons.schema, loop.best_device())
+    return Network(design, lessons.schema), feed
 
 
 def _widths(blend: Blend, lessons: Lessons) -> tuple[float, ...]:

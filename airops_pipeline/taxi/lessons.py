@@ -19,9 +19,10 @@ from airops_pipeline.taxi.network.design import FUTURE
 from airops_pipeline.taxi.study import Study
 
 DIMMED_SHARE = 0.5  # of the flights, seen a second time
-# Of those, the share that lacks each thing. The rest of them are asked ahead of time.
-NO_QUEUE, NO_FINISHED, NO_OTHER_WAY, NO_WEATHER, NO_NAME, ON_TIME = 0.2, 0.15, 0.05, 0.3, 0.06, 0.25
-NO_TRAFFIC = 0.08
+# Of those, the share that lacks each thing. One flight may lack several.
+NO_QUEUE, NO_FINISHED, NO_OTHER_WAY, NO_TRAFFIC = 0.2, 0.15, 0.05, 0.08
+NO_WEATHER, NO_NAME, NO_LATENESS = 0.3, 0.06, 0.5
+ON_TIME = 0.25  # the share that is asked about at its start; the others are 5 to 60 minutes ahead
 # What is lost with a column that a request leaves out.
 LOST_NAMES = (
     ("stand", "pier", "apron", "distance"),
@@ -69,9 +70,8 @@ class Lessons:
         # The flows that follow a window are learnt only if the log has them, and not too late.
         sight, until = question.sight, flights.end[training].max()
         future = sight.now[:, None] // SLOT_S + np.arange(FUTURE)
-        known = (
-            sight.live & is_recorded(scene, future).all(1) & ((future[:, -1] + 1) * SLOT_S <= until)
-        )
+        in_time = (future[:, -1] + 1) * SLOT_S <= until
+        known = sight.live & is_recorded(scene, future).all(1) & in_time
         examples.windows.future_known[examples.window[known]] = True
 
         schema = encoder.schema(site.router, examples)
@@ -107,6 +107,6 @@ def _dimmed(
         queue=blind | no_queue,
         finished=blind | (no_finished & ~no_queue),
         weather=some(NO_WEATHER),
-        lateness=some(0.5),
+        lateness=some(NO_LATENESS),
     )
     return Question(asked, sight)

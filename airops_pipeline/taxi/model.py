@@ -15,10 +15,11 @@ from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.estimates import Query
 from airops_pipeline.taxi.forecasts import NO_FORECASTS, flow_forecasts
-from airops_pipeline.taxi.inputs.flights import MINUTE, Flights, Site
+from airops_pipeline.taxi.inputs.flights import MINUTE, SCORED_S, Flights, Site
+from airops_pipeline.taxi.inputs.scene import MEMORY_S
 from airops_pipeline.taxi.inputs.sight import LONGEST_AHEAD_S
 from airops_pipeline.taxi.inputs.weather import Weather
-from airops_pipeline.taxi.ranges import RecentErrors, misses
+from airops_pipeline.taxi.ranges import RECENT_FLIGHTS, RecentErrors, misses
 from airops_pipeline.taxi.traffic import BEGINS, merged
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
@@ -80,6 +81,7 @@ class TaxiModel:
             )
         known = merged(asked, history, timedelta(seconds=self.site.longest_s))
         count, ahead_s = asked.height, round(ahead_minutes * MINUTE)
+        known = _that_matter(known, asked, ahead_s)
         both = Flights.of(pl.concat([asked, known]), self.site)
         own, traffic = both[:count], both[count:]
 
@@ -145,6 +147,23 @@ class TaxiModel:
         site = Site(card.airport, card.timezone, card.longest_s, card.gap_s, router)
         blend = Blend.load(folder) if card.has_blend else None
         return cls(Average.load(folder), blend, site, card.description, card.learned_until)
+
+
+def _that_matter(known: pl.DataFrame, asked: pl.DataFrame, ahead_s: int) -> pl.DataFrame:
+    """Without the flights that ended too long ago to change any answer. This only saves time."""
+    end = pl.col("end_time").dt.epoch("s")
+    first_s = asked.select(BEGINS.dt.epoch("s").min()).item() - ahead_s
+    ends = known.filter(end < first_s, pl.col("taxi_s").is_between(*SCORED_S)).select(
+        "direction", end
+    )
+    oldest_s = first_s
+    for direction in asked["direction"].unique():
+        own = ends.filter(direction=direction)["end_time"]
+        # The oldest error that the ranges will read.
+        oldest_s = min(oldest_s, own.top_k(RECENT_FLIGHTS).to_numpy().min(initial=first_s))
+    return known.filter(
+        end.is_null() | (end >= oldest_s - SCORED_S[1] - LONGEST_AHEAD_S - MEMORY_S)
+    )
 
 
 def _answer(asked: pl.DataFrame, seconds: dict[str, np.ndarray], basis: list[str]) -> pl.DataFrame:

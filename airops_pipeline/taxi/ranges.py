@@ -16,7 +16,7 @@ _CHUNK = 8192  # flights at a time, which bounds memory
 def misses(actual_s: Array, median_s: Array, below_s: Array, above_s: Array) -> Array:
     """By what factor each range would have to grow to just hold its flight."""
     error = actual_s - median_s
-    return np.where(error > 0, error / above_s, -error / below_s)
+    return np.asarray(np.maximum(error / above_s, -error / below_s))
 
 
 class RecentErrors:
@@ -46,4 +46,4 @@ class RecentErrors:
             recent[chunk] = np.where(count, np.sort(own)[np.arange(len(chunk)), rank], 1)
         # Few errors move the range only part of the way, so one wild flight cannot blow it up.
         trust = (1 + PRIOR_FLIGHTS / RECENT_FLIGHTS) * self.count / (self.count + PRIOR_FLIGHTS)
-        return recent.clip(0.1, 10) ** trust  # type: ignore[no-any-return]
+        return np.asarray(recent.clip(0.1, 10) ** trust)

@@ -45,25 +45,22 @@ def read_days(home: Home, airport: str, days: list[date]) -> tuple[pl.DataFrame,
 
 def merged(asked: pl.DataFrame, history: pl.DataFrame | None, longest: timedelta) -> pl.DataFrame:
     """The started flights of a request and of the history, each once, in a fixed order."""
-    first, last = asked.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
-    known = asked.lazy()
+    known = asked.drop_nulls("start_time")
     if history is not None:
+        first, last = asked.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
         start = pl.col("start_time")
-        near = history.lazy().filter(start < last, start >= first - REACH - longest)
-        known = pl.concat([known, _not_among(near.select(asked.columns), known, longest)])
+        near = history.select(asked.columns).filter(start < last, start >= first - REACH - longest)
+        known = pl.concat([known, _not_among(near, asked, longest)])
+    known = known.sort(*_FLIGHT, "stand", "runway", nulls_last=True, maintain_order=True)
+    is_first = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _FLIGHT)
+    if known.select(is_first.all()).item():
+        return known
     # Copies may disagree. Whichever ends first would be known first, so its end counts, and the
     # choice among them must not depend on any end.
-    ending = pl.col("end_time", "taxi_s").min().over(_FLIGHT)
-    return (
-        known.drop_nulls("start_time")
-        .with_columns(ending)
-        .sort(*_FLIGHT, "stand", "runway", nulls_last=True, maintain_order=True)
-        .unique(_FLIGHT, keep="first", maintain_order=True)
-        .collect()
-    )
+    return known.with_columns(pl.col("end_time", "taxi_s").min().over(_FLIGHT)).filter(is_first)
 
 
-def _not_among(history: pl.LazyFrame, asked: pl.LazyFrame, longest: timedelta) -> pl.LazyFrame:
+def _not_among(history: pl.DataFrame, asked: pl.DataFrame, longest: timedelta) -> pl.DataFrame:
     """A flight with the callsign and direction of one that it overlaps in time is that flight."""
     start, end = pl.col("start_time"), pl.col("end_time")
     spans = asked.select(
@@ -72,11 +69,11 @@ def _not_among(history: pl.LazyFrame, asked: pl.LazyFrame, longest: timedelta) -
         first=pl.coalesce(start, BEGINS - PLAN_SLACK),
         last=pl.max_horizontal(start, pl.coalesce(end, BEGINS + PLAN_SLACK)),
     )
-    history = history.with_row_index("row")
-    gone = pl.min_horizontal(
-        pl.max_horizontal(start, end.fill_null(start + longest)), start + longest
+    gone = pl.max_horizontal(start, pl.min_horizontal(end, start + longest))
+    pairs = (
+        history.select(*_FLIGHT, "end_time")
+        .with_row_index("row")
+        .join(spans, on=["callsign", "direction"])
     )
-    copies = history.join(spans, on=["callsign", "direction"]).filter(
-        start <= pl.col("last"), gone >= pl.col("first")
-    )
-    return history.join(copies, on="row", how="anti").drop("row")
+    copies = pairs.filter(start <= pl.col("last"), gone >= pl.col("first"))["row"]
+    return history.filter(~pl.int_range(pl.len(), dtype=copies.dtype).is_in(copies.implode()))

@@ -1,6 +1,5 @@
 """One training: a challenger, the simple baseline, and the flights to judge them on."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, date, datetime
@@ -17,11 +16,11 @@ from airops_pipeline.taxi.findings import findings, metrics, predicted
 from airops_pipeline.taxi.inputs.flights import UNKNOWN
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
-from airops_pipeline.taxi.study import Study
-
-log = logging.getLogger(__name__)
+from airops_pipeline.taxi.network.loop import Progress
+from airops_pipeline.taxi.study import Split, Study
 
 FEWEST_FLIGHTS = 200  # for more than the historical average
+TOO_FEW = f", since a network needs {FEWEST_FLIGHTS} flights over some hours"
 
 
 def train(
@@ -34,24 +33,9 @@ def train(
 def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
     """The challenger learns the validation days too, or it would always be the staler model."""
     split = study.split()
-    parameters: dict[str, str | float | bool] = settings.model_dump()
-    parameters |= {f"{name}_flights": len(rows) for name, rows in vars(split).items()}
-    plan, curves, why = (
-        None,
-        {},
-        f", since a network needs {FEWEST_FLIGHTS} flights over some hours",
-    )
+    plan, progress, why = None, Progress(), TOO_FEW
     if len(split.everything) >= FEWEST_FLIGHTS and len(split.training) > len(split.validation) > 0:
-        log.info(
-            "Tuning on %d flights, against %d later ones",
-            len(split.training),
-            len(split.validation),
-        )
-        plan, progress = fitting.tune(study, split.training, split.validation, settings)
-        curves, why = {"loss": progress.losses, "validation_mae_s": progress.validation_mae_s}, ""
-        parameters |= {name: str(value) for name, value in asdict(plan.mix.design).items()}
-        parameters |= {"epochs": plan.epochs, "boosting_rounds": plan.rounds}
-        parameters["network_weight"] = plan.mix.network_weight
+        (plan, progress), why = fitting.tune(study, split.training, split.validation, settings), ""
 
     def fitted(rows: Array, *, network: bool) -> TaxiModel:
         blend = fitting.learn(study, rows, plan, settings) if plan and network else None
@@ -70,9 +54,9 @@ def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
         baseline,
         errors,
         refit=lambda model: fitted(split.everything, network=model.blend is not None),
-        parameters=parameters,
+        parameters=_parameters(settings, split, plan),
         metrics=metrics(tables),
-        curves=curves,
+        curves=asdict(progress) if plan else {},
         tables=tables,
     )
 
@@ -80,14 +64,26 @@ def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
 def model_of(study: Study, rows: Array, blend: Blend | None, why: str = "") -> TaxiModel:
     """The model of some rows of a study. `why` explains an average that is all the data allows."""
     flights, days = study.flights[rows], study.frame["start_time"][rows].dt.date().n_unique()
-    description = (
-        f"{_name(blend)}, from {len(rows):,} flights on {days} day{'s' * (days > 1)}{why}."
-    )
+    learnt = f"{len(rows):,} flights on {days} day{'s' * (days > 1)}"
+    description = f"{_name(blend)}, from {learnt}{why}."
     if lacks := _lacks(study, rows, blend):
         description += f" It has {'; '.join(lacks)}."
     site = study.site if blend else replace(study.site, router=None)
     until = datetime.fromtimestamp(int(flights.end.max()), UTC)
     return TaxiModel(Average.fit(flights), blend, site, description, until)
+
+
+def _parameters(
+    settings: TaxiSettings, split: Split, plan: fitting.Plan | None
+) -> dict[str, str | float | bool]:
+    chosen = {
+        f"{name}_flights": len(rows) for name, rows in vars(split).items()
+    } | settings.model_dump()
+    if plan:
+        chosen |= asdict(plan.mix.design) | {"quantiles": str(plan.mix.design.quantiles)}
+        chosen |= {"epochs": plan.epochs, "boosting_rounds": plan.rounds}
+        chosen["network_weight"] = plan.mix.network_weight
+    return chosen
 
 
 def _name(blend: Blend | None) -> str:
@@ -110,10 +106,10 @@ def _lacks(study: Study, rows: Array, blend: Blend | None) -> list[str]:
     }
     if blend:
         has_layout, paper_only = study.site.router is not None, blend.encoder.book.paper_only.item()
+        unrouted = (flights.routes == ABSENT).all()
         lacks |= {
             "no layout, so no link graph": not has_layout,
-            "no route on its layout, so no link graph": has_layout
-            and (flights.routes == ABSENT).all(),
+            "no route on its layout, so no link graph": has_layout and unrouted,
             "the link graph switched off": has_layout and not blend.mix.design.graph,
             "only the paper's inputs": paper_only,
             "no weather": not (paper_only or blend.encoder.reads_weather),

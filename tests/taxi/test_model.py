@@ -189,6 +189,16 @@ def test_local_clock_changes_do_not_disturb_it(model):
         assert_same(paris.predict(flights[24], history=flights), answers[24])
 
 
+def test_a_mistyped_year_disturbs_no_other_flight(model, later, week, answers):
+    slips = [
+        later[:1].with_columns(START.dt.replace(year=y), END.dt.replace(year=y))
+        for y in (1026, 3026)
+    ]
+    found = model.predict(pl.concat([later, *slips]), weather=week.weather)
+    assert_same(found[:-2], answers)
+    assert found[-2:]["basis"].str.starts_with("no recent traffic").all()
+
+
 def test_no_flights_give_an_empty_typed_frame(model):
     assert model.predict(log()).schema == PREDICTION_COLUMNS
 

@@ -189,6 +189,12 @@ def test_presets_and_switches_train_and_forecast_what_they_say(week, changes, se
     assert set(challenge.tables[tables.FLOW_SCORES]["series"]) == series
 
 
+def test_with_no_layout_and_no_airport_forecast_there_is_nothing_to_forecast(week):
+    study = replace(week, days=DAYS[:1], site=replace(week.site, router=None))
+    challenge = training.challenge(study, QUICK.model_copy(update={"forecast_airport": False}))
+    assert challenge.tables[tables.FLOW_TEST_FORECASTS].is_empty()
+
+
 def test_each_day_is_scored_by_the_last_champion_that_had_not_seen_it(home, challenge, week):
     average = challenge.refit(challenge.baseline)
     champions = [

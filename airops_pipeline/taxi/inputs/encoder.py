@@ -121,7 +121,7 @@ class Encoder:
             numbers.append(np.arcsinh((raw - book.centre) / book.spread).astype(np.float32))
             peers.append(outlook.peers()[:, : 0 if book.paper_only else None])
             usual_s.append(outlook.usual_s)
-        mean_s = np.nan_to_num(book.mean_s, nan=np.nanmean(book.mean_s))[asked.departure * 1]
+        mean_s = np.nan_to_num(book.mean_s, nan=float(np.nanmean(book.mean_s)))[asked.departure * 1]
         categories = [find(book.embedded, asked.key((name,))) + 1 for name in EMBEDDED]
         sight = question.sight
         window, windows = self.windows(scene, sight.now, asked.local_s - asked.start, sight.live)
@@ -142,7 +142,7 @@ class Encoder:
         """Whether each flight is asked about at its start, with all that training usually had."""
         sight, expected = question.sight, self.book.expected[question.asked.departure * 1]
         complete = (_present(scene, question) | ~expected).all(1)
-        return complete & sight.live & sight.other_way & sight.lateness  # type: ignore[no-any-return]
+        return np.asarray(complete & sight.live & sight.other_way & sight.lateness)
 
     def windows(
         self, scene: Scene, now: Array, to_local_s: Array, live: Array
@@ -164,16 +164,12 @@ class Encoder:
 
     def schema(self, router: Router | None, examples: Examples) -> Schema:
         near, traits = _graph(router, self.book.link_numbers)
+        inputs = examples.numbers, examples.peers, examples.clock
         return Schema(
             near,
             traits,
             category_sizes=np.array([len(self.book.embedded) + 1] * len(EMBEDDED) + [3]),
-            widths=np.array(
-                [
-                    examples.numbers.shape[1],
-                    *(a.shape[-1] for a in (examples.peers, examples.clock)),
-                ]
-            ),
+            widths=np.array([array.shape[-1] for array in inputs]),
         )
 
     def _outlook(self, scene: Scene, question: Question) -> Outlook:
@@ -232,10 +228,10 @@ def _graph(router: Router | None, link_numbers: Array) -> tuple[Array, Array]:
     if router is None or not len(kept):
         return np.zeros((0, 1), np.int64), np.zeros((0, 1), np.float32)
     lists = [
-        [link_numbers[to] for to in dict.fromkeys([link, *router.successors[link]])]
-        for link in kept
+        link_numbers[list(dict.fromkeys([link, *router.successors[link]]))]
+        for link in kept.tolist()
     ]
-    lists = [[number for number in numbers if number != ABSENT] for numbers in lists]
+    lists = [numbers[numbers != ABSENT].tolist() for numbers in lists]
     width = max(map(len, lists))
     near = np.array([numbers + [ABSENT] * (width - len(numbers)) for numbers in lists])
     traits = router.links[kept].select(

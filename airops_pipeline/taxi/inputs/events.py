@@ -46,7 +46,7 @@ class Past:
 
     def since_last(self, longest_s: int) -> Array:
         line = np.concatenate([[-2 * _LANE], self.events.line])
-        return np.minimum(self.now - line[self.place()], longest_s)  # type: ignore[no-any-return]
+        return np.asarray(np.minimum(self.now - line[self.place()], longest_s))
 
 
 def overlaps(now: Array, start: Array, end: Array) -> tuple[Array, Array]:

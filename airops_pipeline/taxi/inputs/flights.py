@@ -13,7 +13,7 @@ from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.traffic import BEGINS
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-NEVER = 2**33  # the end of a flight that has none yet: a time in the year 2242
+NEVER = 2**38  # the end of a flight that has none yet: beyond the year 9999
 UNKNOWN = 0  # the code of a missing name
 SCORED_S = 60, 7200  # other taxi times are too likely to be clock errors to learn from or score
 DISTANCE_STEP_M = 250  # routes this alike in length share what is learnt of them
@@ -109,11 +109,17 @@ class Flights:
 
     def key(self, names: tuple[str, ...], *, opposite: bool = False) -> Array:
         """One code for the direction and some names; UNKNOWN where any of them is."""
-        key = _numbered(self.departure != opposite)
-        for name in names:
-            part = self.names[name]
-            key = (key * _MIX + part) * ((part != UNKNOWN) & (key != UNKNOWN))
-        return key
+        if not names:
+            return _numbered(self.departure != opposite)
+        if (names, opposite) not in self._keys:
+            key, part = self.key(names[:-1], opposite=opposite), self.names[names[-1]]
+            known = (part != UNKNOWN) & (key != UNKNOWN)
+            self._keys[names, opposite] = (key * _MIX + part) * known
+        return self._keys[names, opposite]
+
+    @cached_property
+    def _keys(self) -> dict[tuple[tuple[str, ...], bool], Array]:
+        return {}
 
 
 def find(ascending: Array, keys: Array) -> Array:

@@ -91,7 +91,7 @@ class Habits:
     def usual_s(self, flights: Flights) -> Array:
         """In whole seconds, which add up to the same sums in any order."""
         effects = self._read(flights, self.place)[0]
-        return np.exp(self.level + effects.sum(0)).round().astype(np.int64)
+        return np.asarray(np.exp(self.level + effects.sum(0)).round(), np.int64)
 
     def describe(self, flights: Flights) -> dict[str, Array]:
         read = self._read(flights, self.place, self.timetable, self.flights)
@@ -140,4 +140,4 @@ def _backfit(
             change[0] = 0
             effect += change
             residual = residual - change[groups]
-    return np.sum([effect[1 : size + 1] for effect in effects[:kept]], 0, np.float32)
+    return np.asarray(sum(effect[1 : size + 1] for effect in effects[:kept]), np.float32)

@@ -63,7 +63,8 @@ class Outlook:
 
     def numbers(self) -> Inputs:
         """NaN wherever the sight or the flight's own names do not reach."""
-        inputs, sight = {}, self.sight
+        inputs: Inputs = {}
+        sight = self.sight
         for group in GROUPS:
             known = self.asked.key(group.names) != UNKNOWN
             known &= sight.own_way if group.same else sight.other_way
@@ -114,12 +115,12 @@ class Outlook:
     @cached_property
     def _excess_s(self) -> Array:
         excess = np.nan_to_num(self.scene.flights.taxi_s - self.scene.usual_s)
-        return excess.clip(*EXCESS_S).astype(np.int64)
+        return np.asarray(excess.clip(*EXCESS_S), np.int64)
 
     @cached_property
     def _log_excess(self) -> Array:
         ratio = np.log((1 + self._excess_s / self.scene.usual_s).clip(0.37, 4.5))
-        return (_PER_MILLE * ratio).round().astype(np.int64)  # type: ignore[no-any-return]
+        return np.asarray((_PER_MILLE * ratio).round(), np.int64)
 
     @cached_property
     def _late_s(self) -> Array:
@@ -162,7 +163,9 @@ class Outlook:
 
         def mean(sums: Array, since: Array, doubt: float) -> Array:
             """Drawn towards 0 as if by `doubt` more flights."""
-            return (sums[last] - sums[since]) / (measured[last] - measured[since] + doubt)  # type: ignore[no-any-return]
+            return np.asarray(
+                (sums[last] - sums[since]) / (measured[last] - measured[since] + doubt)
+            )
 
         excess, log_excess = events.running(self._excess_s), events.running(self._log_excess)
         inputs = {"since_end": past.since_last(MEMORY_S)}

@@ -26,7 +26,7 @@ class Scene:
     @cached_property
     def gone(self) -> Array:
         """A flight is taxiing until its end is known or the longest taxi time has passed."""
-        return np.minimum(self.flights.end, self.flights.start + self.site.longest_s)  # type: ignore[no-any-return]
+        return np.asarray(np.minimum(self.flights.end, self.flights.start + self.site.longest_s))
 
     @cached_property
     def moments(self) -> Array:

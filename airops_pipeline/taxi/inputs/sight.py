@@ -46,7 +46,7 @@ class Rhythm:
             edges = np.arange(0, DAY + 1, _BIN_S)
             return np.stack([days * row[-1] + np.interp(rest, edges, row) for row in self.ended])
 
-        return up_to(local_s) - up_to(local_s - seconds)  # type: ignore[no-any-return]
+        return np.subtract(up_to(local_s), up_to(local_s - seconds), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ class Sight:
         finished = ~_is_thin(ended.sum(0), (usual * shown).sum(0), FEWEST_ENDED)
         return cls(
             now,
-            *shown,
+            own_way=shown[0],
+            other_way=shown[1],
             queue=queue & shown[0],
             finished=finished & shown[0],
             weather=np.ones(len(now), bool),
@@ -99,7 +100,7 @@ class Sight:
 
     @property
     def live(self) -> Array:
-        return self.queue & self.finished  # type: ignore[no-any-return]
+        return self.queue & self.finished
 
     def hiding(self, **hidden: Array) -> Self:
         return replace(self, **{name: getattr(self, name) & ~rows for name, rows in hidden.items()})

@@ -25,7 +25,7 @@ NORM_CELLS = 128  # batch statistics come from this many cells: with their steps
 
 def take(table: Tensor, index: Tensor) -> Tensor:
     """`table[index]`, with a much cheaper gradient."""
-    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
+    return torch.unflatten(table.index_select(0, index.flatten()), 0, index.shape)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ class SelfAttention(nn.Module):
 
     def leave(self, parts: Tensor) -> Tensor:
         """What each head's part adds to the output, as (row, head, wide)."""
-        return torch.einsum("rhp,whp->rhw", parts, self.out.weight.unflatten(1, (self.heads, -1)))
+        return torch.einsum(
+            "rhp,whp->rhw", parts, torch.unflatten(self.out.weight, 1, (self.heads, -1))
+        )
 
     def normed_times(self, mixture: Mixture, matrix: Tensor, plus: Tensor | float = 0) -> Tensor:
         """BN(mixture) @ matrix + plus."""
@@ -101,7 +103,9 @@ class SpatialAttention(SelfAttention):
         by_link = (by_link + nn.functional.pad(reach.near_mask, (0, 1))[..., None]).flatten(1)
         by_link, by_signal = take(by_link, reach.cell_link), take(by_signal, reach.cell_link)
         scores = torch.baddbmm(by_link[..., None], by_signal, signal.mT)
-        to_fixed, to_flow = scores.unflatten(1, (-1, self.heads)).split(reach.near.shape[1], 1)
+        to_fixed, to_flow = torch.split(
+            torch.unflatten(scores, 1, (-1, self.heads)), reach.near.shape[1], 1
+        )
         near_flow = near_flow[:, :, None].expand_as(to_fixed).contiguous()
         weights = torch.addcmul(to_fixed, near_flow, to_flow).softmax(1)
 

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 3  # epochs with no better validation error before training stops,
 PATIENT_STEPS = 150  # and as many steps: an epoch of a small log has only a few
+LEAST_GAIN = 0.001  # of the error: an epoch that saves less is not better
+LOG_EVERY_S = 5.0  # quicker epochs are logged only for debugging
 AVERAGED_SHARE = 0.25  # the weights that are kept average about this last share of the steps
 PEER_RATE = 5.0  # times the learning rate: the peers' layers are small, and far from the loss
 FLOW_RATE = 3.0  # likewise for the flow modules when they join a warmed-up committee,
@@ -40,8 +42,17 @@ class Progress:
     @property
     def best_epoch(self) -> int:
         """Counted from 1. With no validation it is the last."""
-        errors = self.validation_mae_s
-        return errors.index(min(errors)) + 1 if errors else len(self.losses)
+        errors, best = self.validation_mae_s, 0
+        for epoch, error in enumerate(errors):
+            if error < errors[best] * (1 - LEAST_GAIN):
+                best = epoch
+        return best + 1 if errors else len(self.losses)
+
+    def line(self, epochs: int) -> str:
+        done, loss = len(self.losses), f"loss {self.losses[-1]:.4f}"
+        if not self.validation_mae_s:
+            return f"{done} of {epochs}: {loss}"
+        return f"{done}: {loss}, validation MAE {self.validation_mae_s[-1]:.1f} s"
 
 
 class Trainer:
@@ -65,6 +76,10 @@ class Trainer:
             batches = np.array_split(self.random.permutation(rows), math.ceil(len(rows) / size))
         return torch.stack([self._step(batch) for batch in batches]).mean().item()
 
+    def mae_s(self, rows: Array) -> float:
+        estimate = middle(predict(self.network, self.feed, rows, flows=self.flows))
+        return float(np.abs(estimate - self.feed.examples.taxi_s[rows]).mean())
+
     def _step(self, rows: Array) -> Tensor:
         batch = self.feed.batch(rows, flows=self.flows)
         with _mixed_precision(self.feed.device):
@@ -81,27 +96,20 @@ class Trainer:
 
 def fit(trainer: Trainer, rows: Array, epochs: int, validation: Array | None = None) -> Progress:
     """Train for some epochs. With validation rows, stop early and keep the best epoch."""
-    network, feed, progress = trainer.network, trainer.feed, Progress()
-    best = None
+    network, progress, best = trainer.network, Progress(), None
+    told = time.monotonic()
     for epoch in range(1, epochs + 1):
-        began = time.perf_counter()
         progress.losses.append(trainer.epoch(rows))
-        line = (
-            f"Epoch {epoch} of at most {epochs}"
-            if validation is not None
-            else f"Epoch {epoch} of {epochs}"
-        )
-        line += f"{'' if trainer.flows else ' (warm-up)'}: loss {progress.losses[-1]:.4f}"
-        if validation is not None:
-            estimate = middle(predict(network, feed, validation, flows=trainer.flows))
-            error = float(np.abs(estimate - feed.examples.taxi_s[validation]).mean())
-            progress.validation_mae_s.append(error)
-            line += f", validation MAE {error:.1f} s"
-            if progress.best_epoch == epoch:
-                best = copy.deepcopy(network.state_dict())
-        log.info("%s, %.1f s", line, time.perf_counter() - began)
         if not math.isfinite(progress.losses[-1]):
             raise FloatingPointError(f"The loss of epoch {epoch} is not a number.")
+        if validation is not None:
+            progress.validation_mae_s.append(trainer.mae_s(validation))
+            if progress.best_epoch == epoch:
+                best = copy.deepcopy(network.state_dict())
+        is_due = time.monotonic() - told >= LOG_EVERY_S
+        told = time.monotonic() if is_due else told
+        stage = "Epoch" if trainer.flows else "Warm-up epoch"
+        log.log(logging.INFO if is_due else logging.DEBUG, "%s %s", stage, progress.line(epochs))
         waited = epoch - progress.best_epoch
         if waited >= PATIENCE and waited * trainer.steps / epoch >= PATIENT_STEPS:
             break

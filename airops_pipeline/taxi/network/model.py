@@ -42,7 +42,7 @@ class CrossAttention(nn.Module):
     def ask(self, flights: Tensor) -> Tensor:
         """Queries (flight, head, hidden) with the key's matrix folded in: states need none."""
         query = self.query(flights).unflatten(1, (self.heads, -1))
-        key = self.key.weight.unflatten(0, (self.heads, -1))
+        key = torch.unflatten(self.key.weight, 0, (self.heads, -1))
         return torch.einsum("fhp,hpd->fhd", query, key) / math.sqrt(query.shape[-1])
 
     def look(self, queries: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,7 +55,7 @@ class CrossAttention(nn.Module):
 
     def forward(self, mixed: Tensor) -> Tensor:
         """From mixes (row, head, hidden). The value's matrix is linear, so it can come after."""
-        value = self.value.weight.unflatten(0, (self.heads, -1))
+        value = torch.unflatten(self.value.weight, 0, (self.heads, -1))
         answer: Tensor = self.norm(self.out(torch.einsum("rhd,hpd->rhp", mixed, value).flatten(1)))
         return answer
 
@@ -80,7 +80,7 @@ class RouteEncoder(nn.Module):
         wavelength = 10000 ** (torch.arange(hidden, device=legs.device) / hidden)
         code = torch.cos((reach.leg_position[:, None] + 1) / wavelength)  # equation 26
         legs = (1 + self.position_weight * code) * legs  # equation 27
-        return legs.new_zeros(len(flights), hidden).index_add(0, reach.leg_flight, legs)
+        return torch.index_add(legs.new_zeros(len(flights), hidden), 0, reach.leg_flight, legs)
 
 
 class FlowModules(nn.Module):
@@ -146,7 +146,7 @@ class Committee(nn.Module):
         around = (peers[:, None, :, 0] @ self.peer(peers))[:, 0] / 3
         hidden = self.first(torch.cat([numbers, around], 1))
         hidden = nn.functional.silu(hidden if context is None else hidden + context)
-        hidden = hidden.unflatten(1, self.second.shape[:2]).transpose(0, 1)
+        hidden = torch.unflatten(hidden, 1, self.second.shape[:2]).transpose(0, 1)
         hidden = nn.functional.silu(torch.baddbmm(self.second_bias, hidden, self.second))
         return torch.baddbmm(self.last_bias, hidden, self.last)
 

@@ -178,7 +178,7 @@ def test_training_keeps_its_best_epoch():
     training, validation = np.arange(300), np.arange(300, 400)
     progress = loop.fit(loop.Trainer(network, feed, flows=True, seed=0), training, 6, validation)
     error = np.abs(loop.predict(network, feed, validation)[:, 0] - examples.taxi_s[validation])
-    assert error.mean() == pytest.approx(min(progress.validation_mae_s))
+    assert error.mean() == pytest.approx(progress.validation_mae_s[progress.best_epoch - 1])
     assert error.mean() < 0.6 * np.abs(UNIT_S - examples.taxi_s[validation]).mean()
 
 
