@@ -155,7 +155,7 @@ def main():
     parser.add_argument("--ratings", type=int, default=RATED_ROWS)
     count, factors = parser.parse_args().ratings, band_factors()
     trials = pl.DataFrame([trial(factors, *case, count) for case in product(RULES, NOISES)])
-    per_cent = (100 * pl.exclude("Rule", "Noise").mean()).round(1)
+    per_cent = (pl.exclude("Rule", "Noise").mean() * 100).round(1)
     for by in ("Noise", "Rule"):
         means = trials.group_by(by, maintain_order=True).agg(per_cent).to_dicts()
         print_table([*means, {by: "mean", **trials.select(per_cent).row(0, named=True)}])

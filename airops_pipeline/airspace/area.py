@@ -1,6 +1,7 @@
 """The outline of a volume, and a quick, exact test of which positions lie in it."""
 
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 import shapely
@@ -44,7 +45,9 @@ class Area:
         valid = shapely.make_valid(pieces, method="structure", keep_collapsed=False)
         self.shape = shapely.union_all(valid)
         shapely.prepare(self.shape)
+        self._lock = Lock()  # GEOS lets only one thread at a time use a prepared shape
         self.west, self.south, self.east, self.north = self.shape.bounds
+        self._outline = self.shape.boundary
         self.meridian = (self.west + self.east) / 2
 
     def contains(self, longitude: Floats, latitude: Floats) -> Mask:
@@ -53,8 +56,12 @@ class Area:
         kind = self._grid.take(self._cell(longitude, latitude))
         inside: Mask = kind == INSIDE
         unsure = np.flatnonzero(kind == ON_EDGE)
-        inside[unsure] = shapely.contains_xy(self.shape, longitude[unsure], latitude[unsure])
+        inside[unsure] = self._exactly(longitude[unsure], latitude[unsure])
         return inside
+
+    def _exactly(self, longitude: Floats, latitude: Floats) -> Mask:
+        with self._lock:
+            return np.asarray(shapely.contains_xy(self.shape, longitude, latitude))
 
     def _cell(self, longitude: Floats, latitude: Floats) -> Rows:
         """The flat index in the grid, which has a rim of one cell for all that lies beyond."""
@@ -71,12 +78,12 @@ class Area:
     def _grid(self) -> NDArray[np.uint8]:
         across = np.linspace(self.west, self.east, CELLS)
         along = np.linspace(self.south, self.north, CELLS)
-        centres = shapely.contains_xy(self.shape, across[None], along[:, None])
+        centres = self._exactly(across[None], along[:, None])
         grid = np.pad(centres.astype(np.uint8), 1, constant_values=OUTSIDE).ravel()
         # Points of the outline lie at most a cell apart, so the cells that it cuts are all within
         # half a cell of one of them.
         width, height = across[1] - across[0], along[1] - along[0]
-        in_cells = shapely.transform(self.shape.boundary, lambda xy: xy / [width, height])
+        in_cells = shapely.transform(self._outline, lambda xy: xy / [width, height])
         x, y = shapely.get_coordinates(shapely.segmentize(in_cells, 0.9)).T
         for east in (-0.49, 0.49):
             for north in (-0.49, 0.49):

@@ -49,7 +49,9 @@ def complexity_factors(home: Home) -> Recipe:
             counts.passages(_on(day, reports, "timestamp"), valid),
         ]
 
-    return Recipe((COMPLEXITY_FACTORS, SECTOR_PASSAGES), ALL, fingerprints, compute)
+    return Recipe(
+        (COMPLEXITY_FACTORS, SECTOR_PASSAGES), ALL, fingerprints, compute, thread_safe=True
+    )
 
 
 def sector_counts(home: Home) -> Recipe:
@@ -79,7 +81,7 @@ def sector_counts(home: Home) -> Recipe:
         ]
 
     tables = (SECTOR_VISITS, SECTOR_ENTRIES, SECTOR_OCCUPANCY, SECTOR_OVERLOADS)
-    return Recipe(tables, ALL, fingerprints, compute)
+    return Recipe(tables, ALL, fingerprints, compute, thread_safe=True)
 
 
 def _on(day: date, rows: pl.DataFrame, column: str) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from airops_pipeline.home import Home
 
 FEET_PER_FLIGHT_LEVEL = 100
 HIGHEST_FLIGHT_LEVEL = 9999  # "unlimited" is written 999 or 9999; anything higher is in feet
+DATE_HINT = "write a day, such as 2024-01-25"
 
 
 class Extent(BaseModel):
@@ -117,7 +118,12 @@ def _extent(feature: dict[str, Any]) -> Extent:
     try:
         return Extent.model_validate(given)
     except ValidationError as error:
-        faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+        faults = [
+            ": ".join(
+                [*map(str, fault["loc"]), DATE_HINT if "date" in fault["type"] else fault["msg"]]
+            )
+            for fault in error.errors()
+        ]
         raise ValueError("; ".join(faults)) from None
 
 

@@ -5,7 +5,16 @@ import polars as pl
 
 from airops_pipeline.airspace.area import Mask
 from airops_pipeline.complexity.scorer import Scorer
+from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.tables.complexity import (
+    COMPLEXITY_TEST,
+    RATER_PROFILES,
+    RATING_REMOVALS,
+    REMOVAL_SWEEP,
+    SUSPECT_RATINGS,
+)
 
+SUSPECT = pl.col("nst") > 0
 ALIKE_GROUPS = 20  # minutes in one twentieth of the scores count as the same traffic
 RATINGS_PER_GROUP = 20  # in smaller groups a rater would mostly be compared with themselves
 
@@ -27,16 +36,33 @@ def judged(examples: pl.DataFrame, scorer: Scorer, removed: Mask) -> pl.DataFram
     )
 
 
-def suspect_ratings(judged: pl.DataFrame) -> pl.DataFrame:
-    return judged.filter(pl.col("nst") > 0).sort("nv", descending=True, maintain_order=True)
+def tables(
+    judged: pl.DataFrame, test: pl.DataFrame, sweep: pl.DataFrame
+) -> dict[Table, pl.DataFrame]:
+    per_level = judged.group_by("level").agg(
+        pl.sum("removed"), ratings=pl.len(), suspects=SUSPECT.sum()
+    )
+    found = {
+        SUSPECT_RATINGS: judged.filter(SUSPECT).sort("nv", descending=True, maintain_order=True),
+        RATER_PROFILES: _rater_profiles(judged),
+        RATING_REMOVALS: per_level.sort("level"),
+        REMOVAL_SWEEP: sweep,
+        COMPLEXITY_TEST: test,
+    }
+    return {table: table.conform(rows) for table, rows in found.items()}
 
 
-def rating_removals(judged: pl.DataFrame) -> pl.DataFrame:
-    counts = {"ratings": pl.len(), "suspects": (pl.col("nst") > 0).sum()}
-    return judged.group_by("level").agg(pl.sum("removed"), **counts).sort("level")
+def metrics(judged: pl.DataFrame, test: pl.DataFrame) -> dict[str, float]:
+    counts = judged.select(pl.sum("removed"), ratings=pl.len(), suspects=SUSPECT.sum())
+    return {
+        **counts.row(0, named=True),
+        "test_ratings": test.height,
+        **_scores(test, "predicted_level", ""),
+        **_scores(test, "count_level", "count_only/"),
+    }
 
 
-def rater_profiles(judged: pl.DataFrame) -> pl.DataFrame:
+def _rater_profiles(judged: pl.DataFrame) -> pl.DataFrame:
     """Raters seldom rate the same minute, so each is compared with all on like minutes."""
     level = pl.col("level")
     groups = int(np.clip(judged.height // RATINGS_PER_GROUP, 1, ALIKE_GROUPS))
@@ -51,13 +77,13 @@ def rater_profiles(judged: pl.DataFrame) -> pl.DataFrame:
             strictness_error=pl.std("above") / pl.len().sqrt(),
             consistency=(level == pl.col("likeliest_rating")).mean(),
             agreement=(level == pl.col("predicted_level")).mean(),
-            suspect_share=(pl.col("nst") > 0).mean(),
+            suspect_share=SUSPECT.mean(),
         )
         .sort("rater")
     )
 
 
-def metrics(test: pl.DataFrame, predicted: str, prefix: str) -> dict[str, float]:
+def _scores(test: pl.DataFrame, predicted: str, prefix: str) -> dict[str, float]:
     """Accuracy, MAE and squared error of one column of levels, and the MAE at each rated level."""
     given = test["level"].to_numpy()
     errors = np.abs(test[predicted].to_numpy() - given)

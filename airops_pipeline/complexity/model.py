@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Floats
+from airops_pipeline.complexity.exam import Twin
 from airops_pipeline.complexity.examples import factor_matrix
 from airops_pipeline.complexity.scorer import Scorer
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.tables.airspace import FACTORS
-from airops_pipeline.warehouse.tables.complexity import DRIVERS, LEVELS, PREDICTION_COLUMNS
+from airops_pipeline.warehouse.tables.complexity import DRIVERS, PREDICTION_COLUMNS
 
 ROWS_PER_BATCH = 10_000  # bounds the memory: a row becomes some 200 numbers
 # A rated sector's busiest minutes belong in a ranking even if nobody rated one quite so busy.
@@ -52,9 +52,7 @@ class ComplexityModel:
     scorer: Scorer
     count_scorer: Scorer
     reach: Reach
-    # A refitted model has seen the held-out ratings, so its earlier self is examined in its place.
-    twin: Scorer
-    twin_learned: pl.DataFrame  # sector, minute and rater of the twin's ratings
+    twins: list[Twin]
 
     def predict(self, factors: pl.DataFrame) -> pl.DataFrame:
         """`PREDICTION_COLUMNS` for each row of the 24 factors. A `sector` column is optional."""
@@ -67,7 +65,7 @@ class ComplexityModel:
     def _answers(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = self.scorer.contributions(factor_matrix(rows))
         score = parts.sum(axis=1)
-        chances = on_all_levels(self.scorer, self.scorer.scale.levels(score))
+        chances = self.scorer.panel.on_all_levels(self.scorer.scale.levels(score))
         # The drivers are the factors that push furthest the way that the whole score has gone.
         strongest = np.argsort(np.where(score[:, None] < 0, parts, -parts), kind="stable")
         strongest = strongest[:, :DRIVERS]
@@ -80,52 +78,33 @@ class ComplexityModel:
         columns = [self.scorer.level(score), *chances.T, *drivers, *effects.T, count_level]
         return pl.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=False)))
 
-    def exam_errors(self, test: pl.DataFrame) -> pl.Series:
-        """The ranked probability score of each rating; null where the twin has learned it.
-
-        For a forecast that is sure, this is the absolute error in levels. It is far steadier over
-        a few noisy ratings, and a forecast of what that rater writes loses nothing by their noise.
-        """
-        forecast = on_all_levels(self.twin, self.twin.ratings(test)).cumsum(axis=1)
-        outcome = test["level"].to_numpy()[:, None] <= np.array(LEVELS)
-        # A trusted rating is a new judgement, even of a minute that somebody else has rated.
-        minute, rating = pl.struct("sector", "minute"), pl.struct("sector", "minute", "rater")
-        same_minute, same_rating = (
-            key.is_in(self.twin_learned.select(key).to_series().implode())
-            for key in (minute, rating)
-        )
-        seen = pl.when("trusted").then(same_rating).otherwise(same_minute)
-        errors = pl.Series(((forecast - outcome) ** 2).sum(axis=1))
-        return test.select(error=pl.when(~seen).then(errors)).to_series()
-
     def save(self, folder: Path) -> None:
+        scorers = [self.scorer, self.count_scorer, *(twin.scorer for twin in self.twins)]
         saved = {
             "description": self.description,
             "learned_until": self.learned_until.isoformat(),
             "reach": asdict(self.reach),
-            "scorers": [one.to_json() for one in (self.scorer, self.count_scorer, self.twin)],
+            "scorers": [scorer.to_json() for scorer in scorers],
         }
         (folder / "model.json").write_text(json.dumps(saved), encoding="utf-8")
-        self.twin_learned.write_parquet(folder / "twin_learned.parquet")
+        for number, twin in enumerate(self.twins):
+            twin.learned.write_parquet(folder / f"twin_{number}.parquet")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = json.loads((folder / "model.json").read_bytes())
-        scorer, count_scorer, twin = map(Scorer.from_json, saved["scorers"])
+        scorer, count_scorer, *twins = map(Scorer.from_json, saved["scorers"])
         return cls(
             saved["description"],
             datetime.fromisoformat(saved["learned_until"]),
             scorer,
             count_scorer,
             Reach(**saved["reach"]),
-            twin,
-            pl.read_parquet((folder / "twin_learned.parquet").read_bytes()),
+            [
+                Twin(twin, pl.read_parquet(folder / f"twin_{number}.parquet", glob=False))
+                for number, twin in enumerate(twins)
+            ],
         )
-
-
-def on_all_levels(scorer: Scorer, chances: Floats) -> Floats:
-    """A column for each of the five levels. One that nobody gave has no chance."""
-    return np.asarray(chances @ np.equal.outer(scorer.panel.levels, LEVELS))
 
 
 def _checked(factors: pl.DataFrame) -> pl.DataFrame:

@@ -19,8 +19,8 @@ HALVINGS = 10
 SLIP_LOG_ODDS = (-2.5, -2.5, -4.0)  # prior of writing one level up, one down, or further off
 REFERENCE_LOG_ODDS = (-5.0, -5.0, -7.0)
 # Precisions of the normal priors. Those of weights and offsets are only where they start.
-PRECISIONS = {"weights": 3, "offsets": 3, "cuts": 1e-3, "slips": 0.25, "cells": 1, "habits": 3}
-TAIL = 0.5  # degrees of freedom of a weight's prior: heavy, since few factors matter much
+PRECISIONS = {"weights": 20, "offsets": 3, "cuts": 1e-3, "slips": 1, "cells": 1, "habits": 3}
+TAIL = 4  # degrees of freedom of a weight's prior; heavier tails overfit a few hundred ratings
 
 
 @dataclass(frozen=True)

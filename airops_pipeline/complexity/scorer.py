@@ -13,6 +13,7 @@ from airops_pipeline.complexity.examples import VETTED, factor_matrix
 from airops_pipeline.complexity.ordinal import Labels
 from airops_pipeline.complexity.scale import REFERENCE, Scale
 from airops_pipeline.warehouse.tables.airspace import FACTORS
+from airops_pipeline.warehouse.tables.complexity import LEVELS
 
 MOST_RATERS = 24  # with habits of their own; the others share one set
 LEAST_OWN_RATINGS = 10
@@ -47,6 +48,10 @@ class Panel:
 
     def likeliest(self, chances: Floats) -> Rows:
         return np.asarray(np.take(self.levels, chances.argmax(axis=1)))
+
+    def on_all_levels(self, chances: Floats) -> Floats:
+        """A column for each of the five levels. One that nobody gave has no chance."""
+        return np.asarray(chances @ np.equal.outer(self.levels, LEVELS))
 
     def labels(self, examples: pl.DataFrame) -> Labels:
         """A level that the panel never gave counts as the next above it, or else the highest."""

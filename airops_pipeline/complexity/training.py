@@ -1,7 +1,6 @@
 """Train the sector-complexity model, and hand it to the registry with the means to judge it."""
 
 import logging
-from dataclasses import replace
 from datetime import datetime
 from typing import cast
 
@@ -10,8 +9,10 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from airops_pipeline.complexity import findings
+from airops_pipeline.complexity.exam import RATING, Twin, exam_errors
 from airops_pipeline.complexity.examples import (
     LEAST_RATINGS,
+    further_tests,
     learning_and_test,
     rated_minutes,
     with_stretches,
@@ -20,13 +21,12 @@ from airops_pipeline.complexity.fitting import fit_count_scorer, fit_scorer
 from airops_pipeline.complexity.model import ComplexityModel, Reach
 from airops_pipeline.complexity.scorer import Panel, Scorer
 from airops_pipeline.complexity.suspects import removal, with_noise_levels
-from airops_pipeline.complexity.sweep import choose
+from airops_pipeline.complexity.sweep import ROUNDS, choose
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Challenge
 from airops_pipeline.settings.airspace import ComplexitySettings
 from airops_pipeline.warehouse.store import ALL, Warehouse
-from airops_pipeline.warehouse.tables import complexity as tables
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 from airops_pipeline.warehouse.tables.ingest import RATINGS
 
@@ -54,40 +54,33 @@ def train_on(
     examples, panel, seed = with_stretches(examples), Panel.of(examples), settings.seed
     learning, test = learning_and_test(examples)
     choice = choose(learning, panel, settings)
-
-    # The test ratings have no part in the challenger's suspects either.
-    removed = np.zeros(learning.height, bool)
-    if choice.share:
-        removed = removal(with_noise_levels(learning, seed), choice.share)
-    scorer = fit_scorer(learning, panel, removed, choice.rounds, seed)
-    count_scorer = fit_count_scorer(learning, panel)
-    challenger = _model(FULL, scorer, count_scorer, learning, traffic)
-    baseline = _model(COUNT_ONLY, count_scorer, count_scorer, learning, traffic)
+    pairs = [_twins(learning, panel, choice.share, choice.rounds, seed)]
+    further = further_tests(learning, test)
+    for part in further:
+        # The choice was tuned on these ratings, so their twins must do without it.
+        rest = examples.join(part, "stretch", "anti", maintain_order="left")
+        pairs.append(_twins(rest, panel, settings.removal_share or 0, min(ROUNDS), seed))
+    twins, count_twins = (list(side) for side in zip(*pairs, strict=True))
+    scorer, count = twins[0].scorer, count_twins[0].scorer
+    challenger = _model(FULL, scorer, count, twins, learning, traffic)
+    baseline = _model(COUNT_ONLY, count, count, count_twins, learning, traffic)
 
     examples = with_noise_levels(examples, seed)
     removed = removal(examples, choice.share)
     final = fit_scorer(examples, panel, removed, choice.rounds, seed)
-    judged = findings.judged(examples, final, removed)
 
     def refit(model: ComplexityModel) -> ComplexityModel:
         count = fit_count_scorer(examples, panel)
         main = count if model is baseline else final
-        whole = _model(model.description, main, count, examples, traffic)
-        return replace(whole, twin=model.twin, twin_learned=model.twin_learned)
+        return _model(model.description, main, count, model.twins, examples, traffic)
 
-    answers = challenger.predict(test)
+    exam, answers = pl.concat([test, *further]), challenger.predict(test)
     test = test.with_columns(answers["count_level"], predicted_level=answers["level"])
-    found = {
-        tables.SUSPECT_RATINGS: findings.suspect_ratings(judged),
-        tables.RATER_PROFILES: findings.rater_profiles(judged),
-        tables.RATING_REMOVALS: findings.rating_removals(judged),
-        tables.REMOVAL_SWEEP: choice.sweep,
-        tables.COMPLEXITY_TEST: test,
-    }
+    judged = findings.judged(examples, final, removed)
     return Challenge(
         challenger=challenger,
         baseline=baseline,
-        errors=lambda model: model.exam_errors(test).to_frame().with_columns(group=pl.lit("all")),
+        errors=lambda model: exam_errors(model.twins, exam),
         refit=refit,
         parameters={
             "seed": seed,
@@ -95,36 +88,41 @@ def train_on(
             "rounds": choice.rounds,
             "tested_on": "trusted ratings" if test["trusted"].all() else "noisy ratings",
         },
-        metrics={
-            "ratings": examples.height,
-            "test_ratings": test.height,
-            "suspects": found[tables.SUSPECT_RATINGS].height,
-            "removed": int(removed.sum()),
-            **findings.metrics(test, "predicted_level", ""),
-            **findings.metrics(test, "count_level", "count_only/"),
-        },
+        metrics=findings.metrics(judged, test),
         curves={
             "validation_loss_by_rounds": choice.losses,
             "validation_accuracy_by_share": choice.sweep["accuracy"].to_list(),
         },
-        tables={table: table.conform(rows) for table, rows in found.items()},
+        tables=findings.tables(judged, test, choice.sweep),
     )
+
+
+def _twins(
+    learning: pl.DataFrame, panel: Panel, share: float, rounds: int, seed: int
+) -> tuple[Twin, Twin]:
+    """The model and the baseline on these ratings. No others have a part in finding suspects."""
+    removed = np.zeros(learning.height, bool)
+    if share:
+        removed = removal(with_noise_levels(learning, seed), share)
+    scorer, learned = fit_scorer(learning, panel, removed, rounds, seed), learning.select(RATING)
+    return Twin(scorer, learned), Twin(fit_count_scorer(learning, panel), learned)
 
 
 def _model(
-    description: str, scorer: Scorer, count: Scorer, learned: pl.DataFrame, traffic: pl.DataFrame
+    description: str,
+    scorer: Scorer,
+    count_scorer: Scorer,
+    twins: list[Twin],
+    learned: pl.DataFrame,
+    traffic: pl.DataFrame,
 ) -> ComplexityModel:
     most, rated = cast(int, learned["aircraft"].max()), set(learned["sector"])
     busier = set(traffic.filter(pl.col("aircraft") > most)["sector"].unique()) - rated
-    return ComplexityModel(
-        description=description,
-        learned_until=cast(datetime, learned["minute"].max()),
-        scorer=scorer,
-        count_scorer=count,
-        reach=Reach(most, sorted(rated), sorted(busier)),
-        twin=scorer,
-        twin_learned=learned.select("sector", "minute", "rater"),
+    until, reach = (
+        cast(datetime, learned["minute"].max()),
+        Reach(most, sorted(rated), sorted(busier)),
     )
+    return ComplexityModel(description, until, scorer, count_scorer, reach, twins)
 
 
 def _unmatched(warehouse: Warehouse, examples: pl.DataFrame) -> str:

@@ -57,7 +57,7 @@ def test_properties_as_a_gis_saves_them(sky, tmp_path):
         ({"min_fl": "low"}, "min_fl"),
         ({"min_fl": 400}, "min_fl must be below max_fl"),
         ({"min_fl": 24500, "max_fl": 46000}, "hundreds of feet"),
-        ({"valid_from": "01/02/2024"}, "valid_from"),
+        ({"valid_from": "01/02/2024"}, "valid_from: write a day"),
         ({"valid_from": 20240201}, "valid_from"),
         ({"valid_from": "2024-02-02", "valid_to": "2024-02-01"}, "not be after"),
         ({"rings": [[[0, 0], [1, 0], [1, 1]]]}, "closed rings"),

@@ -54,13 +54,18 @@ def test_mended_ratings_beat_a_champion_that_was_refitted_on_every_minute(world,
     assert mended.parameters["removal_share"] == 0
 
 
-def test_a_model_is_not_examined_on_what_it_learned(noisy, challenge, champion):
-    test = challenge.tables[tables.COMPLEXITY_TEST]
-    unseen = champion.exam_errors(noisy).is_not_null()
-    assert noisy.filter(unseen)["minute"].to_list() == test["minute"].to_list()
-    assert champion.exam_errors(noisy.with_columns(trusted=True)).count() == test.height
+def test_a_twin_is_not_examined_on_what_it_learned(noisy, challenge, champion):
+    test, twin = challenge.tables[tables.COMPLEXITY_TEST], champion.twins[0]
+    assert noisy.filter(twin.errors(noisy).is_not_null())["minute"].equals(test["minute"])
+    assert twin.errors(noisy.with_columns(trusted=True)).count() == test.height
     by_a_panel = noisy.with_columns(trusted=True, rater=pl.lit("panel"))
-    assert champion.exam_errors(by_a_panel).null_count() == 0
+    assert twin.errors(by_a_panel).null_count() == 0
+
+
+def test_with_few_ratings_every_one_is_in_the_exam(world):
+    challenge = world.train(world.spoiled(world.minutes(150), 0.3))
+    assert challenge.errors(challenge.challenger).height == 150
+    assert mean_error(challenge, challenge.challenger) < mean_error(challenge, challenge.baseline)
 
 
 def test_test_ratings_have_no_part_in_the_challenger(world):
@@ -69,6 +74,7 @@ def test_test_ratings_have_no_part_in_the_challenger(world):
     first, second = (world.train(one, removal_share=0.5) for one in (rows, upset))
     assert first.parameters["tested_on"] == "trusted ratings"
     assert_frame_equal(first.challenger.predict(rows), second.challenger.predict(rows))
+    assert first.errors(first.challenger).height == 40
     assert second.metrics["removed"] > 0
     suspects = second.tables[tables.SUSPECT_RATINGS]
     assert suspects.join(rows.filter("trusted"), "minute").is_empty()

@@ -1,0 +1,46 @@
+"""How models are compared on ratings that they have not seen.
+
+A champion has been refitted on every rating, so it keeps twins, fitted without some stretches of
+time, to sit the exam in its place. A stretch's lot never changes, so the next challenger is
+examined on the very stretches that those twins left out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.complexity.scorer import Scorer
+from airops_pipeline.warehouse.tables.complexity import LEVELS
+
+RATING = ("sector", "minute", "rater")
+
+
+@dataclass(frozen=True, eq=False)
+class Twin:
+    scorer: Scorer
+    learned: pl.DataFrame  # the `RATING` columns of all that it learned from or was tuned on
+
+    def errors(self, ratings: pl.DataFrame) -> pl.Series:
+        """The ranked probability score of each rating; null where the twin has learned it.
+
+        For a forecast that is sure, this is the absolute error in levels. It is far steadier over
+        a few noisy ratings, and a forecast of what that rater writes loses nothing by their noise.
+        """
+        forecast = self.scorer.panel.on_all_levels(self.scorer.ratings(ratings)).cumsum(axis=1)
+        outcome = ratings["level"].to_numpy()[:, None] <= np.array(LEVELS)
+        same_minute, same_rating = (
+            key.is_in(self.learned.select(key).to_series().implode())
+            for key in (pl.struct("sector", "minute"), pl.struct(RATING))
+        )
+        # A trusted rating is a new judgement, even of a minute that somebody else has rated.
+        seen = pl.when("trusted").then(same_rating).otherwise(same_minute)
+        errors = pl.Series(((forecast - outcome) ** 2).sum(axis=1))
+        return ratings.select(pl.when(~seen).then(errors)).to_series()
+
+
+def exam_errors(twins: Sequence[Twin], ratings: pl.DataFrame) -> pl.DataFrame:
+    """`Challenge.errors`: each rating is answered by the first twin that has not seen it."""
+    errors = pl.coalesce(twin.errors(ratings) for twin in twins)
+    return pl.select(group=pl.lit("all"), error=errors)
