@@ -46,11 +46,11 @@ SUSPECT_RATINGS = Table(
 RATER_PROFILES = Table(
     "rater_profiles",
     "complexity",
-    "Each rater's strictness and consistency, against minutes scored without their ratings.",
+    "Each rater's strictness and consistency.",
     {
         "rater": pl.String,
         "ratings": pl.Int64,
-        "strictness": pl.Float64,  # levels above the average rater on the same traffic
+        "strictness": pl.Float64,  # levels above the average rating of like traffic
         "strictness_error": pl.Float64,  # its standard error
         "consistency": pl.Float64,  # share of ratings that are the level their own scale predicts
         "agreement": pl.Float64,  # share of ratings that are the model's level
