@@ -32,6 +32,7 @@ def rival(name: str) -> ModuleType:
 class Cost:
     seconds: float
     peak_mb: float
+    cpu_seconds: float | None = None
 
 
 def timed(*command: str | Path) -> Cost:
@@ -43,7 +44,9 @@ def timed(*command: str | Path) -> Cost:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     per_mb = 2**20 if sys.platform == "darwin" else 2**10
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / per_mb)
+    return Cost(
+        time.perf_counter() - began, usage.ru_maxrss / per_mb, usage.ru_utime + usage.ru_stime
+    )
 
 
 def airops(home: Path, *arguments: str | Path) -> Cost:

@@ -182,7 +182,8 @@ def start_up() -> list[dict[str, str]]:
         "Loading the definitions": (
             sys.executable,
             "-c",
-            "from airops_pipeline.definitions import defs; defs.get_repository_def().load_all_definitions()",
+            "from airops_pipeline.definitions import defs;"
+            "defs.get_repository_def().load_all_definitions()",
         ),
     }
     return [

@@ -60,8 +60,8 @@ def replay(root: Path, nights: int, window: int) -> list[dict[str, object]]:
         rows.append(
             {
                 "Night": f"{day}{' (corrupted)' * (night == CORRUPTED_NIGHT)}",
-                "Tables (s)": f"{tables.seconds:.1f}",
-                "Training (s)": f"{training.seconds:.0f}",
+                "Tables (CPU s)": f"{tables.cpu_seconds:.1f}",
+                "The rest (CPU s)": f"{training.cpu_seconds:.0f}",
                 "Days learned": len(learned),
                 "Champion": model.required_champion().version,
                 "Reason": new[-1].tags[REASON] if new else "Nothing new to learn from.",

@@ -79,5 +79,6 @@ def browser(program):
     from playwright.sync_api import sync_playwright
 
     offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    offline.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"), args=offline)

@@ -35,7 +35,6 @@ def test_the_daemon_both_uis_and_ctrl_c(own_trained, browser):
         wait_for_port(mlflow_port)
         page = browser.new_page(viewport={"width": 1500, "height": 900})
         page.set_default_timeout(PATIENCE_MS)
-        page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
         page.goto(f"http://127.0.0.1:{mlflow_port}/#/models")
         for name in ("taxi-time-XSIM", "sector-complexity"):
             expect(page.get_by_text(name, exact=True)).to_be_visible(timeout=PATIENCE_MS)
@@ -52,7 +51,7 @@ def test_the_daemon_both_uis_and_ctrl_c(own_trained, browser):
         assert eventually(lambda: ended(lambda tags: SCHEDULE in tags), 300).is_success
 
         family = psutil.Process(server.pid).children(recursive=True)
-        sockets = [c for member in family if member.is_running() for c in member.net_connections()]
+        sockets = [c for c in psutil.net_connections() if c.pid in {m.pid for m in family}]
         assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
         server.send_signal(signal.SIGINT)
         assert server.wait(60) == 0
