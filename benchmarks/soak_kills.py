@@ -10,10 +10,12 @@ import argparse
 import random
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
 from collections import Counter
+from itertools import cycle, islice
 from pathlib import Path
 
 from airops_pipeline.api import AirOps
@@ -31,7 +33,8 @@ from benchmarks.simulated import (
     succeed,
 )
 
-# Each phase runs from a line of the run's progress to the next line that begins with the other.
+HALVES = ("taxi", "complexity")
+# Each phase runs from one line of the run's progress to another.
 PHASES = {
     "ingest": ("Reading", "Training"),
     "training": ("Training", "Registering"),
@@ -39,65 +42,58 @@ PHASES = {
 }
 
 
-def progress(home: Home) -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        command(home, "run"), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
+def progress(home: Home, half: str) -> subprocess.Popen[str]:
+    run = command(home, "run", "--only", half)
+    return subprocess.Popen(run, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
 def said(line: str) -> str:
     return line.partition(" ")[2]
 
 
-def phase_lengths(home: Home) -> dict[str, list[float]]:
-    """Run undisturbed, and time each time that a phase comes round."""
-    with progress(home) as run:
+def phase_lengths(home: Home, half: str) -> dict[str, float]:
+    """Run undisturbed, and time each phase."""
+    with progress(home, half) as run:
         lines = [(time.monotonic(), said(line)) for line in run.stderr]
     assert run.returncode == 0, lines
-    lengths = {
-        phase: [
-            next(end for end, later in lines[at:] if later.startswith(closing)) - start
-            for at, (start, text) in enumerate(lines)
-            if text.startswith(opening)
-        ]
-        for phase, (opening, closing) in PHASES.items()
-    }
-    return lengths | {"ingest": lengths["ingest"][:1]}
+
+    def first(opening: str | tuple[str, ...]) -> float:
+        return next(moment for moment, text in lines if text.startswith(opening))
+
+    return {phase: first(closing) - first(opening) for phase, (opening, closing) in PHASES.items()}
 
 
-def kill_during(home: Home, phase: str, turn: int, delay_s: float) -> bool:
+def kill_during(home: Home, half: str, phase: str, delay_s: float) -> bool:
     """Whether the run was still going when the signal came."""
-    with progress(home) as run:
-        openings = (line for line in run.stderr if said(line).startswith(PHASES[phase][0]))
-        for _ in range(turn + 1):
-            next(openings)
+    with progress(home, half) as run:
+        next(line for line in run.stderr if said(line).startswith(PHASES[phase][0]))
         time.sleep(delay_s)
         run.kill()
     return run.returncode != 0
 
 
-def soak(trained: Home, folder: Path, kills: int, seed: int = 0) -> Counter[str]:
-    """Count the kills that were survived, by phase. Any other raises."""
+def soak(trained: Home, folder: Path, kills: int, seed: int = 0) -> Counter[tuple[str, str]]:
+    """Count the kills that were survived, by half and phase. Any other raises."""
     before = copy_of(trained, folder / "before")
     inbox.add_airport_day(before, NEXT_DAY)
     inbox.add_airspace_day(before, NEXT_DAY)
-    undisturbed = copy_of(before, folder / "undisturbed")
-    lengths, expected = phase_lengths(undisturbed), all_tables(undisturbed)
+    undisturbed = {half: copy_of(before, folder / half) for half in HALVES}
+    lengths = {half: phase_lengths(home, half) for half, home in undisturbed.items()}
 
-    chance, survived = random.Random(seed), Counter[str]()
-    while survived.total() < kills:
-        phase = list(PHASES)[survived.total() % len(PHASES)]
-        turn, length = chance.choice(list(enumerate(lengths[phase])))
-        home = copy_of(before, folder / uuid.uuid4().hex)
-        if kill_during(home, phase, turn, chance.uniform(0, length)):
-            all_tables(home)
-            AirOps(home.root).taxi_champion(CODE)
-            AirOps(home.root).complexity_champion()
-            succeed(home, "run")
-            assert_same_tables(all_tables(home), expected)
-            survived[phase] += 1
-            print(f"Survived kill {survived.total()}, in {phase}.", flush=True)
+    chance, survived = random.Random(seed), Counter[tuple[str, str]]()
+    for half, phase in islice(zip(cycle(HALVES), cycle(PHASES)), kills):
+        while True:
+            home = copy_of(before, folder / uuid.uuid4().hex)
+            if kill_during(home, half, phase, chance.uniform(0, lengths[half][phase])):
+                break
+        all_tables(home)
+        AirOps(home.root).taxi_champion(CODE)
+        AirOps(home.root).complexity_champion()
+        succeed(home, "run", "--only", half)
+        assert_same_tables(all_tables(home), all_tables(undisturbed[half]))
         shutil.rmtree(home.root)
+        survived[half, phase] += 1
+        print(f"Survived kill {survived.total()}: {half}, in {phase}.", file=sys.stderr)
     return survived
 
 
@@ -108,7 +104,7 @@ def main() -> None:
         trained = small_home(Path(folder, "trained"))
         succeed(trained, "run")
         survived = soak(trained, Path(folder), parser.parse_args().kills)
-    print_table([{"Killed during": phase, "Survived": n} for phase, n in survived.items()])
+    print_table([{"Killed during": p, **{h: survived[h, p] for h in HALVES}} for p in PHASES])
 
 
 if __name__ == "__main__":

@@ -37,4 +37,5 @@ def test_both_models_train_at_once_in_a_new_home_from_another_folder(tmp_path, m
 
 
 def test_a_kill_in_each_phase_loses_nothing_and_blocks_no_later_run(trained, tmp_path):
-    assert soak_kills.soak(trained, tmp_path, kills=3).keys() == soak_kills.PHASES.keys()
+    survived = soak_kills.soak(trained, tmp_path, kills=3)
+    assert [phase for _, phase in survived] == list(soak_kills.PHASES)
