@@ -10,6 +10,7 @@ from itertools import combinations
 
 import polars as pl
 
+from airops_pipeline.ingest.callsigns import comparable
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 
 Merged = tuple[pl.DataFrame, pl.DataFrame]
@@ -82,7 +83,7 @@ def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
         listed_in=pl.struct("delivery", "member").unique(),
     )
     keys = keys.with_columns(
-        name=pl.col("callsign").str.replace_all(" ", "").str.replace(r"^([A-Z]{3})0+(\d)", "$1$2"),
+        name=comparable(pl.col("callsign")),
         until=pl.max_horizontal("until", start + timedelta(microseconds=1)),
     ).sort("start_time")
     is_apart = (start >= pl.col("until").cum_max().shift()).fill_null(True)

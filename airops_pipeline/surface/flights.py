@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 
+from airops_pipeline.ingest.callsigns import comparable
 from airops_pipeline.surface.flows import IS_DEPARTURE, RUNWAY_TIME
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
@@ -95,13 +96,13 @@ def with_observed_routes(routed: pl.DataFrame, movements: pl.DataFrame) -> pl.Da
 
 
 def _match_keys(flights: pl.DataFrame, *others: str) -> pl.DataFrame:
-    """What is compared. `TAP023  ` and `tap 23` are one callsign."""
-    callsign = pl.col("callsign").str.to_uppercase().str.replace_all(r"[^A-Z0-9]", "")
+    """What is compared."""
+    callsign = comparable(pl.col("callsign"))
     return flights.select(
         *others,
         "direction",
         "start_time",
-        callsign=callsign.str.replace(r"^([A-Z]+)0+(\d)", "${1}${2}"),
+        callsign=callsign,
         airline=_airline(callsign),
         number=pl.col("runway").str.extract(r"([0-9]{1,2})").cast(pl.Int64),
         side=pl.col("runway").str.extract(r"[0-9]([LRC])"),
