@@ -32,8 +32,7 @@ class AirOps:
     def sql(self, query: str, *parameters: object) -> pl.DataFrame:
         """Run DuckDB SQL; each `?` takes a parameter."""
         with catalog.connect(self.home, query) as database:
-            rows: pl.DataFrame = database.sql(query, params=parameters).pl()
-        return rows
+            return catalog.to_frame(database.sql(query, params=parameters))
 
     def taxi_champion(self, airport: str) -> "TaxiModel":
         model: TaxiModel = self._champion(TAXI, airport.upper())
@@ -53,7 +52,7 @@ class AirOps:
         """
         from airops_pipeline.ingest.requests import parse_log, read_log
         from airops_pipeline.registry.serving.answers import answer
-        from airops_pipeline.taxi.traffic import around
+        from airops_pipeline.taxi.traffic import BEGINS, around
 
         home, airport = self.home, airport.upper()
         model, zone = self.taxi_champion(airport), home.timezone(airport)
@@ -63,8 +62,7 @@ class AirOps:
             )
         else:
             log = parse_log(_polars(flights), airport, zone)
-        moment = pl.coalesce("start_time", "target_time", "scheduled_time")
-        first, last = log.flights.select(first=moment.min(), last=moment.max()).row(0)
+        first, last = log.flights.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
         history, weather = around(home, airport, first, last) if first else (None, None)
         return answer(model, log, history, weather, ahead_minutes)
 

@@ -1,5 +1,7 @@
 """Errors that are meant for users."""
 
+import re
+
 
 class AirOpsError(Exception):
     """Something that the user can put right. The message names the cause and the cure."""
@@ -7,3 +9,8 @@ class AirOpsError(Exception):
 
 class NotEnoughDataError(AirOpsError):
     """A model cannot be trained yet. The training is skipped and the run goes on."""
+
+
+def redacted(text: str) -> str:
+    """Without the user and password of any URL: libraries put whole addresses in their errors."""
+    return re.sub(r"(?<=://)[^/\s]+@", "", text)

@@ -8,10 +8,10 @@ import polars as pl
 from airops_pipeline.airspace import counts
 from airops_pipeline.airspace.factors import sector_factors
 from airops_pipeline.airspace.sectors import sector_names, valid_on, volumes_of
-from airops_pipeline.airspace.snapshots import airborne_reports, midnight, snapshots
+from airops_pipeline.airspace.snapshots import airborne_reports, snapshots
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
-from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint
+from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint, midnight
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import (
     COMPLEXITY_FACTORS,

@@ -1,11 +1,12 @@
 """Where each airborne aircraft is on the minute."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
 from airops_pipeline.airspace.area import Floats
+from airops_pipeline.warehouse.recipe import midnight
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
@@ -16,10 +17,6 @@ PHASE_FROM_FPM = 500
 
 PLACE = ["longitude", "latitude", "altitude"]
 REPORT = ["timestamp", "aircraft", "callsign", *PLACE, "groundspeed", "track", "vertical_rate"]
-
-
-def midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
 
 
 def minute_ending(moment: pl.Expr) -> pl.Expr:

@@ -9,6 +9,7 @@ import polars.selectors as cs
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.warehouse.catalog import to_frame
 
 SUFFIXES = (".csv", ".parquet", ".json", ".xlsx")
 
@@ -29,7 +30,7 @@ def export(rows: duckdb.DuckDBPyRelation | pl.DataFrame, path: Path, home: Home)
         elif suffix == ".parquet":
             rows.write_parquet(str(draft))
         else:
-            frame = rows if isinstance(rows, pl.DataFrame) else rows.pl()
+            frame = rows if isinstance(rows, pl.DataFrame) else to_frame(rows)
             (frame.write_json if suffix == ".json" else lambda to: _sheet(frame, to))(draft)
 
 

@@ -3,12 +3,13 @@
 import gc
 import logging
 import sys
+import traceback
 
 import typer
 
 from airops_pipeline.cli import models, pipeline, results, servers
 from airops_pipeline.cli.options import err
-from airops_pipeline.errors import AirOpsError
+from airops_pipeline.errors import AirOpsError, redacted
 
 app = typer.Typer(
     help="Taxi times and sector complexity from the files in a folder.",
@@ -48,9 +49,16 @@ def main() -> None:
     logger.propagate = False
     try:
         app()
-    except AirOpsError as error:
-        err.print(f"Error: {error}", style="red")
+    except Exception as error:
+        err.print(f"Error: {redacted(_explained(error))}", style="red")
         sys.exit(1)
-    except OSError as error:
-        err.print(f"Error: {error.filename or ''}: {error.strerror or error}", style="red")
-        sys.exit(1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, AirOpsError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if type(error).__module__.startswith("mlflow"):
+        return f"MLflow failed. Check MLFLOW_TRACKING_URI, if it is set. It said: {error}"
+    return "".join(traceback.format_exception(error))

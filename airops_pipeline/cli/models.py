@@ -71,7 +71,7 @@ def promote(
     """Make a version the champion, whatever its scores."""
     model = _named(name, home)
     version = int(model.versions()[-1].version) if version is None else version
-    model.promote(version, "Promoted by hand.")
+    model.promote(version, by_hand=True)
     out.print(f"Version {version} of {model.name} is the champion.")
 
 

@@ -68,7 +68,8 @@ def forget(
 
     opened = open_home(home)
     out.print(f"Forgot {inbox.forget(opened, file, delivery)} version(s) of {file}.")
-    bring_up_to_date(opened, Only.TABLES)
+    bring_up_to_date(opened, "refresh")
+    out.print("A champion that learned from those rows still serves: see `airops rollback`.")
 
 
 def bring_up_to_date(home: "Home", only: str | None = None) -> None:

@@ -1,12 +1,13 @@
 """A simulated day at the airport: banks of flights that queue for the runway."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from airops_pipeline.demo.layout import CODE, STANDS_M, distance_m
+from airops_pipeline.warehouse.recipe import midnight
 
 DEPARTURES = ARRIVALS = 220
 BANKS_H = (7.0, 10.0, 13.5, 17.0, 20.5)
@@ -38,12 +39,11 @@ def flights(day: date, seed: int) -> pl.DataFrame:
         in_the_way = sum(other["start"] < flight["start"] < other["end"] for other in departures)
         flight["end"] += 60 + 12 * in_the_way
 
-    midnight = datetime.combine(day, time(), UTC)
     moments = ("scheduled", "start", "end")
     return (
         pl.DataFrame(departures + arrivals)
         .with_columns(
-            (midnight + pl.duration(seconds=pl.col(name).cast(int))).alias(f"{name}_time")
+            (midnight(day) + pl.duration(seconds=pl.col(name).cast(int))).alias(f"{name}_time")
             for name in moments
         )
         .drop(moments)
@@ -53,10 +53,9 @@ def flights(day: date, seed: int) -> pl.DataFrame:
 
 def weather(day: date) -> pl.DataFrame:
     hours = np.arange(24)
-    midnight = datetime.combine(day, time(), UTC)
     return pl.DataFrame(
         {
-            "time": [midnight + timedelta(hours=int(hour)) for hour in hours],
+            "time": [midnight(day) + timedelta(hours=int(hour)) for hour in hours],
             "temperature_c": np.round(4 - 7 * snows(day) - 3 * np.cos(np.pi * (hours - 2) / 12), 1),
             "snow": snows(day),
         }

@@ -1,10 +1,12 @@
 """Simulated sectors: straight crossings, and ratings by a rule that noisy raters apply."""
 
-from datetime import UTC, date, datetime, time
+from datetime import date
 from typing import Any
 
 import numpy as np
 import polars as pl
+
+from airops_pipeline.warehouse.recipe import midnight
 
 AIRCRAFT = 420
 HOURS = (6, 14)
@@ -41,7 +43,7 @@ def tracks(day: date, seed: int) -> pl.DataFrame:
     demand = 1.15 + np.sin(2.3 * hours)
     entries_s = 3600 * random.choice(hours, AIRCRAFT, p=demand / demand.sum())
     reports = pl.concat(_crossing(random, number, s) for number, s in enumerate(entries_s))
-    moment = datetime.combine(day, time(), UTC) + pl.duration(seconds="timestamp")
+    moment = midnight(day) + pl.duration(seconds="timestamp")
     return reports.with_columns(timestamp=moment).sort("timestamp", "icao24")
 
 

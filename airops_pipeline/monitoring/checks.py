@@ -153,7 +153,7 @@ CHECKS = (
     Check(
         "plausible_times",
         DAY_FAULTS,
-        "No day's taxi times are beyond what weather explains. One that is stays out likewise.",
+        "No day has times that weather cannot explain. One that has stays out likewise.",
         partial(_faulty_days, "plausible_times"),
         blocks_days=True,
     ),

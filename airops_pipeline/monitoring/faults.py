@@ -17,8 +17,10 @@ MOST_TIMES = {"departure": 3.0, "arrival": 2.3}
 LEAST_SHARE_OF_MEDIAN = 1 / 3
 # No airport's quickest tenth is usually slower, so the first days can be judged with no history.
 SLOWEST_USUAL_S = {"departure": 20 * 60, "arrival": 10 * 60}
+QUICKEST_USUAL_S = 60
 SAME_VALUE_SHARE = 0.9  # of flights with one and the same taxi time: a filled-in default
 BUSY_HOUR_FLIGHTS = 8  # an hour that usually has this many is not empty by chance
+STRAY_DAYS = 7  # from the last day of real traffic
 
 FAULT = pl.Schema({"day": pl.Date, "detail": pl.String})
 
@@ -39,7 +41,9 @@ def _implausible(flights: pl.DataFrame, period: pl.Expr) -> pl.DataFrame:
         return pl.col("direction").replace_strict(by_direction, return_dtype=pl.Float64)
 
     def usual(name: str) -> pl.Expr:
-        return pl.median(name).over("direction")
+        slowest = limit(SLOWEST_USUAL_S) + limit(MOST_ADDED_S)
+        possible = (pl.col("quick") <= slowest) & (pl.col("median") >= QUICKEST_USUAL_S)
+        return pl.col(name).filter(possible).median().over("direction").fill_null(pl.col(name))
 
     taxi, quick, median = pl.col("taxi_s"), pl.col("quick"), pl.col("median")
     usual_quick = pl.min_horizontal(usual("quick"), limit(SLOWEST_USUAL_S))
@@ -71,6 +75,24 @@ def _implausible(flights: pl.DataFrame, period: pl.Expr) -> pl.DataFrame:
     )
     judged = periods.with_columns(detail=detail).filter(faulty).sort("period", "direction")
     return judged.explode("day").select(*FAULT)
+
+
+def stray_days(flights: pl.DataFrame) -> pl.DataFrame:
+    """A few flights long after all the others have a mistyped date.
+
+    A champion that learned them would have seen every day that could examine its challengers.
+    """
+    day, count = pl.col("day"), pl.col("flights")
+    last_full_day = day.filter(count >= FEWEST_FLIGHTS).max()
+    return (
+        flights.group_by(day=pl.col("start_time").dt.date())
+        .agg(flights=pl.len())
+        .filter(
+            count.filter(count >= FEWEST_FLIGHTS).sum() > count.sum() / 2,
+            day > last_full_day + pl.duration(days=STRAY_DAYS),
+        )
+        .select("day", detail=pl.format("its {} flight(s) come long after all others", count))
+    )
 
 
 def too_many_rejected(flights: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:

@@ -33,7 +33,9 @@ def day_faults(home: Home, airport: str) -> Recipe:
         rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"], where=IS_LOST)
         found = {
             ("rejected_share", True): faults.too_many_rejected(flights, rejected),
-            ("plausible_times", True): faults.implausible_times(flights, zone),
+            ("plausible_times", True): pl.concat(
+                [faults.implausible_times(flights, zone), faults.stray_days(flights)]
+            ),
             ("missing_hours", False): faults.missing_hours(flights, zone),
         }
         labelled = [

@@ -7,13 +7,14 @@ from typing import Any
 
 import dagster as dg
 
+from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
 from airops_pipeline.orchestration.deployment import Deployment
-from airops_pipeline.orchestration.failures import URL_CREDENTIALS
 
 log = logging.getLogger(__name__)
 
 SENSOR_INTERVAL_S = 15
+MOST_WAITS = 40  # ten minutes: a live feed's file never stops growing
 WEBHOOK_TIMEOUT_S = 10
 
 
@@ -43,26 +44,31 @@ def inbox_sensor(deployment: Deployment, job: Any) -> dg.SensorDefinition:
         if not Home(deployment.root).settings_file.exists():
             return dg.SkipReason(f"{deployment.root} has no airops.toml yet.")
         now = inbox_signature(deployment.home())
-        last_seen, last_run = json.loads(context.cursor or "[null, null]")
-        context.update_cursor(json.dumps([now, now if now == last_seen else last_run]))
-        if now != last_seen:
+        last_seen, last_run, waited = json.loads(context.cursor or "[null, null, 0]")
+        if now != last_seen and waited < MOST_WAITS:
+            context.update_cursor(json.dumps([now, last_run, waited + 1]))
             return dg.SkipReason("The inbox has just changed; a copy may be under way.")
+        context.update_cursor(json.dumps([now, now, 0]))
         return dg.SkipReason("Nothing new.") if now == last_run else dg.RunRequest()
 
     return sensor
 
 
-def failure_sensor(deployment: Deployment, jobs: list[Any]) -> dg.SensorDefinition:
+def failure_sensor(
+    deployment: Deployment, jobs: set[str], assets: set[dg.AssetKey]
+) -> dg.SensorDefinition:
     @dg.run_failure_sensor(
         name=deployment.name("run_failed"),
         description="Calls the webhook of airops.toml when a run fails.",
-        monitored_jobs=jobs or None,
         minimum_interval_seconds=SENSOR_INTERVAL_S,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.RunFailureSensorContext) -> None:
+        run = context.dagster_run
+        if run.job_name not in jobs and assets.isdisjoint(run.asset_selection or ()):
+            return  # a run of the deployment that we are part of
         message = causes(context.get_step_failure_events()) or context.failure_event.message
-        call_webhook(Home(deployment.root), context.dagster_run.run_id, str(message))
+        call_webhook(Home(deployment.root), run.run_id, str(message))
 
     return sensor
 
@@ -75,7 +81,7 @@ def causes(step_failures: Any) -> str:
         error = data.error.cause or data.error
         plain = data.user_failure_data.description if data.user_failure_data else None
         lines.append(plain or error.message.strip().split("AirOpsError: ")[-1])
-    return URL_CREDENTIALS.sub("", "\n".join(dict.fromkeys(lines)))
+    return redacted("\n".join(dict.fromkeys(lines)))
 
 
 def call_webhook(home: Home, run_id: str, message: str) -> None:

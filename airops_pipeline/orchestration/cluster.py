@@ -89,7 +89,7 @@ def share_asset(deployment: Deployment, step: Step | Training, shard: Shard) -> 
     def share(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         unreported = Failures(deployment, step.name)
         if isinstance(step, Training):
-            metadata = train_all(deployment, context, step, unreported, {}, shard)
+            metadata = train_all(deployment, context, step, unreported, shard)
         else:
             parts = refresh_step(deployment.home(), step, unreported, shard=shard)
             metadata = {"recomputed_parts": parts}

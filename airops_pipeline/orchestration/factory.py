@@ -59,7 +59,8 @@ def build_definitions(
 
     nightly = job("nightly", "Brings everything up to date.", list(assets))
     refresh = job("refresh", "Everything but training.", assets.keys() - TRAINING_STEPS)
-    sensors = [automation.failure_sensor(deployment, [nightly, refresh] if prefix else [])]
+    keys = {key for group in assets.values() for asset in group for key in asset.keys}
+    sensors = [automation.failure_sensor(deployment, {nightly.name, refresh.name}, keys)]
     return dg.Definitions(
         assets=[asset for group in assets.values() for asset in group],
         jobs=[nightly, refresh],
@@ -105,9 +106,11 @@ def build_assets(
 
 
 def steps_for(only: str | None) -> set[str]:
-    """The steps of `airops run --only ...`."""
+    """The steps of `airops run --only ...`; `refresh` is all but training."""
     if only is None:
         return set(ALL_STEPS)
+    if only == "refresh":
+        return set(ALL_STEPS - TRAINING_STEPS)
     if only == "tables":
         return set(TABLE_STEPS)
     own = {step.name for step in STEPS if step.tables[0].group in HALVES[only]}

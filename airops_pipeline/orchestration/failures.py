@@ -6,7 +6,7 @@ reports it as a failed check; trainings skip the scopes that failed upstream; an
 """
 
 import logging
-import re
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -14,7 +14,9 @@ from typing import Any
 
 import dagster as dg
 
-from airops_pipeline.errors import AirOpsError
+from airops_pipeline.errors import AirOpsError, redacted
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.warehouse.store import ALL
 
@@ -22,7 +24,6 @@ log = logging.getLogger(__name__)
 
 OUTCOME = "run_outcome"
 CHECK = "succeeded"
-URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Failures:
     found: list[Failure] = field(default_factory=list)
 
     def add(self, scope: str, message: str) -> None:
-        self.found.append(Failure(self.asset, scope, URL_CREDENTIALS.sub("", message)))
+        self.found.append(Failure(self.asset, scope, redacted(message)))
 
     @contextmanager
     def caught(self, scope: str) -> Iterator[None]:
@@ -53,10 +54,12 @@ class Failures:
         except AirOpsError as error:
             self.add(scope, str(error))
         except Exception as error:
-            log.exception("%s failed for %s", self.asset, scope)
+            log.error("%s failed for %s\n%s", self.asset, scope, redacted(traceback.format_exc()))
             self.add(scope, f"{self.asset} failed with {type(error).__name__}: {error}")
 
     def report(self, context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        with LastRun.editing(Home(self.deployment.root)) as record:
+            record.failures[self.asset] = list(map(str, self.found))
         yield dg.AssetCheckResult(
             passed=not self.found,
             asset_key=self.deployment.key(self.asset),

@@ -10,6 +10,8 @@ from airops_pipeline.registry import location
 from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
 from airops_pipeline.taxi.recipes import predictions
 from airops_pipeline.warehouse.recipe import Recipe
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 
 def taxi_predictions(home: Home, airport: str) -> Recipe | None:
@@ -20,12 +22,14 @@ def taxi_predictions(home: Home, airport: str) -> Recipe | None:
 
     model = registered(home, TAXI, airport)
     recipe = predictions(home, airport, [model.serving(version) for version in model.reigns()])
+    begins = history_begins(model)
 
     def sound_days() -> dict[date, str]:
-        barred = barred_days(home, airport)
-        return {day: own for day, own in recipe.fingerprints().items() if day not in barred}
+        settled = {day: "" for day in Warehouse(home).digests(FLIGHTS, airport) if day < begins}
+        days, barred = {**recipe.fingerprints(), **settled}, barred_days(home, airport)
+        return {day: own for day, own in days.items() if day not in barred}
 
-    return replace(recipe, fingerprints=sound_days, settled_before=history_begins(model))
+    return replace(recipe, fingerprints=sound_days, settled_before=begins)
 
 
 def complexity_levels(home: Home) -> Recipe | None:

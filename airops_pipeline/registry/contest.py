@@ -32,16 +32,20 @@ def contest(
     entry: Entry,
     tags: Mapping[str, str],
     illustrate: Callable[[], Mapping[str, bytes]] = dict,
+    *,
+    again: bool = False,
 ) -> Outcome:
     """A kill at any moment leaves the champion whole, and the next call trains again.
 
-    `illustrate` gives PNG figures by title, once the training's tables are stored.
+    `illustrate` gives PNG figures by title, once the training's tables are stored. `again` trains
+    even on the data of the last time.
     """
     home, client = model.store.home, model.store.client
     with home.lock(f"training-{model.name}"):
         model.check_owner()
         record = model.record()
-        if record and record.tags.get(TRAINED_ON) == entry.fingerprint and model.champion():
+        is_done = record and record.tags.get(TRAINED_ON) == entry.fingerprint and model.champion()
+        if is_done and not again:
             return Outcome("Nothing new to learn from.")
         log.info("Training %s", model.name)
         tags = {**tags, DATA: entry.data}
@@ -53,9 +57,9 @@ def contest(
                     Warehouse(home).write(table, model.scope, WHOLE, rows)
                 log_figures(model, run, figures := illustrate())
                 message = _settle(model, run, challenge, tags)
-        except NotEnoughDataError as lack:
+        except NotEnoughDataError:
             client.delete_run(run.info.run_id)
-            return Outcome(f"Not trained. {lack}")
+            raise
         client.set_registered_model_tag(model.name, TRAINED_ON, entry.fingerprint)
         prune(model)
     page = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
@@ -83,7 +87,7 @@ def _settle(model: Registered, run: Run, challenge: Challenge[Any], tags: Mappin
         model.tag(number, {REASON: moved})
         return f"Version {number} was not promoted. {moved}"
     log.info("Promoting version %d of %s", number, model.name)
-    model.promote(number, verdict.reason)
+    model.promote(number)
     return f"Version {number} is the champion. {verdict.reason}"
 
 

@@ -4,11 +4,12 @@ import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from airops_pipeline.errors import redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 
+IN_HOME = "airops.in_home"  # tags an experiment whose artifacts lie beside the store's own file
 MLFLOW_UI = "http://127.0.0.1:5000"
 # The columns in which MLflow's SQL store keeps absolute addresses of artifacts.
 ADDRESSES = {
@@ -53,9 +54,8 @@ def adopt_prefix(home: Home, prefix: str) -> None:
 
 def ui_url(home: Home) -> str:
     """The address of the MLflow UI, for links: it never holds a password."""
-    address = urlsplit(server(home) or "")
-    if address.scheme in ("http", "https"):
-        return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/")
+    if (address := tracking_uri(home)).startswith("http"):
+        return redacted(address).rstrip("/")
     return os.environ.get("AIROPS_MLFLOW_URL", MLFLOW_UI)
 
 
@@ -66,9 +66,11 @@ def follow_move(home: Home) -> None:
     """
     root = artifact_root(home)
     with closing(sqlite3.connect(store_file(home), timeout=60)) as store, store:
-        places = store.execute("SELECT artifact_location FROM experiments").fetchall()
-        roots = {place.rpartition("/")[0] for (place,) in places}
-        for old in {place for place in roots if place.endswith("/mlartifacts")} - {root}:
+        ours = (
+            "SELECT artifact_location FROM experiments NATURAL JOIN experiment_tags WHERE key = ?"
+        )
+        places = store.execute(ours, (IN_HOME,)).fetchall()
+        for old in {place.rpartition("/")[0] for (place,) in places} - {root}:
             for table, columns in ADDRESSES.items():
                 for column in columns:
                     statement = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"

@@ -28,7 +28,7 @@ TRAINED_ON = "airops.trained_on"  # the fingerprint of the last training that ra
 DATA = "airops.data_fingerprint"
 LEARNED_UNTIL = "airops.learned_until"
 REASON = "airops.reason"
-PROMOTED_AT = "airops.promoted_at"
+SUCCEEDED_AT = "airops.succeeded_at"  # when it was last the champion, and another took over
 PREVIOUS = "airops.previous_champion"
 ROLLED_BACK_AT = "airops.rolled_back_at"
 
@@ -94,22 +94,24 @@ class Registered:
         load = cache(partial(self.load, version))
         return Serving(int(version.version), str(version.run_id), learned_until, load)
 
-    def reigns(self) -> list[ModelVersion]:
-        """The champion and those before it that were not rolled back, oldest first."""
-        champion = self.champion()
-        if champion is None:
-            return []
-        earlier = [
+    def predecessors(self) -> list[ModelVersion]:
+        """The earlier champions that a rollback can return to, the latest last."""
+        champion = self.aliased().get(CHAMPION)
+        earlier = (
             version
             for version in self.versions()
-            if PROMOTED_AT in version.tags
-            and ROLLED_BACK_AT not in version.tags
-            and int(version.version) < int(champion.version)
-        ]
-        return [*earlier, champion]
+            if version.tags.keys() & {SUCCEEDED_AT, ROLLED_BACK_AT} == {SUCCEEDED_AT}
+            and int(version.version) != champion
+        )
+        return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT])
 
-    def promote(self, number: int, reason: str) -> None:
-        """Give a version the alias, and record why and whom it follows."""
+    def reigns(self) -> list[ModelVersion]:
+        """Those, and then the champion."""
+        champion = self.champion()
+        return [*self.predecessors(), champion] if champion else []
+
+    def promote(self, number: int, *, by_hand: bool = False) -> None:
+        """Give a version the alias, and record whom it follows."""
         version = next((v for v in self.versions() if int(v.version) == number), None)
         if version is None:
             known = ", ".join(str(v.version) for v in self.versions()) or "none"
@@ -117,8 +119,11 @@ class Registered:
         previous = self.aliased().get(CHAMPION)
         if previous == number:
             return
-        tags = {REASON: reason, PROMOTED_AT: _now()}
-        self.tag(number, tags | ({PREVIOUS: str(previous)} if previous else {}))
+        if by_hand:
+            self.tag(number, {REASON: f"Promoted by hand. Before: {version.tags.get(REASON)}"})
+        if previous:
+            self.tag(previous, {SUCCEEDED_AT: _now()})
+            self.tag(number, {PREVIOUS: str(previous)})
         if ROLLED_BACK_AT in version.tags:
             self.store.client.delete_model_version_tag(self.name, str(number), ROLLED_BACK_AT)
         self.store.client.set_registered_model_alias(self.name, CHAMPION, str(number))
@@ -126,15 +131,14 @@ class Registered:
     def roll_back(self) -> int:
         """Return the alias to the version that the champion followed."""
         champion = self.required_champion()
-        previous = champion.tags.get(PREVIOUS)
-        if previous not in {str(version.version) for version in self.versions()}:
+        if not (earlier := self.predecessors()):
             raise AirOpsError(
                 f"Version {champion.version} of {self.name} has no earlier champion to go back "
                 "to. Choose a version with `airops promote`."
             )
         self.tag(int(champion.version), {ROLLED_BACK_AT: _now()})
-        self.store.client.set_registered_model_alias(self.name, CHAMPION, str(previous))
-        return int(str(previous))
+        self.store.client.set_registered_model_alias(self.name, CHAMPION, earlier[-1].version)
+        return int(earlier[-1].version)
 
     def tag(self, number: int, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():
@@ -157,4 +161,4 @@ def models_of(home: Home) -> list[Registered]:
 
 
 def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return datetime.now(UTC).isoformat(timespec="microseconds")

@@ -6,9 +6,9 @@ from datetime import date
 
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from airops_pipeline.registry.models import OWNER, PREVIOUS, Registered
+from airops_pipeline.registry.models import DATA, Registered
 
-ROLLBACKS_KEPT = 3  # from any alias, this many rollbacks in a row stay possible
+ROLLBACKS_KEPT = 3  # this many rollbacks in a row stay possible
 
 
 def prune(model: Registered) -> None:
@@ -16,14 +16,13 @@ def prune(model: Registered) -> None:
     store, keep = model.store, model.store.home.settings.registry.keep_versions
     versions = {int(version.version): version for version in model.versions()}
     needed = set(model.aliased().values())
-    for _ in range(ROLLBACKS_KEPT):
-        needed |= {int(versions[n].tags.get(PREVIOUS, n)) for n in needed} & set(versions)
+    needed |= {int(version.version) for version in model.predecessors()[-ROLLBACKS_KEPT:]}
     needed |= set(list(versions)[-keep:])
     for number in versions.keys() - needed:
         store.client.delete_model_version(model.name, str(number))
 
     in_use = {versions[number].run_id for number in needed}
-    ours = f"tags.`{OWNER}` = '{store.home_id}'"
+    ours = f"tags.`{DATA}` LIKE '%'"  # the user may keep runs of their own in the experiment
     newest_first = store.client.search_runs([store.experiment(model.name)], ours)
     old = [run.info for run in newest_first[keep:] if run.info.run_id not in in_use]
     for run in old:

@@ -1,24 +1,30 @@
 """A connection to a home's MLflow store. It uses none of MLflow's process-wide settings."""
 
 import logging
+import os
 import uuid
 from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import mlflow
 from mlflow import MlflowClient
 
+from airops_pipeline.errors import redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry import location
 
 logging.getLogger(mlflow.__name__).setLevel(logging.WARNING)
 
+IDENTITY = "identity"
+
 
 class Store:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.prefix = location.model_prefix(home)
-        self.uri = location.tracking_uri(home)
+        self.uri = _without_login(location.tracking_uri(home))
         self.embedded = location.server(home) is None
         with home.lock("mlflow"):  # processes that create a store together crash
             if self.embedded and not location.store_file(home).exists():
@@ -34,13 +40,15 @@ class Store:
 
     @cached_property
     def home_id(self) -> str:
-        """Marks this home's models on a server that several homes share."""
-        path = self.home.state / "home_id"
+        """Marks this home's models on a shared server. A move keeps it; a copy gets its own."""
         with self.home.lock("mlflow"):
-            if not path.exists():
-                with replacing(path) as draft:
-                    draft.write_text(uuid.uuid4().hex)
-        return path.read_text()
+            own, root = _identity(self.home)
+            if root != self.home.root:
+                if not own or _identity(Home(root))[0] == own:
+                    own = uuid.uuid4().hex
+                with replacing(self.home.state / IDENTITY) as draft:
+                    draft.write_text(f"{own} {self.home.root}", encoding="utf-8")
+        return own
 
     def experiment(self, name: str) -> str:
         """The id of the experiment of that name, which is created or restored if need be."""
@@ -48,7 +56,26 @@ class Store:
         if found is None:
             on_disk = not self.uri.startswith(("http", "databricks"))
             folder = f"{location.artifact_root(self.home)}/{name}" if on_disk else None
-            return self.client.create_experiment(name, folder)
+            return self.client.create_experiment(
+                name, folder, {location.IN_HOME: "true"} if self.embedded else None
+            )
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
+
+
+def _identity(home: Home) -> tuple[str, Path]:
+    """The home's id, if it has one yet, and where the home was when that was last written."""
+    path = home.state / IDENTITY
+    own, _, root = (path.read_text(encoding="utf-8") if path.exists() else "").partition(" ")
+    return own, Path(root)
+
+
+def _without_login(uri: str) -> str:
+    """MLflow repeats a server's address in its errors, so hand it the login apart."""
+    address = urlsplit(uri)
+    if not (address.scheme.startswith("http") and address.username):
+        return uri
+    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(address.username)
+    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(address.password or "")
+    return redacted(uri)

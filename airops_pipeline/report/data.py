@@ -38,9 +38,10 @@ def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
         "Files",
         "The newest first.",
         files.select(
-            File="file",
-            Rows="rows",
-            **{"Read as": pl.coalesce("problem", "format"), "Received (UTC)": "received_at"},
+            pl.col("file").alias("File"),
+            pl.col("rows").alias("Rows"),
+            pl.coalesce("problem", "format").alias("Read as"),
+            pl.col("received_at").alias("Received (UTC)"),
         ),
     )
     reasons = (

@@ -18,8 +18,8 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 
-def write_report(home: Home, failures: list[str] | None = None) -> Path:
-    status, warehouse = status_of(home, failures), Warehouse(home)
+def write_report(home: Home) -> Path:
+    status, warehouse = status_of(home), Warehouse(home)
     airports = [
         Section(
             code,

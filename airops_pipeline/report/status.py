@@ -1,14 +1,17 @@
 """A home's state in a few sentences, for `airops status` and the top of the report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import polars as pl
 
+from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks import findings
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
+from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.registry import location
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES
@@ -17,6 +20,7 @@ from airops_pipeline.warehouse.tables.ingest import DELIVERIES
 @dataclass(frozen=True)
 class ModelStatus:
     name: str
+    scope: str
     champion: int
     description: str
     learned_until: datetime
@@ -39,16 +43,28 @@ class Status:
     attention: list[str]
 
 
-def status_of(home: Home, failures: list[str] | None = None) -> Status:
-    """`failures` are those of a run under way; by default, those of the last one."""
+def status_of(home: Home) -> Status:
     last = LastRun.load(home)
-    ending = "None yet."
-    if last:
-        ending = f"{'Failed' if last.failures else 'Clean'}, at {last.ended_at:%Y-%m-%d %H:%M} UTC."
-    if failures is None:
-        failures = last.failures if last else []
-    models = _models(home)
-    return Status(_news(home), inventory(home), models, ending, failures + findings(home))
+    attention = [line for lines in last.failures.values() for line in lines]
+    attention += [f"{model}: {why}" for model, why in last.skips.items()]
+    try:
+        models = _models(home)
+    except Exception as error:  # the rest is worth telling without them
+        models = []
+        attention.append(f"The model registry cannot be read: {redacted(str(error))}")
+    attention = list(dict.fromkeys([*attention, *_ahead_of_data(home, models), *findings(home)]))
+    return Status(_news(home), inventory(home), models, last.sentence(), attention)
+
+
+def _ahead_of_data(home: Home, models: list[ModelStatus]) -> Iterator[str]:
+    """Such a champion has seen every day that could examine a challenger, and so would stay."""
+    for model in models:
+        days = training_days(home, model.scope)
+        if days and model.learned_until.date() > days[-1] + timedelta(1):
+            yield (
+                f"{model.name}: The champion learned from later days than the sound ones here, so "
+                "no challenger can replace it. Use `airops rollback` or `airops promote`."
+            )
 
 
 def _news(home: Home) -> str:
@@ -77,5 +93,5 @@ def _models(home: Home) -> list[ModelStatus]:
             )
             serving = model.serving(champion)
             about = str(champion.description), serving.learned_until, champion.tags[REASON]
-            statuses.append(ModelStatus(model.name, serving.version, *about, latest))
+            statuses.append(ModelStatus(model.name, model.scope, serving.version, *about, latest))
     return statuses

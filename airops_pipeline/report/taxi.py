@@ -22,6 +22,7 @@ BASELINES = (
 ERROR = "Mean absolute error (s)"
 HELD = "Flights within their range (%)"
 DAY = "Day (UTC)"
+SERVED_DAYS = 14
 
 
 def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
@@ -30,8 +31,8 @@ def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
     if not errors.keys() >= {"model", "HA"}:
         return "No taxi-time model has been tested yet."
     return (
-        f"On the {scores['flights'][0]:,} newest flights, held out of the last training, the model "
-        f"missed by {errors['model']:.0f} s on average, and the historical average by "
+        f"On the {scores['flights'][0]:,} newest flights, held out of the last training, its "
+        f"challenger missed by {errors['model']:.0f} s on average, and the historical average by "
         f"{errors['HA']:.0f} s."
     )
 
@@ -41,7 +42,7 @@ def training_charts(warehouse: Warehouse, airport: str) -> Iterator[Chart]:
     scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all").sort("mae_s")
     if flights.is_empty():
         return
-    caption = "Held-out flights, predicted at their actual starts."
+    caption = "The last training's challenger on its held-out flights, at their actual starts."
     yield Chart("Predicted against actual", caption, partial(_draw_density, flights))
     errors = dict(scores.select("method", "mae_s").rows())
     draw = partial(bars, values=errors, label=ERROR, marked=["model"])
@@ -52,11 +53,14 @@ def taxi_blocks(home: Home, airport: str) -> Iterator[Block]:
     warehouse = Warehouse(home)
     yield from training_charts(warehouse, airport)
     held_out = _scored(warehouse.read(tables.TAXI_TEST_PREDICTIONS, airport))
-    if not held_out.is_empty():
-        yield from _breakdown(held_out, home.timezone(airport))
-    served = _scored(warehouse.read(tables.TAXI_PREDICTIONS, airport))
+    served, zone = _scored(warehouse.read(tables.TAXI_PREDICTIONS, airport)), home.timezone(airport)
     if not served.is_empty():
+        start = pl.col("start_time")
+        recent = served.filter(start.dt.date().rank("dense", descending=True) <= SERVED_DAYS)
+        yield from _breakdown(recent, zone, "The champion, on the newest days that it served.")
         yield from _nights(served)
+    elif not held_out.is_empty():
+        yield from _breakdown(held_out, zone, "The last challenger, on its held-out flights.")
 
 
 def _scored(flights: pl.DataFrame) -> pl.DataFrame:
@@ -68,8 +72,12 @@ def _error(column: str) -> pl.Expr:
     return (pl.col(column) - pl.col("taxi_s")).abs().mean()
 
 
-def _breakdown(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
-    errors = {name: _error(column) for name, column in METHODS.items() if flights[column].count()}
+def _breakdown(flights: pl.DataFrame, zone: str, whose: str) -> Iterator[Block]:
+    errors = {
+        name: _error(column)
+        for name, column in METHODS.items()
+        if column in flights and flights[column].count()
+    }
     hour = (pl.col("start_time").dt.convert_time_zone(zone).dt.hour() + 0.5).alias(HOUR)
     hourly = flights.group_by(hour).agg(**errors).unpivot(index=HOUR, value_name=ERROR)
 
@@ -77,14 +85,14 @@ def _breakdown(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
         lines(axes, hourly, HOUR, ERROR, by="variable")
         hours_of_day(axes)
 
-    yield Chart("Error by hour", "The held-out flights.", draw)
+    yield Chart("Error by hour", whose, draw)
     figures = {"Flights": pl.len(), **errors, "In range (%)": pl.mean("held")}
     parts = [
         rows.group_by(Direction="direction", Runway="runway").agg(**figures)
         for rows in (flights.with_columns(runway=pl.lit("all")), flights.drop_nulls("runway"))
     ]
     table = pl.concat(parts).sort("Direction", "Flights", descending=True, maintain_order=True)
-    caption = "Mean absolute error in seconds. The ranges are meant to hold 80% of flights."
+    caption = f"{whose} Mean absolute error in seconds; the ranges should hold 80%."
     yield Listing("By direction and runway", caption, table, most_rows=16)
 
 

@@ -31,7 +31,7 @@ class RegistrySettings(Section):
     keep_versions: int = Field(
         30, ge=2, description="Versions kept per model, beside those an alias or rollback needs."
     )
-    keep_runs: int = Field(500, ge=1, description="Finished Dagster runs that are kept.")
+    keep_runs: int = Field(500, ge=1, description="How many of the newest Dagster runs are kept.")
 
 
 class ClusterSettings(Section):

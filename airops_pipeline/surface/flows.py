@@ -5,11 +5,12 @@ interval from its start to its end touches. Each function takes the flights of t
 days around it, since flights and gaps reach across midnight.
 """
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 
 import polars as pl
 
 from airops_pipeline.settings.airports import AirportSettings
+from airops_pipeline.warehouse.recipe import midnight
 
 SLOT = timedelta(minutes=5)
 SLOTS_PER_DAY = timedelta(days=1) // SLOT
@@ -18,11 +19,6 @@ THROUGHPUT_MINUTES = (15, 60)
 
 IS_DEPARTURE = pl.col("direction") == "departure"
 RUNWAY_TIME = pl.when(IS_DEPARTURE).then("end_time").otherwise("start_time")
-
-
-def midnight(day: date) -> datetime:
-    """The first moment of a UTC day."""
-    return datetime.combine(day, time(), UTC)
 
 
 def airport_flow(flights: pl.DataFrame, day: date, settings: AirportSettings) -> pl.DataFrame:

@@ -20,7 +20,7 @@ from airops_pipeline.surface import flows as counting
 from airops_pipeline.surface import indicators
 from airops_pipeline.surface.stands import group_of_each, stand_groups
 from airops_pipeline.surface.usual import USUAL_DAYS, most_seen
-from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint
+from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint, midnight
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables import surface as tables
@@ -100,7 +100,7 @@ def movements(home: Home, airport: str) -> Recipe:
     def compute(day: date) -> list[pl.DataFrame]:
         from airops_pipeline.surface.movements import finding
 
-        network, begins = here.router.network, counting.midnight(day)
+        network, begins = here.router.network, midnight(day)
         if not network.strips:
             return [tables.MOVEMENTS.empty()]
         in_reach = pl.col("timestamp").is_between(begins - longest, begins + timedelta(1) + longest)
@@ -255,7 +255,7 @@ def additional_taxi_times(home: Home, airport: str) -> Recipe:
     def compute(month: date) -> list[pl.DataFrame]:
         days = year_to(month, Warehouse(home).parts(tables.FLIGHTS, airport))
         year = indicators.eligible(here.read(tables.FLIGHTS, days, indicators.COLUMNS_NEEDED))
-        own = year.filter(pl.col("start_time") >= counting.midnight(month))
+        own = year.filter(pl.col("start_time") >= midnight(month))
         references = indicators.reference_times(own, year, here.group_of(year))
         additional = indicators.additional_times(own, references)
         frames = references, additional, indicators.additional_summary(additional)

@@ -1,7 +1,7 @@
 """What the taxi model's training depends on, and the tables that its champions fill."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from airops_pipeline.modelling import Serving
 from airops_pipeline.packaged import code_version
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.traffic import TRAFFIC_TABLES, read_days, with_lead_in
-from airops_pipeline.warehouse.recipe import Recipe, file_digest, fingerprint
+from airops_pipeline.warehouse.recipe import Recipe, file_digest, fingerprint, midnight
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.ingest import WEATHER
@@ -43,7 +43,7 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
     """
 
     def champion_of(day: date) -> "Serving[TaxiModel] | None":
-        return next((c for c in reversed(champions) if c.learned_until <= _midnight(day)), None)
+        return next((c for c in reversed(champions) if c.learned_until <= midnight(day)), None)
 
     @lru_cache(maxsize=1)  # days come in order, so one model at a time is enough
     def loaded(champion: "Serving[TaxiModel]") -> "TaxiModel":
@@ -67,7 +67,7 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
         answers = model.predict(flights, history=traffic, weather=weather).with_columns(
             model.average_s(flights)
         )
-        forecasts = model.forecast_flows(traffic, _midnight(day), _midnight(day + timedelta(1)))
+        forecasts = model.forecast_flows(traffic, midnight(day), midnight(day + timedelta(1)))
         labels = {"airport": pl.lit(airport), "version": pl.lit(champion.version)}
         return [frame.with_columns(**labels) for frame in (flights.hstack(answers), forecasts)]
 
@@ -82,7 +82,3 @@ def _digests(home: Home, airport: str, *others: Table) -> _Digests:
 
 def _seen_on(days: Sequence[date], digests: _Digests) -> list[list[str | None]]:
     return [[table.get(day) for table in digests] for day in with_lead_in(days)]
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)

@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 
 import duckdb
+import polars as pl
 
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
@@ -60,6 +61,17 @@ def connect(home: Home, query: str) -> duckdb.DuckDBPyConnection:
         database.execute(f"ATTACH {_text(str(home.catalog))} AS warehouse (READ_ONLY)")
         database.execute("SET search_path = 'memory.main,warehouse.main'")
     return database
+
+
+def to_frame(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars has no interval, so it becomes seconds; a sum of integers stays an integer."""
+    casts = {"INTERVAL": "epoch({})", "HUGEINT": "{}::BIGINT"}
+    columns = (
+        duckdb.SQLExpression(casts.get(str(kind), "{}").format(f"#{place}")).alias(name)
+        for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+    )
+    frame: pl.DataFrame = rows.select(*columns).pl()
+    return frame
 
 
 def _lay_schemas(home: Home) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from threading import Lock
 
@@ -38,7 +38,7 @@ class Recipe:
     fingerprints: Callable[[], Mapping[date, str]]
     compute: Callable[[date], Sequence[pl.DataFrame]]
     other_scopes: Mapping[Table, str] = field(default_factory=dict)  # where recipes share a table
-    settled_before: date = date.min  # earlier days can no longer be computed, and stay as they are
+    settled_before: date = date.min  # earlier days cannot be computed again, only dropped
     thread_safe: bool = False  # whether `compute` may run for two parts at once
 
     @property
@@ -79,16 +79,15 @@ def refresh(
         forced = _covering(wanted.keys(), *force) if force else set()
 
         def is_stale(day: date) -> bool:
+            if day < recipe.settled_before:
+                return False
             return day in forced or any(
                 day not in s or s[day].fingerprint != wanted[day] for s in stored
             )
 
-        def is_ours(day: date) -> bool:
-            return shard.holds(day) and day >= recipe.settled_before
-
-        stale = [day for day in sorted(wanted) if is_ours(day) and is_stale(day)]
+        stale = [day for day in sorted(wanted) if shard.holds(day) and is_stale(day)]
         _compute(warehouse, recipe, {day: wanted[day] for day in stale})
-        gone = [day for day in set().union(*stored) - set(wanted) if is_ours(day)]
+        gone = [day for day in set().union(*stored) - set(wanted) if shard.holds(day)]
         for day in gone:
             for output in recipe.outputs:
                 warehouse.drop(*output, day)
@@ -138,3 +137,8 @@ def file_digest(path: Path | None) -> str:
 def around(day: date, before: int = 1, after: int = 1) -> list[date]:
     """A day and its neighbours, in order."""
     return [day + timedelta(days) for days in range(-before, after + 1)]
+
+
+def midnight(day: date) -> datetime:
+    """The first moment of a UTC day."""
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)

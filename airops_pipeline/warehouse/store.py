@@ -85,7 +85,7 @@ class Warehouse:
         self, table: Table, scope: str, part: date, frame: pl.DataFrame, fingerprint: str = ""
     ) -> None:
         frame = table.conform(frame)
-        digest = hashlib.sha256(frame.hash_rows().to_numpy()).hexdigest()[:16]
+        digest = hashlib.sha256(frame.hash_rows().to_numpy().data).hexdigest()[:16]
         repeated = frame.height - frame.select(table.key).hash_rows().n_unique()
         footer = {"airops": json.dumps(asdict(Stamp(fingerprint, digest, frame.height, repeated)))}
         with replacing(self.path(table, scope, part)) as draft:

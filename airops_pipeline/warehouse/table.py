@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
-from polars.datatypes import DataTypeClass
 
 TIME = pl.Datetime("us", "UTC")
 
@@ -14,7 +14,7 @@ class Table:
     name: str
     group: str  # the subpackage that computes it, and its group in the Dagster UI
     description: str
-    columns: Mapping[str, pl.DataType | DataTypeClass]
+    columns: Mapping[str, Any]  # Polars types, as classes or instances
     key: tuple[str, ...]  # unique within a partition; a null is a value like any other
 
     @property

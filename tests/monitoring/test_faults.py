@@ -40,6 +40,18 @@ def test_a_broken_first_day_needs_no_history(flights):
     assert faults.implausible_times(only, "UTC")["day"].to_list() == [DAYS[0]]
 
 
+@pytest.mark.parametrize("value", [TAXI + 3600, TAXI / 60])
+def test_one_broken_day_of_two_does_not_fail_the_other(flights, value):
+    two = spoilt(flights.filter(DAYS[1] >= DAY), DAYS[1] == DAY, value)
+    assert faults.implausible_times(two, "UTC")["day"].to_list() == [DAYS[1]]
+
+
+def test_a_mistyped_year_is_a_stray_day(flights):
+    assert faults.stray_days(flights).is_empty()
+    typo = flights.head(1).with_columns(pl.col("start_time").dt.offset_by("15y"))
+    assert faults.stray_days(pl.concat([flights, typo]))["day"].to_list() == [date(2041, 1, 5)]
+
+
 def test_a_broken_local_day_fails_both_of_its_utc_days(flights):
     local_day = pl.col("start_time").dt.convert_time_zone("Asia/Shanghai").dt.date()
     found = faults.implausible_times(

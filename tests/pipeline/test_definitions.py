@@ -10,6 +10,7 @@ import pytest
 from dagster._utils.schedules import schedule_execution_time_iterator
 
 from airops_pipeline.api import AirOps
+from airops_pipeline.orchestration.automation import MOST_WAITS
 from airops_pipeline.orchestration.factory import build_definitions
 from airops_pipeline.orchestration.steps import STEPS
 from airops_pipeline.packaged import ROOT
@@ -83,6 +84,11 @@ def test_the_sensor_waits_until_the_inbox_is_still(make_home):
     assert [fires(), fires(), fires()] == [False, True, False]
     (home.inbox / "ratings/a.csv").write_text("sector,time,level")
     assert [fires(), fires(), fires()] == [False, True, False]
+    outcomes = []
+    for size in range(MOST_WAITS + 1):
+        (home.inbox / "ratings/a.csv").write_text("x" * size)
+        outcomes.append(fires())
+    assert outcomes == [False] * MOST_WAITS + [True]
 
 
 def test_two_homes_join_a_users_own_deployment(tmp_path):

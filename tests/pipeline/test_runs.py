@@ -8,6 +8,7 @@ import polars as pl
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo import airport, inbox
+from airops_pipeline.ingest.inbox import forget
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.orchestration import local
 from airops_pipeline.orchestration.factory import build_definitions
@@ -109,7 +110,7 @@ def test_a_bad_file_and_a_bad_airport_stop_nothing_else_and_call_the_webhook(tmp
     assert "lost.dat" in failure
     assert [model.name for model in models_of(home)] == ["taxi-time-XSIM"]
     assert failure in calls[0]["text"]
-    assert status_of(home).last_run.startswith("Failed")
+    assert "with failures" in status_of(home).last_run
 
 
 def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained, monkeypatch):
@@ -120,6 +121,16 @@ def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained
     runs = model.store.client.search_runs([model.store.experiment(model.name)])
     assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
     assert model.aliased() == {"champion": 1}
+    assert local.run(own_trained, "tables").failure is None
+    assert any("ZeroDivisionError" in line for line in status_of(own_trained).attention)
+
+
+def test_forgetting_withdraws_what_was_made_of_the_rows(own_trained):
+    forget(own_trained, next(own_trained.inbox.glob("ratings/*")))
+    forget(own_trained, next(own_trained.inbox.glob("tracks/*")))
+    assert local.run(own_trained, "complexity").failure is None
+    tables = all_tables(own_trained)
+    assert tables["suspect_ratings"].height == tables["complexity_levels"].height == 0
 
 
 def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained):

@@ -100,12 +100,21 @@ def test_a_rollback_is_not_undone_with_the_same_data(new_model):
     assert [int(version.version) for version in model.reigns()] == [1, 4]
 
 
+def test_rollbacks_never_return_to_a_version_that_was_rolled_back(new_model):
+    model = new_model()
+    for day in (1, 2, 3):
+        contest(model, entry(day, 50.0 - day), {})
+    model.promote(2, by_hand=True)
+    assert [model.roll_back(), model.roll_back()] == [3, 1]
+
+
 def test_a_training_that_raises_fails_its_run_and_keeps_the_champion(new_model):
     model = new_model()
     contest(model, entry(1, 50.0), {})
     with pytest.raises(ZeroDivisionError):
         contest(model, raising(ZeroDivisionError()), {})
-    assert "One level." in contest(model, raising(NotEnoughDataError("One level.")), {}).message
+    with pytest.raises(NotEnoughDataError):
+        contest(model, raising(NotEnoughDataError("One level.")), {})
     assert [run.info.status for run in runs(model)] == ["FAILED", "FINISHED"]
     assert serving(model).error == 50
 
@@ -144,6 +153,23 @@ def test_homes_that_share_a_store_leave_each_others_models_alone(
     apart = new_model('[registry]\nprefix = "b-"', name="third")
     contest(apart, entry(2, 1.0), {})
     assert (apart.name, serving(apart).error, serving(ours).error) == ("b-toy", 1, 50)
+
+
+def test_on_a_shared_store_a_moved_home_keeps_its_models_and_a_copy_does_not(
+    new_model, tmp_path, monkeypatch
+):
+    host = new_model(name="host").store.home
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", location.tracking_uri(host))
+    original = new_model()
+    contest(original, entry(1, 50.0), {})
+    copy = Home(shutil.copytree(original.store.home.root, tmp_path / "copy"))
+    assert registered(copy, KIND).is_foreign()
+    with monkeypatch.context() as patch:  # the store's own home must not claim the artifacts
+        patch.delenv("MLFLOW_TRACKING_URI")
+        registered(host, KIND)
+    assert serving(original).error == 50
+    moved = Home(shutil.move(original.store.home.root, tmp_path / "moved"))
+    assert not registered(moved, KIND).is_foreign()
 
 
 def test_links_hold_no_password_and_simulations_stay_at_home(make_home, monkeypatch):

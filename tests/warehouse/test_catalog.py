@@ -66,3 +66,9 @@ def test_a_moved_home_gets_new_views_and_keeps_the_users_tables(make_home, tmp_p
     with duckdb.connect(moved.catalog) as database:
         assert database.sql(query).fetchall() == [("mine", 3)]
     assert catalog.connect(moved, query).sql(query).fetchall() == [("mine", 3)]
+
+
+def test_intervals_and_sums_reach_polars_as_numbers():
+    rows = duckdb.sql("select interval 2 minute as taxi, sum(n) from (select 3 as n)")
+    frame = catalog.to_frame(rows)
+    assert (frame.rows(), frame.dtypes) == ([(120, 3)], [pl.Float64, pl.Int64])

@@ -58,10 +58,10 @@ def test_shards_share_the_days_between_them(warehouse):
     assert sorted(day for share in shares for day in share) == DAYS
 
 
-def test_settled_days_are_neither_recomputed_nor_dropped(warehouse):
+def test_settled_days_can_be_dropped_but_not_recomputed(warehouse):
     refresh(warehouse, copying(dict.fromkeys(DAYS[:3], 1)))
     refresh(warehouse, replace(copying(dict.fromkeys(DAYS[1:3], 2)), settled_before=DAYS[2]))
-    assert list(stored(warehouse).values()) == [1, 1, 2]
+    assert list(stored(warehouse).values()) == [1, 2]
 
 
 def test_runs_at_once_compute_each_day_once(warehouse):

@@ -1,10 +1,12 @@
 """The assets at either end of ingest: what was delivered, and what was rejected."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 
 from airops_pipeline.home import Home
+from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration.assets.tables import tables_asset
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.failures import Failures
@@ -19,6 +21,8 @@ def deliveries(deployment: Deployment) -> dg.AssetsDefinition:
     def work(context: dg.AssetExecutionContext, home: Home, failed: Failures) -> dict[str, Any]:
         from airops_pipeline.ingest.inbox import receive
 
+        with LastRun.editing(home) as record:
+            record.began_at = datetime.now(UTC)
         deployment.days_to_recompute(context)  # a mistyped day ends the run at its first step
         tidy(home, context.instance)
         catalog.publish(home)

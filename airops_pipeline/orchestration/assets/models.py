@@ -3,16 +3,17 @@
 import logging
 import os
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
 import dagster as dg
 from pydantic import ValidationError
 
-from airops_pipeline.errors import AirOpsError
+from airops_pipeline.errors import AirOpsError, NotEnoughDataError
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Entry
+from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration import failures
 from airops_pipeline.orchestration.assets.metadata import key_check_spec, table_result, table_spec
 from airops_pipeline.orchestration.deployment import Deployment
@@ -21,7 +22,7 @@ from airops_pipeline.orchestration.steps import Training, upstream_of
 from airops_pipeline.settings import explain
 from airops_pipeline.settings.base import Section
 from airops_pipeline.warehouse.recipe import EVERYTHING, Shard
-from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +58,7 @@ def model_asset(
     )
     def step(context: dg.AssetExecutionContext) -> Iterator[Any]:
         home, failed = deployment.home(), Failures(deployment, training.name)
-        loaded = getattr(deployment.settings, training.group).model_dump()
-        chosen = {k: v for k, v in context.op_execution_context.op_config.items() if v != loaded[k]}
-        metadata = train_all(deployment, context, training, failed, chosen)
+        metadata = train_all(deployment, context, training, failed)
         yield dg.MaterializeResult(asset_key=model.key, metadata=metadata)
         for table in training.tables:
             yield table_result(deployment, Warehouse(home), table)
@@ -73,12 +72,11 @@ def train_all(
     context: dg.AssetExecutionContext,
     training: Training,
     failed: Failures,
-    chosen: dict[str, Any],
     shard: Shard = EVERYTHING,
 ) -> dict[str, Any]:
     """Hold the contest for each scope that has data, and return metadata for the UI."""
     home, run_id = deployment.home(), context.run.run_id
-    settings = _overridden(home, training, chosen)
+    settings = _settings(deployment, training, context.run.run_config)
     broken = {
         failure.scope
         for failure in failures_in(context.instance, run_id)
@@ -89,12 +87,20 @@ def train_all(
     for scope in training.scopes(home)[shard.index :: shard.count]:
         name = training.kind.model_name(scope)
         with failed.caught(scope):
-            if scope in broken:
-                metadata[name] = "Not trained, since its tables failed in this run."
-            elif (entry := training.entry(home, scope, settings)) is None:
-                metadata[name] = training.without_data
-            else:
-                metadata |= _contest(home, training, scope, entry, tags)
+            skip = None
+            try:
+                if scope in broken:
+                    metadata[name] = "Not trained, since its tables failed in this run."
+                elif entry := training.entry(home, scope, settings):
+                    metadata |= _contest(home, training, scope, entry, tags)
+                else:
+                    metadata[name] = training.without_data
+                    for table in training.tables:
+                        Warehouse(home).drop(table, scope, WHOLE)
+            except NotEnoughDataError as lack:
+                metadata[name] = skip = f"Not trained. {lack}"
+            with LastRun.editing(home) as record:
+                record.skips = {k: v for k, v in (record.skips | {name: skip}).items() if v}
             log.info("%s: %s", name, metadata[name])
     return metadata
 
@@ -119,7 +125,8 @@ def _contest(
         return {chart.title: chart.png() for chart in charts(Warehouse(home), scope)}
 
     model = registered(home, training.kind, scope)
-    outcome = contest(model, entry, tags, illustrate)
+    has_findings = any(Warehouse(home).parts(table, scope) for table in training.tables)
+    outcome = contest(model, entry, tags, illustrate, again=not has_findings)
     if outcome.run_url is None:
         return {name: outcome.message}
     images = (
@@ -144,8 +151,12 @@ def _launchpad(settings: Section) -> dict[str, dg.Field]:
     }
 
 
-def _overridden(home: Home, training: Training, chosen: dict[str, Any]) -> Section:
-    settings: Section = getattr(home.settings, training.group)
+def _settings(deployment: Deployment, training: Training, run_config: Mapping[str, Any]) -> Section:
+    """Those of airops.toml as it is now, with what the launchpad changed."""
+    given = run_config.get("ops", {}).get(deployment.name(training.name), {}).get("config", {})
+    shown = getattr(deployment.settings, training.group).model_dump()
+    chosen = {name: value for name, value in given.items() if value != shown[name]}
+    settings: Section = getattr(deployment.home().settings, training.group)
     try:
         return settings.model_validate(settings.model_dump(exclude_unset=True) | chosen)
     except ValidationError as error:

@@ -36,9 +36,8 @@ def report(deployment: Deployment, after: Sequence[str]) -> dg.AssetsDefinition:
         from airops_pipeline.report.page import write_report
 
         home, failed = deployment.home(), Failures(deployment, REPORT)
-        so_far = summary(failures_in(context.instance, context.run.run_id))
         with failed.caught(ALL):
-            write_report(home, so_far.splitlines())
+            write_report(home)
         yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(home.report)})
         yield from failed.report(context)
 
@@ -56,7 +55,8 @@ def run_outcome(deployment: Deployment, after: Sequence[str]) -> dg.AssetsDefini
     @dg.multi_asset(name=deployment.name(OUTCOME), specs=[spec])
     def step(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         failures = summary(failures_in(context.instance, context.run.run_id))
-        LastRun(ended_at=datetime.now(UTC), failures=failures.splitlines()).save(deployment.home())
+        with LastRun.editing(deployment.home()) as record:
+            record.ended_at = datetime.now(UTC)
         if failures:
             raise dg.Failure(failures, allow_retries=False)
         return dg.MaterializeResult()

@@ -6,7 +6,6 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.requests import Log
 from airops_pipeline.taxi.model import TaxiModel
 
-MOST_AHEAD_MINUTES = 60
 ANSWER_COLUMNS = {
     "predicted_s": pl.Float64,
     "low_s": pl.Float64,
@@ -27,8 +26,6 @@ def answer(
 
     A row that holds both an arrival and a departure comes back twice.
     """
-    if not 0 <= ahead_minutes <= MOST_AHEAD_MINUTES:
-        raise AirOpsError(f"ahead_minutes must be from 0 to {MOST_AHEAD_MINUTES}.")
     usable = log.flights.filter(pl.col("reason").is_null())
     predicted = model.predict(
         usable.drop("row", "reason"), history=history, weather=weather, ahead_minutes=ahead_minutes
