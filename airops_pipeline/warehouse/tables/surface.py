@@ -9,7 +9,7 @@ _FLIGHT_KEY_COLUMNS = {name: FLIGHT_COLUMNS[name] for name in FLIGHT_KEY}
 _PLACE_COLUMNS = dict.fromkeys(("airport", "direction", "stand", "runway"), pl.String)
 
 ROUTE_COLUMNS = pl.Schema(
-    {"links": pl.List(pl.Int64), "distance_m": pl.Float64, "route_source": pl.String}
+    {"links": pl.List(pl.Int64), "distance_m": pl.Float64(), "route_source": pl.String()}
 )
 
 FLIGHTS = Table(

@@ -7,11 +7,11 @@ from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, FLIGHT_KEY
 
 PREDICTION_COLUMNS = pl.Schema(
     {
-        "predicted_s": pl.Float64,  # the median
-        "low_s": pl.Float64,  # from here to high_s is an 80% range
-        "high_s": pl.Float64,
+        "predicted_s": pl.Float64(),  # the median
+        "low_s": pl.Float64(),  # from here to high_s is an 80% range
+        "high_s": pl.Float64(),
         "predicted_end_time": TIME,
-        "basis": pl.String,  # what the prediction could see, or why there is none
+        "basis": pl.String(),  # what the prediction could see, or why there is none
     }
 )
 _PREDICTED_FLIGHT = {
