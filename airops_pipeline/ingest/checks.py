@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 
 import polars as pl
 
@@ -41,6 +42,9 @@ WEATHER_RANGES = {
     "wind_kt": (0, 250),
     "visibility_m": (0, 500_000),
 }
+# Too large for `hhmm`: seconds of the day and `hhmmss`. Spreadsheet dates lie among them.
+DAY_COUNTS = (2401, 240_000)
+SAME_DATE = timedelta(days=2)  # a time and its date may be in different zones
 NO_START = "start_time is empty"
 NO_POSITION = "the report has no position"
 
@@ -98,11 +102,14 @@ def check_ratings(cells: Cells) -> pl.DataFrame:
 
 
 def _flight_times(cells: Cells) -> dict[str, pl.Series]:
-    """A bare time of day lies on `start_date` if it is the start, and else near the start."""
-    times = cells.times([*FLIGHT_TIMES, "start_date"])
-    if cells.has("start_date"):
-        times["start_time"] = clocks.dated(times["start_time"], times["start_date"].either)
-    begun = times["start_time"].either
+    """A bare time of day lies on `start_date` if it is the start, and else near the start.
+
+    The target time stands in for a start that is not known, or else the scheduled time.
+    """
+    times = cells.times([*FLIGHT_TIMES, "start_date"])  # together, they may tell the order of dates
+    begun = times["start_time"].either.clear(cells.frame.height)
+    for name in ("start_time", "target_time", "scheduled_time"):
+        begun = begun.fill_null(_dated(cells, name, times[name], "start_date").either)
     start, end, scheduled, target = (
         _instants(cells, name, clocks.near(times[name], begun), "start_date")
         for name in FLIGHT_TIMES
@@ -116,12 +123,39 @@ def _flight_times(cells: Cells) -> dict[str, pl.Series]:
 def _moments(cells: Cells, name: str) -> Instants:
     """The one time of each row, which may have its date in a column of its own."""
     times = cells.times([name])
-    if cells.has("date") and clocks.dateless(times[name]) is not None:
-        times[name] = clocks.dated(times[name], cells.times(["date"])["date"].either)
+    times[name] = _dated(cells, name, times[name], "date")
     found = _instants(cells, name, times[name], "date")
     _reject_skipped(cells, times, [(name, found)])
     cells.reject(found.first.is_null(), f"{name} is empty")
     return found
+
+
+def _dated(cells: Cells, name: str, times: Times, date_column: str) -> Times:
+    """Times with the day from another column, which also shows up numbers that are no dates."""
+    if not (cells.has(name) and cells.has(date_column)):
+        return times
+    counts = _are_day_counts(cells.frame[name])
+    if not counts.any() and clocks.dateless(times) is None:
+        return times
+    days = cells.times([date_column])[date_column].either
+    is_on_day = ((times.either - days).abs() <= SAME_DATE).fill_null(False)
+    is_unclear = counts & days.is_not_null() & ~is_on_day
+    unclear = cells.frame[name].filter(is_unclear)
+    if 2 * len(unclear) > cells.frame[name].count():  # fewer are slips, and rejected as such
+        rewriting = "Write times of day like 13:45:30"
+        raise values.UnclearError(
+            f"beside {date_column}, the {name} {unclear[0]} may be seconds of the day or hhmmss",
+            f"{rewriting}, or convert them with a reader in the home's readers/",
+            rewriting,
+        )
+    cells.reject(is_unclear, f"{name} is not a time")
+    return clocks.dated(times, days)
+
+
+def _are_day_counts(column: pl.Series) -> pl.Series:
+    if not column.dtype.is_numeric():
+        column = column.cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True)
+    return column.cast(pl.Float64, strict=False).is_between(*DAY_COUNTS).fill_null(False)
 
 
 def _instants(cells: Cells, name: str, times: Times, date_column: str) -> Instants:

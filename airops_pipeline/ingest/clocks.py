@@ -1,11 +1,11 @@
 """From what a local clock showed to UTC, across midnight and clock changes."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 
 import polars as pl
 
-from airops_pipeline.ingest.times import NO_DATE, Times
+from airops_pipeline.ingest.times import NO_DATE, YEARS, Times
 from airops_pipeline.warehouse.table import TIME
 
 DAY_US = 86_400 * 10**6
@@ -34,13 +34,19 @@ class Instants:
 
 def dateless(times: Times) -> pl.Series | None:
     """Where there is only a time of day; None if nowhere."""
-    earliest = [series.dt.date().min() for series in (times.local, times.utc) if series.count()]
-    return (times.either.dt.date() == NO_DATE).fill_null(False) if NO_DATE in earliest else None
+    earliest = (series.min() for series in (times.local, times.utc))
+    if not any(isinstance(one, datetime) and one.year < YEARS[0] for one in earliest):
+        return None
+    return (times.either.dt.year() < YEARS[0]).fill_null(False)
 
 
 def dated(times: Times, days: pl.Series) -> Times:
-    """Put bare times of day on the given days."""
-    return near(times, days.dt.truncate("1d") + timedelta(hours=12))
+    """Put bare times of day on the given days, where they have one. 24:00 is a day's end."""
+    if (bare := dateless(times)) is None:
+        return times
+    shift = days.dt.truncate("1d") - datetime.combine(NO_DATE, time())
+    moves = bare & days.is_not_null()
+    return Times(*((clock + shift).zip_with(moves, clock) for clock in (times.local, times.utc)))
 
 
 def near(times: Times, anchors: pl.Series) -> Times:

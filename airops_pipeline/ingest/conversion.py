@@ -1,6 +1,6 @@
 """Running a reader's SQL on a file's rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import polars as pl
@@ -31,12 +31,20 @@ class Converter:
         if variables["airport"]:
             self.connection.register("airports", _airports().to_arrow())
 
+    def survey(self, batches: Iterable[Cells]) -> None:
+        """Make the table `survey`, from which the reader learns what holds for its whole file."""
+        query = f"SELECT {self.reader.survey}, count(*) AS row_count FROM source GROUP BY ALL"
+        counts = []
+        for cells in batches:
+            self._register(cells)
+            counts.append(self.connection.sql(query).pl())
+        if counts:
+            self.connection.register("survey", pl.concat(counts, how="vertical_relaxed").to_arrow())
+
     def convert(self, cells: Cells) -> pl.DataFrame:
         """The reader's rows in the file's order, and those whose cells it could not be given."""
-        source = _typed(cells, self.reader)
-        faulty = pl.DataFrame({"row": source["row"], "reason": cells.reasons}).drop_nulls()
-        source = source.filter(cells.reasons.is_null()) if faulty.height else source
-        self.connection.register("source", source.to_arrow())
+        source = self._register(cells)
+        faulty = pl.DataFrame({"row": cells.frame["row"], "reason": cells.reasons}).drop_nulls()
         rows = self.connection.sql(self.reader.sql).pl()
         if not _is_numbered(rows, source["row"]):
             raise AirOpsError(f"{self.reader.name} must select the column `row` of `source`.")
@@ -45,6 +53,13 @@ class Converter:
         if "direction" in rows:
             return rows.sort("row", "direction", maintain_order=True)
         return rows if rows["row"].is_sorted() else rows.sort("row", maintain_order=True)
+
+    def _register(self, cells: Cells) -> pl.DataFrame:
+        """Make the rows that can be typed the table `source`."""
+        source = _typed(cells, self.reader)
+        source = source.filter(cells.reasons.is_null()) if cells.reasons.count() else source
+        self.connection.register("source", source.to_arrow())
+        return source
 
 
 def _is_numbered(rows: pl.DataFrame, given: pl.Series) -> bool:

@@ -88,18 +88,22 @@ class Ledger(BaseModel):
         """Drop the delivery that another begins with: a copy in progress, or a log that grows.
 
         Where nothing came between the two, the longer takes over its number, so that the days
-        which they share stay as they are.
+        which they share stay as they are. Otherwise shorter ratings stay, since they show which
+        of the longer's are older than a sheet that came between.
         """
         shorter = next((one for one in self.deliveries if one.number == longer.extends), None)
         longer.extends = None
         if shorter is None:  # forgotten
             return
-        longer.extends, shorter.extends = shorter.extends, None
-        self.deliveries = [one for one in self.deliveries if one is not shorter]
         rivals = (
             d for d in self.deliveries if (d.kind, d.airport) == (longer.kind, longer.airport)
         )
-        if not any(shorter.number < rival.number < longer.number for rival in rivals):
+        is_next = not any(shorter.number < rival.number < longer.number for rival in rivals)
+        if longer.kind == "ratings" and not is_next:
+            return
+        longer.extends, shorter.extends = shorter.extends, None
+        self.deliveries = [one for one in self.deliveries if one is not shorter]
+        if is_next:
             if (seen := self.inbox.get(longer.file)) and seen.delivery == longer.number:
                 seen.delivery = shorter.number
             longer.number = shorter.number

@@ -23,10 +23,6 @@ NO_TIME = "the flight lasts no time"
 TOO_LONG = "the flight lasts over {} minutes"
 
 
-def is_implausible(longest_minutes: int) -> pl.Expr:
-    return ~pl.col("taxi_s").is_between(0, 60 * longest_minutes, closed="right").fill_null(True)
-
-
 def contest(
     rows: pl.DataFrame, key: Sequence[str], values: Sequence[str], reason: str
 ) -> pl.DataFrame:
@@ -51,7 +47,8 @@ def merge_flights(rows: pl.DataFrame, longest_minutes: int) -> Merged:
     A flight that lasts no time or too long is no correction of a sound one. If it wins, it is
     rejected and also kept as `implausible`, for it was traffic all the same.
     """
-    rows = rows.with_columns(implausible=is_implausible(longest_minutes))
+    is_plausible = pl.col("taxi_s").is_between(0, 60 * longest_minutes, closed="right")
+    rows = rows.with_columns(implausible=~is_plausible.fill_null(True))
     worth = pl.col("end_time").is_not_null(), ~pl.col("implausible")
     rows = rows.sort(*worth, *DELIVERED)
     rows = rows.with_columns(flight=_flight_numbers(rows, timedelta(minutes=longest_minutes)))
@@ -110,13 +107,19 @@ def merge_weather(rows: pl.DataFrame) -> Merged:
 
 
 def merge_ratings(rows: pl.DataFrame) -> Merged:
-    """A rater's last word on a minute holds. Unnamed ratings in one file are different raters'."""
+    """A rater's last word on a minute holds. Unnamed ratings in one file are different raters'.
+
+    A sheet supersedes the ratings that were there before it. A rating dates from the first
+    delivery that held it, so a file that is delivered again changes nothing.
+    """
     key = ["sector", "minute", "rater", "reviewed"]
-    rows = rows.sort(DELIVERED)
+    since = pl.col("delivery").min().over(*key, "level", "trusted")
+    rows = rows.sort(DELIVERED).with_columns(since=since)
     is_latest = pl.col("delivery") == pl.col("delivery").max().over(key)
     voice = pl.when(is_latest).then("level").otherwise(pl.col("level").last().over(key))
     rows = rows.with_columns(voice=pl.when(pl.col("rater").is_null()).then(voice))
     rows = contest(rows, [*key, "voice"], ["level", "trusted"], REPLACED.format("rating"))
-    is_reviewed = pl.col("reviewed").any().over("sector", "minute")
-    rows = rows.with_columns(superseded=is_reviewed & ~pl.col("reviewed"))
+    rank = 2 * pl.col("since") + pl.col("reviewed")  # within a delivery, a sheet comes last
+    sheet = pl.when("reviewed", pl.col("reason").is_null()).then(rank).max()
+    rows = rows.with_columns(superseded=(rank < sheet.over("sector", "minute")).fill_null(False))
     return _parted(rows, ["minute", "sector", "rater", "reviewed", "level"])

@@ -14,7 +14,8 @@ from airops_pipeline.packaged import SQL
 from airops_pipeline.settings.ingest import DateOrder
 
 DECLARATION = re.compile(
-    r"^-- *(kind|timezone|date order|no value|needs one of|needs|may have) *:(.*)$", re.MULTILINE
+    r"^-- *(kind|timezone|date order|no value|survey|needs one of|needs|may have) *:(.*)$",
+    re.MULTILINE,
 )
 TYPES = ("text", "number", "time", "clock", "flag")
 
@@ -38,6 +39,7 @@ class Reader:
     timezone: str | None = None  # UTC, `local` for the airport's own, or None for the settings'
     date_order: DateOrder | None = None
     no_value: tuple[str, ...] = ()
+    survey: str = ""  # SQL expressions whose values are counted over the whole file first
     columns: dict[str, Column] = field(default_factory=dict)
     needs: list[list[list[str]]] = field(default_factory=list)  # all of: one of: all of these
 
@@ -86,6 +88,8 @@ def parse_reader(name: str, sql: str) -> Reader:
             reader.timezone = _one_of(name, subject, rest, ("UTC", "local"))
         elif subject == "date order":
             reader.date_order = cast(DateOrder, _one_of(name, subject, rest, get_args(DateOrder)))
+        elif subject == "survey":
+            reader.survey = rest.strip()
         elif subject == "no value":
             reader.no_value = tuple(item.upper() for item in items)
         else:

@@ -5,7 +5,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,8 +18,9 @@ from airops_pipeline.ingest.cells import Cells, Style
 from airops_pipeline.ingest.checks import KINDS
 from airops_pipeline.ingest.conversion import Converter
 from airops_pipeline.ingest.readers import Reader, plain, readers_for
-from airops_pipeline.ingest.recognise import Match, UnrecognisedError, recognise
+from airops_pipeline.ingest.recognise import Match, StandIns, UnrecognisedError, recognise
 from airops_pipeline.ingest.sources import OVERFLOW, ROW, Source, open_source
+from airops_pipeline.ingest.strangers import PassedOver, looks_like_data
 from airops_pipeline.ingest.unpack import Member, Unpacker
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
 
@@ -40,7 +41,7 @@ class Task:
     zone: str
     settings: IngestSettings
     own_readers: Sequence[Reader] = ()
-    optional: tuple[str, ...] = ()  # columns that a file may lack though its reader needs them
+    stand_ins: StandIns = field(default_factory=dict)
 
     @property
     def rule(self) -> FileRule:
@@ -83,7 +84,11 @@ class Sheet:
         with explained(match.reader.name):
             converter = None
             if not match.reader.is_ours:
-                converter = Converter(match.reader, variables | {"timezone": style.zone})
+                variables |= {"timezone": style.zone, "member": self.name}
+                converter = Converter(match.reader, variables)
+                if match.reader.survey:
+                    batches = self.source.batches(match.heading, unseen)
+                    converter.survey(self._cells(given, style, unseen) for given in batches)
             for given in self.source.batches(match.heading, unseen):
                 if given.height:
                     cells = self._cells(given, style, unseen)
@@ -147,15 +152,15 @@ def checked(cells: Cells, kind: str, codes: list[str]) -> tuple[pl.DataFrame, li
 
 def read_sheets(
     path: Path, task: Task, within: Path | None = None
-) -> Iterator[Sheet | AirOpsError]:
+) -> Iterator[Sheet | PassedOver | AirOpsError]:
     """Each table of a file, or why it cannot be read. Read one before asking for the next.
 
-    Notes that come with the data, such as a workbook's cover sheet, are passed over. What is
+    Notes that come with the data, such as a workbook's cover sheet, are named last. What is
     unpacked lies `within` a folder meanwhile, by default the system's temporary one.
     """
     readers = readers_for(task.kind, task.own_readers)
     encoding = task.rule.encoding or task.settings.encoding
-    strangers: list[AirOpsError] = []
+    strangers: list[tuple[str, AirOpsError]] = []
     members = 0
     with tempfile.TemporaryDirectory(prefix="airops-", dir=within) as scratch, explained():
         unpacker = Unpacker(Path(scratch), task.settings.largest_unpacked_gb)
@@ -165,17 +170,26 @@ def read_sheets(
                 with explained():
                     source = open_source(member, encoding, unpacker)
                     headings = source.headings()
-                match = recognise(headings, readers, task.rule, task.file, task.optional)
-            except AirOpsError as error:
-                named = _named(error, member)
-                if isinstance(error, UnrecognisedError) and not error.resembles:
-                    strangers.append(named)
+                match = recognise(headings, readers, task.rule, task.file, task.stand_ins)
+            except UnrecognisedError as error:
+                if _is_note(source, error.nearest):
+                    strangers.append((member.name, _named(error, member)))
                 else:
-                    yield named
+                    yield _named(error, member)
+            except AirOpsError as error:
+                yield _named(error, member)
             else:
                 yield Sheet(member.name, match, source, task)
     if members == len(strangers):
-        yield strangers[0] if strangers else AirOpsError("it is empty. Export it again.")
+        yield strangers[0][1] if strangers else AirOpsError("it is empty. Export it again.")
+    if any(name for name, _ in strangers):
+        yield PassedOver([name for name, _ in strangers])
+
+
+def _is_note(source: Source, nearest: Match) -> bool:
+    with suppress(AirOpsError), explained():
+        return not looks_like_data(source, nearest)
+    return True  # it cannot even be read as a table
 
 
 def _named(error: AirOpsError, member: Member) -> AirOpsError:

@@ -1,7 +1,7 @@
 """Which row holds a file's headings, and which reader they call for."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from statistics import mode
@@ -15,13 +15,15 @@ from airops_pipeline.settings.ingest import FileRule
 
 LISTED_COLUMNS = 40
 
+StandIns = Mapping[str, Sequence[str]]  # a needed column may be absent if one of these is there
+
 
 class UnrecognisedError(AirOpsError):
-    """No reader fits. `resembles` says whether it looks like a table of the kind at all."""
+    """No reader fits. `nearest` is the heading and the reader that come closest."""
 
-    def __init__(self, message: str, resembles: bool) -> None:
+    def __init__(self, message: str, nearest: "Match") -> None:
         super().__init__(message)
-        self.resembles = resembles
+        self.nearest = nearest
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,32 @@ class Match:
     labels: dict[str, str]  # for each of the reader's columns that the file has, its label there
     constants: dict[str, str]
 
+    def lacks(self, stand_ins: StandIns) -> list[str]:
+        found = {*self.labels, *self.constants}
+        excused = (name for name, others in stand_ins.items() if found.intersection(others))
+        return self.reader.missing({*found, *excused})
+
 
 def recognise(
     headings: Sequence[Heading],
     readers: Sequence[Reader],
     rule: FileRule,
     file: str,
-    optional: Collection[str] = (),
+    stand_ins: StandIns,
 ) -> Match:
-    """The first heading that some reader fits. `optional` columns count as present."""
+    """The first heading that some reader fits, or else the best fit that stand-ins allow."""
+    matches = []
     for heading in headings:
         places = _places(heading, rule)
         for reader in readers:
             match = _match(heading, places, reader, rule)
-            if not reader.missing({*match.labels, *match.constants, *optional}):
-                _check_repeats(match, places)
-                return match
-    raise _unrecognised(headings, readers, rule, file, optional)
+            if not match.lacks({}):
+                return _without_repeats(match, rule)
+            matches.append(match)
+    if fitting := [match for match in matches if not match.lacks(stand_ins)]:
+        best = min(fitting, key=lambda match: (len(match.lacks({})), -len(match.labels)))
+        return _without_repeats(best, rule)
+    raise _unrecognised(headings, matches, file, stand_ins)
 
 
 def _places(heading: Heading, rule: FileRule) -> dict[str, list[str]]:
@@ -69,43 +80,38 @@ def _match(heading: Heading, places: dict[str, list[str]], reader: Reader, rule:
     return Match(heading, reader, labels, constants)
 
 
-def _check_repeats(match: Match, places: dict[str, list[str]]) -> None:
+def _without_repeats(match: Match, rule: FileRule) -> Match:
+    places = _places(match.heading, rule)
     for name, found in match.reader.find(places).items():
         if len(places[found]) > 1:
             raise AirOpsError(f"{' and '.join(places[found])} could each be {name}. Rename one.")
+    return match
 
 
 def _unrecognised(
-    headings: Sequence[Heading],
-    readers: Sequence[Reader],
-    rule: FileRule,
-    file: str,
-    optional: Collection[str],
+    headings: Sequence[Heading], matches: Sequence[Match], file: str, stand_ins: StandIns
 ) -> UnrecognisedError:
     usual_width = mode([len(h.names) for h in headings if len(h.names) > 1] or [1])
-    matches = [_match(h, _places(h, rule), reader, rule) for h in headings for reader in readers]
-
-    def lacks(match: Match) -> list[str]:
-        return match.reader.missing({*match.labels, *match.constants, *optional})
 
     def likeness(match: Match) -> tuple[int, bool, bool]:
-        met = match.reader.demands - len(lacks(match))
+        met = match.reader.demands - len(match.lacks(stand_ins))
         is_full = len(match.heading.names) == usual_width and all(match.heading.names[1:-1])
         return met if met > 1 else 0, is_full, match.reader.is_ours
 
     nearest = max(matches, key=likeness)
+    missing = nearest.lacks(stand_ins)
     names = [tidy(name) for name in nearest.heading.names if name.strip()]
     listed = ", ".join(name[:40] for name in names[:LISTED_COLUMNS]) or "none"
     lines = [
         f"its columns fit no format of {nearest.reader.kind}.",
         f"Found: {listed}{', ...' if len(names) > LISTED_COLUMNS else ''}",
-        f"Missing for the nearest format ({nearest.reader.name}): {', '.join(lacks(nearest))}",
+        f"Missing for the nearest format ({nearest.reader.name}): {', '.join(missing)}",
     ]
     if UNDECODED in listed:
         lines.append(f"Some headings are in another encoding. {ENCODING_CURE}")
     lines.append("To read it, paste this into airops.toml and check each heading on the right:")
-    lines += _mapping_to_paste(nearest, lacks(nearest), file)
-    return UnrecognisedError("\n".join(lines), resembles=len(nearest.labels) > 1)
+    lines += _mapping_to_paste(nearest, missing, file)
+    return UnrecognisedError("\n".join(lines), nearest)
 
 
 def _mapping_to_paste(nearest: Match, missing: list[str], file: str) -> list[str]:

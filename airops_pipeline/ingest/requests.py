@@ -1,5 +1,6 @@
 """Flight logs and weather that come with a request for predictions, read as the inbox's are."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import polars as pl
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.cells import Cells, Style
 from airops_pipeline.ingest.checks import NO_START
-from airops_pipeline.ingest.merging import is_implausible
 from airops_pipeline.ingest.readers import built_in_readers, own_readers, plain
 from airops_pipeline.ingest.reading import (
     Batch,
@@ -19,20 +19,28 @@ from airops_pipeline.ingest.reading import (
     read_sheets,
 )
 from airops_pipeline.ingest.sources import ROW
+from airops_pipeline.ingest.strangers import PassedOver
 from airops_pipeline.ingest.unpack import check_file_size
-from airops_pipeline.settings.airports import AirportSettings
+from airops_pipeline.ingest.values import UnclearError
 from airops_pipeline.settings.ingest import IngestSettings
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, WEATHER
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 
-NOT_YET_KNOWN = ("start_time", "end_time", "atot", "aibt")  # columns that a request may lack
-LONGEST_TAXI_MINUTES = AirportSettings().longest_taxi_minutes
+log = logging.getLogger(__name__)
+
+STARTS = ("start_time", "target_time", "scheduled_time")
+# Columns that a request may lack, each if it has one of the times that tell when the flight starts.
+NOT_YET_KNOWN = {
+    **dict.fromkeys(["start_time", "end_time"], STARTS),
+    **dict.fromkeys(["aobt", "atot"], ("aobt", "tsat", "tobt", "sobt")),
+    **dict.fromkeys(["aldt", "aibt"], ("aldt", "eldt", "sibt")),
+}
 
 
 @dataclass(frozen=True)
 class Log:
     """A request's rows.
 
-    `flights` has the columns of `flight_log`, `row` (an index into `given`) and `reason` (null if
+    `flights` has the columns of a flight, `row` (an index into `given`) and `reason` (null if
     the flight is usable). A cancelled flight or another airport's has no row there, and a
     turn-round has two. A flight may lack a start if it has a target or a scheduled time.
     """
@@ -58,6 +66,9 @@ def read_log(
         for sheet in read_sheets(path, task):
             if isinstance(sheet, AirOpsError):
                 raise sheet
+            if isinstance(sheet, PassedOver):
+                log.warning("%s: %s", path, sheet.note)
+                continue
             for batch in sheet.batches():
                 rows, numbered = _numbered(batch, sum(map(len, given)))
                 given.append(rows)
@@ -74,17 +85,16 @@ def read_log(
 def parse_log(frame: pl.DataFrame, airport: str, timezone: str) -> Log:
     """A frame in our own columns, of any types. Every row gives one flight."""
     cells = _cells(frame, "flights", timezone)
-    if not any(name in cells.frame for name in ("start_time", "target_time", "scheduled_time")):
+    if not any(name in cells.frame for name in STARTS):
         raise AirOpsError("The flights lack start_time, and have no target_time or scheduled_time.")
-    rows, _ = checked(cells, "flights", [])
-    return Log(frame, _as_flights(rows, airport))
+    return Log(frame, _as_flights(_checked(cells, "flights"), airport))
 
 
 def parse_weather(frame: pl.DataFrame, airport: str, timezone: str) -> pl.DataFrame:
     """A frame in our own columns, as rows of `weather`. A bad row is an error."""
     if frame.is_empty():
         return WEATHER.empty()
-    rows, _ = checked(_cells(frame, "weather", timezone), "weather", [])
+    rows = _checked(_cells(frame, "weather", timezone), "weather")
     for row, reason in rows.select("row", "reason").drop_nulls().head(1).iter_rows():
         raise AirOpsError(f"In row {row + 1} of the weather, {reason}.")
     rows = rows.unique("time", keep="last").sort("time")
@@ -104,6 +114,15 @@ def _cells(frame: pl.DataFrame, kind: str, timezone: str) -> Cells:
     return Cells(pl.DataFrame(columns | {"row": row}), Style(timezone))
 
 
+def _checked(cells: Cells, kind: str) -> pl.DataFrame:
+    try:
+        return checked(cells, kind, [])[0]
+    except UnclearError as error:  # no setting applies to a frame
+        raise AirOpsError(
+            f"The {kind} frame is unclear: {error.cause}. {error.rewriting}."
+        ) from None
+
+
 def _numbered(batch: Batch, first: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows of data alone, and the flights with their indices among them."""
     given = batch.given.filter(~furniture(batch.given, last_good_row(batch.rows)))
@@ -115,6 +134,5 @@ def _as_flights(rows: pl.DataFrame, airport: str) -> pl.DataFrame:
     is_planned = pl.coalesce("target_time", "scheduled_time").is_not_null()
     return rows.with_columns(
         airport=pl.lit(airport),
-        implausible=is_implausible(LONGEST_TAXI_MINUTES),
         reason=pl.when((pl.col("reason") != NO_START) | ~is_planned).then("reason"),
-    )[[*FLIGHT_LOG.columns, "row", "reason"]]
+    )[[*FLIGHT_COLUMNS, "row", "reason"]]

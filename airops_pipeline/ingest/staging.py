@@ -16,6 +16,7 @@ from airops_pipeline.ingest.checks import KINDS, NO_POSITION, NO_START
 from airops_pipeline.ingest.ledger import Archive, Delivery, Outcome, StagedDay
 from airops_pipeline.ingest.reading import Batch, Sheet, Task, explained, furniture, read_sheets
 from airops_pipeline.ingest.sources import ROW
+from airops_pipeline.ingest.strangers import PassedOver
 from airops_pipeline.packaged import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import WHOLE
@@ -67,10 +68,12 @@ def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
         for sheet in read_sheets(path, task, within=folder):  # swept up if the run is killed
             if isinstance(sheet, AirOpsError):
                 problems.append(str(sheet))
-                continue
-            stagers.append(stager := _Stager(sheet, folder, len(outcome.members)))
-            if problem := stager.add_to(outcome):
-                problems.append(f"in {sheet.name}, {problem}" if sheet.name else problem)
+            elif isinstance(sheet, PassedOver):
+                outcome.notes.append(sheet.note)
+            else:
+                stagers.append(stager := _Stager(sheet, folder, len(outcome.members)))
+                if problem := stager.add_to(outcome):
+                    problems.append(f"in {sheet.name}, {problem}" if sheet.name else problem)
     except AirOpsError as error:
         problems.append(str(error))
     # A rating sheet may come back blank.

@@ -9,12 +9,14 @@ from typing import get_args
 import polars as pl
 import pyarrow as pa
 
-from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.values import each, tidy
+from airops_pipeline.ingest.values import UnclearError, each, tidy
 from airops_pipeline.settings.ingest import DateOrder
 
 CLOCK = pl.Datetime("us")
-NO_DATE = date(1899, 12, 31)  # the day on which spreadsheets, and we, put a bare time of day
+# A bare time of day counts from this day's midnight: 24:00 and 00:30+01:00 lie on its neighbours.
+NO_DATE = date(1800, 1, 2)
+SHEET_NO_DATE, SHEET_NEXT_DAY = "1899-12-31", "1900-01-01"  # where a spreadsheet puts them
+ISO_CURE = "Write dates as in ISO 8601, like 2024-01-31"
 YEARS = (1970, 2099)  # outside them, digits have been taken for what they are not
 SERIAL_DAYS = (32874, 55000)  # 1990 to 2050, in a spreadsheet's count of days
 SERIAL_OF_1970 = 25569
@@ -45,7 +47,7 @@ COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0+)?")
 class Times:
     """A column of times. A row is in at most one of the two series, neither of which has a zone."""
 
-    local: pl.Series  # as a clock showed them; on NO_DATE where no date was given
+    local: pl.Series  # as a clock showed them; from NO_DATE where no date was given
     utc: pl.Series  # those that said how they relate to UTC
 
     @property
@@ -66,6 +68,8 @@ def read_times(
     dates = {shape["date"] for shape in shapes.values() if shape and shape["date"]}
     order = _date_order(dates, stated, usual)
     days = {written: _date(written, order) for written in dates}
+    if SHEET_NO_DATE in days:  # else 1900-01-01 is more likely a database's word for no time
+        days |= {SHEET_NO_DATE: NO_DATE, SHEET_NEXT_DAY: NO_DATE + timedelta(days=1)}
     moments = {cell: _moment(shape, days) for cell, shape in shapes.items() if shape}
     return [
         times if rest is None else _completed(times, rest, moments)
@@ -153,10 +157,10 @@ def _from_numbers(numbers: pl.Series) -> Times:
     local_s = (
         pl.when(x.is_between(*SERIAL_DAYS))
         .then((x - SERIAL_OF_1970) * 86400)
-        .when(is_hhmm)
-        .then(no_date_s + (x // 100 % 24 * 60 + x % 100) * 60)
-        .when(x.is_between(0, 1, closed="none"))
+        .when(x.is_between(0, 1) & x.is_between(0, 1, closed="none").any())
         .then(no_date_s + x * 86400)
+        .when(is_hhmm)
+        .then(no_date_s + (x // 100 * 60 + x % 100) * 60)
     )
     utc = numbers.to_frame().select(epoch_us.round().cast(pl.Int64).cast(CLOCK)).to_series()
     if utc.count() == numbers.count():
@@ -189,7 +193,7 @@ def _date(written: str, order: DateOrder | None) -> date | None:
         found = date(century + int(year), MONTH_NUMBERS.get(month) or int(month), int(day))
     except (KeyError, ValueError):
         return None
-    return found if YEARS[0] <= found.year <= YEARS[1] or found == NO_DATE else None
+    return found if YEARS[0] <= found.year <= YEARS[1] or abs((found - NO_DATE).days) <= 1 else None
 
 
 def _date_order(
@@ -205,21 +209,25 @@ def _date_order(
     possible = [order for order in orders if all(by[order] for by in telling.values())]
     if stated and stated not in possible:
         odd = next(written for written, by in telling.items() if not by[stated])
-        raise AirOpsError(f"the date '{odd}' is not {stated}. Mend it, or date_order {cure}.")
+        raise UnclearError(
+            f"the date '{odd}' is not {stated}", f"Mend it, or date_order {cure}", ISO_CURE
+        )
     if not possible:
         odd_ones = {next(w for w, by in telling.items() if not by[order]) for order in orders[:2]}
-        raise AirOpsError(
-            f"its dates are not all in one order: {' and '.join(sorted(odd_ones))}. "
-            "Export it again, with dates like 2024-01-31."
+        raise UnclearError(
+            f"its dates are not all in one order: {' and '.join(sorted(odd_ones))}",
+            "Export it again, with dates like 2024-01-31",
+            ISO_CURE,
         )
     if chosen := stated or (usual if usual in possible else None):
         return chosen
     for written, by in telling.items():
         if len({by[order] for order in possible}) > 1:
-            raise AirOpsError(
-                f"all its dates, such as '{written}', can be read {' or '.join(possible)}. Set "
-                + " or ".join(f'date_order = "{order}"' for order in possible)
-                + f" {cure}."
+            settings = " or ".join(f'date_order = "{order}"' for order in possible)
+            raise UnclearError(
+                f"all its dates, such as '{written}', can be read {' or '.join(possible)}",
+                f"Set {settings} {cure}",
+                ISO_CURE,
             )
     return possible[0]
 
@@ -243,8 +251,6 @@ def _moment(shape: re.Match[str], days: dict[str, date | None]) -> tuple[datetim
         return None, False
     offset = timedelta(hours=int(shape["hours"] or 0), minutes=int(shape["minutes"] or 0))
     clock -= -offset if shape["sign"] == "-" else offset
-    if day == NO_DATE:
-        clock %= timedelta(days=1)
     return datetime.combine(day, time()) + clock, bool(shape["utc"] or shape["sign"])
 
 

@@ -28,6 +28,15 @@ GROUPED = {
 EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
+class UnclearError(AirOpsError):
+    """Values can be read in two ways. `rewriting` is the cure where no setting applies."""
+
+    def __init__(self, cause: str, cure: str, rewriting: str) -> None:
+        super().__init__(f"{cause}. {cure}.")
+        self.cause = cause
+        self.rewriting = rewriting
+
+
 def each(
     values: pl.Series, convert: Callable[[str], object], dtype: pl.DataType | DataTypeClass
 ) -> pl.Series:
@@ -73,8 +82,9 @@ def code(value: str) -> str | None:
 
 
 def runway(value: str) -> str | None:
+    """A designator with two digits: `1` is `01`, and `RWY 9l` is `09L`."""
     found = code(value)
-    parts = re.fullmatch(r"(?:RWY?|RUNWAY)? ?(\d{1,2}) ?([LCR]?)", found or "")
+    parts = re.fullmatch(r"(?:RWY?|RUNWAY)? ?(\d{1,2}) ?([A-Z]?)", found or "")
     return f"{parts[1]:0>2}{parts[2]}" if parts else found
 
 
@@ -157,9 +167,10 @@ def _written_numbers(cells: pl.Series, file_mark: DecimalMark | None) -> pl.Seri
     if mark is None:
         doubtful = cells.filter(cells.str.contains(EITHER_WAY) & cells.str.contains(","))
         if len(doubtful):
-            raise AirOpsError(
-                f"in {cells.name}, the comma of '{doubtful[0]}' may mark decimals or thousands. "
-                'Set decimal = "," or decimal = "." under [ingest] in airops.toml.'
+            raise UnclearError(
+                f"in {cells.name}, the comma of '{doubtful[0]}' may mark decimals or thousands",
+                'Set decimal = "," or decimal = "." under [ingest] in airops.toml',
+                "Write numbers like 1234.5",
             )
     ungrouped = cells.str.replace_all("." if mark == "," else ",", "", literal=True)
     cells = ungrouped.zip_with(cells.str.contains(GROUPED[mark or "."]), cells)

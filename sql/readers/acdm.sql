@@ -8,24 +8,41 @@
 -- may have: aircraft_type | arctyp | actype, wake | wtc, airline, sid, route, deiced, airport, start_date
 -- may have: sobt (time), sibt (time), tobt (time), tsat (time), eldt (time)
 -- may have: exot (number), exit (number), direction | arr_dep | phase
-WITH halves AS (
+-- survey: coalesce(aldt <= aobt, sibt <= sobt) AS is_turn_round
+WITH file AS (
+    SELECT coalesce(sum(if(is_turn_round, row_count, -row_count)) > 0, false) AS of_turn_rounds
+    FROM survey
+    WHERE is_turn_round IS NOT NULL
+),
+
+halves AS (
     SELECT
         *,
         -- Where a row says which way it goes, its other times are those of a linked flight.
         coalesce(upper(direction) LIKE 'D%', false) AS says_out,
         coalesce(upper(direction) LIKE 'A%', false) AS says_in,
-        coalesce(aobt, atot, tsat, tobt) IS NOT NULL AND NOT says_in AS has_out,
-        coalesce(aldt, aibt, eldt) IS NOT NULL AND NOT says_out AS has_in,
-        coalesce(aldt > aobt, false) AS is_whole_flight,
         coalesce(is_here(adep), says_out) AS from_here,
         coalesce(is_here(ades), says_in) AS to_here,
         adep IS NULL AND ades IS NULL AND NOT from_here AND NOT to_here AS is_unplaced,
+        coalesce(aobt, atot, tsat, tobt) AS out_time,
+        coalesce(aldt, aibt, eldt) AS in_time,
+        coalesce(
+            aldt > aobt, sibt > sobt, coalesce(in_time, sibt) > coalesce(out_time, sobt), false
+        ) AS lands_later,
+        -- Beside a movement, a schedule that may be the other airport's makes no second one.
+        is_unplaced AND lands_later AND coalesce(out_time, in_time) IS NOT NULL AS is_one_end,
+        coalesce(out_time, if(is_one_end, NULL, sobt)) IS NOT NULL AND NOT says_in AS has_out,
+        coalesce(in_time, if(is_one_end, NULL, sibt)) IS NOT NULL AND NOT says_out AS has_in,
+        coalesce(aldt > aobt, lands_later AND coalesce(out_time, in_time) IS NULL) AS is_whole_flight,
         -- A turn-round names where the aircraft came from and where it goes, and neither is here.
-        coalesce(aldt <= coalesce(aobt, tobt), false) OR is_unplaced AS all_here,
+        -- Half of one looks like a flight between other airports, so the rest of the file decides.
+        coalesce(aldt <= coalesce(aobt, tobt), false)
+        OR (of_turn_rounds AND NOT (from_here OR to_here OR is_whole_flight))
+        OR is_unplaced AS all_here,
         CASE WHEN is_whole_flight AND is_unplaced
             THEN 'it lands after it leaves, and no ADEP, ADES or direction says which end is here'
         END AS reason
-    FROM source
+    FROM source, file
 )
 
 SELECT

@@ -6,6 +6,7 @@
 -- needs: station, valid | valid_utc (time)
 -- may have: tmpc (number), tmpf (number), dwpc (number), dwpf (number), mslp (number), alti (number)
 -- may have: sknt (number), sped (number), vsby (number), p01m | p01i, wxcodes | presentwx, metar
+-- survey: station
 WITH observed AS (
     SELECT
         *,
@@ -19,7 +20,9 @@ WITH observed AS (
         p01m = 'T' OR try_cast(replace(p01m, ',', '.') AS DOUBLE) > 0 AS is_wet
     FROM source
     -- A file of one station is the weather of its folder, even if that is a neighbouring station.
-    WHERE is_here(station) OR (SELECT count(DISTINCT station) FROM source) = 1
+    -- Not so within an archive or a workbook, which may hold a member for each station.
+    WHERE is_here(station)
+        OR (getvariable('member') = '' AND (SELECT count(DISTINCT station) FROM survey) = 1)
 )
 
 SELECT

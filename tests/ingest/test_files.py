@@ -154,6 +154,38 @@ def test_a_member_that_is_nearly_a_log_is_not_passed_over(desk):
     assert desk.rows("flight_log", *COLUMNS) == FLIGHTS
 
 
+@pytest.mark.parametrize(
+    "member",
+    [
+        "Flug,Landung,Onblock\nA2,2024-01-31 10:00,2024-01-31 10:10\n",
+        "Ankunft\n\nFlug;Datum;Landung\nA2;31.01.2024;10:00\nA3;31.01.2024;10:05\n",
+        '[{"Flug": "A2", "Landung": 1706695200, "Onblock": 1706695800}]',
+    ],
+)
+def test_a_member_with_times_under_strange_headings_is_a_problem(desk, member):
+    desk.run({FILE: zipped({"a.csv": LOG, "b": member})})
+    assert desk.problems[FILE].startswith("In b, its columns fit no format")
+    assert desk.rows("flight_log", *COLUMNS) == FLIGHTS
+
+
+def test_an_archive_with_a_file_for_each_station_gives_the_airports_own(desk):
+    export = "station,valid,tmpc\n{},2024-01-31 10:00,{}\n"
+    members = {"a.csv": export.format("ORD", 1), "b.csv": export.format("MIA", 25)}
+    desk.run({"weather/KORD/a.zip": zipped(members)})
+    assert (desk.problems, desk.rows("weather", "temperature_c")) == ({}, [(1,)])
+
+
+def test_notes_beside_a_log_are_named(desk):
+    notes = {
+        "about.csv": "From,2024-01-31 00:00\nTo,2024-02-01 23:59\nMade,2024-02-02 06:00\n",
+        "meta.json": '{"made": "2024-02-02 06:00", "by": "tower", "rows": 2}',
+        "totals.csv": "Day,In,Out\n2024-01-31,0,1\n2024-02-01,1,0\n",
+    }
+    desk.run({FILE: zipped({"a.csv": LOG, **notes})})
+    assert desk.problems == {}
+    assert desk["deliveries"]["note"].item().endswith("about.csv, meta.json, totals.csv")
+
+
 def test_the_mapping_in_the_message_can_be_pasted(desk):
     desk.run({FILE: LOG.replace("callsign", "Callsigns").replace("end_time", "Airborne")})
     assert "Found: Callsigns, direction, stand" in desk.problems[FILE]

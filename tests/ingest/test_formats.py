@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from airops_pipeline.ingest import sources
+
 MOVEMENT = ("callsign", "direction", "start_time", "taxi_s")
 MANUAL = (Path(__file__).parents[2] / "docs/your-data.md").read_text(encoding="utf-8")
 
@@ -124,6 +126,24 @@ def test_acdm_movements_turn_rounds_and_whole_flights(desk):
     assert [row for row, _ in desk.rejected] == [8]
 
 
+@pytest.mark.parametrize("batch_cells", [8, sources.BATCH_CELLS])
+@pytest.mark.parametrize(
+    ("full_row", "expected"),
+    [
+        ("FULL,EGLL,LEMD,13:00,13:12,12:00,12:04", ["OUT", "IN", "FULL", "FULL"]),
+        ("FULL,LFPO,LEMD,13:00,13:12,15:00,15:04", ["FULL"]),
+    ],
+)
+def test_acdm_halves_are_here_in_a_file_of_turn_rounds(
+    desk, monkeypatch, batch_cells, full_row, expected
+):
+    monkeypatch.setattr(sources, "BATCH_CELLS", batch_cells)
+    rows = ["OUT,EGLL,LEMD,06:00,06:10,,", "IN,EGLL,LEMD,,,07:00,07:05", full_row]
+    log = "\n".join(["Callsign,ADEP,ADES,AOBT,ATOT,ALDT,AIBT", *rows])
+    desk.run({"flights/LFPO/a.csv": re.sub(r"\d\d:", r"2024-03-01 \g<0>", log)})
+    assert desk["flight_log"]["callsign"].to_list() == expected
+
+
 def test_acdm_rows_that_name_their_direction_are_one_movement(desk):
     times = ",".join(f"2024-03-01 {time}" for time in ("13:00", "13:12", "12:00", "12:04"))
     log = f"ARCID,Direction,AOBT,ATOT,ALDT,AIBT\nOUT,DEP,{times}\nIN,ARR,{times}\n"
@@ -204,6 +224,17 @@ ORD,2024-02-01 04:51,41.00,32.00,M,0.00,29.92,1013.50,10.00,VCSH BLSN,M
     ]
 
 
+@pytest.mark.parametrize(
+    ("stations", "expected"), [("ORD MIA", [0, 1, 2]), ("MIA ORD", [3, 4, 5]), ("MDW", [0, 1, 2])]
+)
+def test_iowa_mesonet_counts_the_stations_of_the_whole_file(desk, monkeypatch, stations, expected):
+    monkeypatch.setattr(sources, "BATCH_CELLS", 8)
+    names = [name for name in stations.split() for _ in range(3)]
+    rows = [f"{name},2024-01-31 1{n}:00,{n}" for n, name in enumerate(names)]
+    desk.run({"weather/KORD/a.csv": "\n".join(["station,valid,tmpc", *rows])})
+    assert desk["weather"]["temperature_c"].to_list() == expected
+
+
 def test_the_mapping_of_the_manual(desk):
     log = "Flug;Datum;Off-Block;Start;Enteist;Route\nEWG1;31.01.2024;23:50;00:04;ja;HAM-CGN\n"
     found = movements(desk, {"flights/EDDH/Abflug 1.csv": log}, example("toml", "EDDH"))
@@ -215,6 +246,21 @@ def with_reader(desk, sql):
     (desk.root / "readers").mkdir(exist_ok=True)
     (desk.root / "readers/tower.sql").write_text(sql, encoding="utf-8")
     return desk
+
+
+@pytest.mark.parametrize("seconds", ["36000.5", '"36000,5"', "36000"])
+def test_seconds_of_the_day_are_refused_until_a_reader_converts_them(desk, seconds):
+    report = f"date,timestamp,icao24,latitude,longitude\n2024-01-31,{seconds},abc123,41,2\n"
+    desk.run({"tracks/a.csv": report})
+    assert "may be seconds of the day" in desk.problems["tracks/a.csv"]
+    assert desk["tracks"].is_empty()
+    with_reader(desk, example("sql", "to_seconds")).run()
+    assert desk.rows("tracks", "timestamp") == [("2024-01-31 10:00",)]
+
+
+def test_a_spreadsheet_date_beside_its_own_date_is_read(desk):
+    report = "date,timestamp,icao24,latitude,longitude\n2024-01-31,45322.5,abc123,41,2\n"
+    assert desk.run({"tracks/a.csv": report}).rows("tracks", "timestamp") == [("2024-01-31 12:00",)]
 
 
 def test_the_reader_of_the_manual_and_its_correction(desk):

@@ -107,6 +107,38 @@ def test_times_of_day_go_on_the_start_date_and_over_midnight(desk):
     ]
 
 
+@pytest.mark.parametrize(
+    ("noon", "midnight"),
+    [
+        ("12:00", "24:00"),
+        ("1200", "2400"),
+        ("0.5", "1"),
+        ("1899-12-31 12:00:00", "1900-01-01 00:00:00"),  # as a workbook holds them
+        ("12:00Z", "19:00-05:00"),
+    ],
+)
+def test_2400_beside_a_date_is_the_end_of_that_day(desk, noon, midnight):
+    def rows(header, row):
+        return "\n".join([header, *(row.format(time) for time in (noon, midnight))])
+
+    files = {
+        "flights/LFPO/a.csv": rows(
+            "callsign,direction,start_date,start_time,end_time", "A,D,2024-01-31,{},"
+        ),
+        "flights/LFPO/b.csv": rows("ARCID,start_date,AOBT,ATOT", "B,2024-01-31,{},"),
+        "weather/LFPO/a.csv": rows("date,time,wind_kt", "2024-01-31,{},5"),
+    }
+    desk.run(files)
+    expected = [("2024-01-31 12:00",), ("2024-02-01 00:00",)]
+    assert desk.rows("weather", "time") == expected
+    assert desk.rows("flight_log", "start_time") == sorted(2 * expected)
+
+
+def test_an_offset_can_put_a_time_of_day_before_its_date(desk):
+    desk.run({"weather/LFPO/a.csv": "date,time,wind_kt\n2024-01-31,00:30+01:00,5"})
+    assert desk.rows("weather", "time") == [("2024-01-30 23:30",)]
+
+
 def test_weather_keeps_the_repeated_hour_and_takes_corrections(desk):
     hours = ["01:00,5", "02:00,4", "02:00,3", "03:00,2", "04:00,-999"]
     desk.run(
@@ -155,3 +187,32 @@ def test_a_returned_sheet_supersedes_the_minutes_that_were_filled_in(desk):
         (4, True, False),
         (2, False, False),
     ]
+
+
+EXPORT = "sector,time,rater,level,trusted\nS,2024-03-01 10:00,Ann,2,yes\n"
+SHEET = "sector,time,rater,expert_level\nS,2024-03-01 10:00,{}\n"
+
+
+def standing(desk):
+    return desk["ratings"].filter(superseded=False).select("rater", "level").rows()
+
+
+def test_a_sheet_supersedes_earlier_sheets_but_no_later_rating(desk):
+    desk.run({"ratings/a.csv": EXPORT, "ratings/bo.csv": SHEET.format("Bo,3")})
+    assert standing(desk.run({"ratings/cy.csv": SHEET.format("Cy,4")})) == [("Cy", 4)]
+    assert standing(desk.run({"ratings/bo again.csv": SHEET.format("Bo,3")})) == [("Cy", 4)]
+    desk.run({"ratings/b.csv": EXPORT.replace("Ann,2", "Di,5")})
+    assert standing(desk) == [("Cy", 4), ("Di", 5)]
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        {"ratings/copy.csv": EXPORT},
+        {"ratings/a.csv": EXPORT.replace("yes", "true")},
+        {"ratings/a.csv": EXPORT + "\n"},  # it has grown
+    ],
+)
+def test_an_export_that_comes_again_does_not_undo_a_sheet(desk, again):
+    desk.run({"ratings/a.csv": EXPORT, "ratings/bo.csv": SHEET.format("Bo,3")})
+    assert standing(desk.run(again)) == [("Bo", 3)]

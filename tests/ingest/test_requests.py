@@ -6,7 +6,7 @@ import pytest
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.requests import parse_log, parse_weather, read_log
 from airops_pipeline.settings.ingest import IngestSettings
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, WEATHER
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 
 ZONE = "Asia/Shanghai"
 FLIGHT = {"callsign": "CCA1", "direction": "departure", "start_time": "2024-03-01 08:00"}
@@ -20,7 +20,7 @@ def parsed(**changes):
 @pytest.mark.parametrize("stand", [512, 512.0, "512", "512.0"])
 def test_a_stand_is_one_stand_in_any_type(stand):
     flights = parsed(stand=stand, runway=1, end_time=float("nan"), sid=None, deiced=0)
-    assert flights.drop("row", "reason").schema == FLIGHT_LOG.schema
+    assert flights.drop("row", "reason").schema == pl.Schema(FLIGHT_COLUMNS)
     found = flights.select("stand", "runway", "start_time", "end_time", "deiced", "reason").row(0)
     assert found == ("512", "01", MIDNIGHT, None, False, None)
 
@@ -68,6 +68,68 @@ def test_a_file_keeps_its_rows_as_given(tmp_path):
     assert found == [(0, "A1", True), (1, "A2", False), (2, "A3", True)]
     with pytest.raises(AirOpsError, match="No such file"):
         read_log(tmp_path / "none.csv", "ZBAA", ZONE, IngestSettings())
+
+
+def requested(folder, text):
+    """Each flight's direction, its local start or what stands in for it, and its reason."""
+    (folder / "log.csv").write_text(text.replace("@", "2024-03-01 "))
+    flights = read_log(folder / "log.csv", "ZBAA", ZONE, IngestSettings()).flights
+    moment = pl.coalesce("start_time", "target_time", "scheduled_time")
+    clock = moment.dt.convert_time_zone(ZONE).dt.to_string("%d %H:%M")
+    return flights.select("direction", clock, "reason").rows()
+
+
+OUT, IN = ("departure", "01 10:00", None), ("arrival", "01 09:00", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("callsign,direction,AOBT,ATOT\nA1,dep,@10:00,@10:10", [OUT]),
+        ("callsign,direction,AOBT\nA1,dep,@10:00", [OUT]),
+        ("callsign,direction,TOBT,stand\nA1,dep,@10:00,1", [OUT]),
+        ("callsign,direction,start_time,SOBT,TOBT\nA1,dep,@10:00,@09:30,@09:40", [OUT]),
+        ("callsign,direction,target_time,gate,ADEP\nA1,dep,@10:00,1,ZBAA", [OUT]),
+        ("callsign,direction,start_date,target_time\nA1,dep,@,10:00", [OUT]),
+        ("callsign,direction,start_date,scheduled_time\nA1,dep,@,1000", [OUT]),
+        ("ARCID,TOBT,stand\nA1,@10:00,1", [OUT]),
+        ("ARCID,start_date,TOBT\nA1,@,10:00", [OUT]),
+        ("ARCID,ELDT\nA1,@09:00", [IN]),
+        ("ARCID,SOBT,SIBT,AOBT,ATOT\nA1,@10:00,,,\nA2,,@09:00,,", [OUT, IN]),
+        ("ARCID,ADEP,ADES,SIBT,SOBT\nA1,ZSPD,ZGGG,@09:00,@10:00", [IN, OUT]),
+        ("ARCID,ADEP,ADES,SOBT,SIBT\nA1,ZBAA,ZGGG,@10:00,@13:00", [OUT]),
+        ("ARCID,AOBT,SOBT,SIBT\nA1,@10:00,@09:50,@13:00", [OUT]),
+        ("ARCID,ALDT,SOBT,SIBT\nA1,@09:00,@06:00,@09:10", [IN]),
+    ],
+)
+def test_a_request_needs_only_a_time_that_tells_the_start(tmp_path, text, expected):
+    assert requested(tmp_path, text) == expected
+
+
+def test_a_schedule_that_names_neither_end_is_not_guessed(tmp_path):
+    ((_, _, reason),) = requested(tmp_path, "ARCID,SOBT,SIBT\nA1,@10:00,@13:00")
+    assert reason.startswith("it lands after it leaves")
+
+
+def test_a_request_with_no_known_time_gets_the_mapping(tmp_path):
+    with pytest.raises(AirOpsError, match=r"columns\.start_time"):
+        requested(tmp_path, "callsign,direction,Off-block\nA1,dep,@10:00")
+
+
+def test_a_schedule_lies_near_the_target_time():
+    times = {"start_date": "2024-03-01", "target_time": "00:10", "scheduled_time": "23:50"}
+    found = parsed(start_time=None, **times).select("scheduled_time", "target_time").row(0)
+    assert found == tuple(datetime(2024, 2, 29, *t, tzinfo=UTC) for t in ((15, 50), (16, 10)))
+
+
+@pytest.mark.parametrize(
+    ("change", "cure"),
+    [({"start_time": "01/02/2024 10:00"}, "2024-01-31"), ({"estimated_s": "1,200"}, "1234.5")],
+)
+def test_an_unclear_frame_is_not_sent_to_the_settings(change, cure):
+    with pytest.raises(AirOpsError, match=cure) as raised:
+        parsed(**change)
+    assert "airops.toml" not in str(raised.value)
 
 
 def test_real_arrivals_of_a_year_agree_with_their_own_columns(shared):

@@ -120,7 +120,7 @@ RATINGS = Table(
         "rater": pl.String,
         "trusted": pl.Boolean,
         "reviewed": pl.Boolean,  # it came back on a rating sheet
-        "superseded": pl.Boolean,  # a reviewed rating of the same minute replaces it
+        "superseded": pl.Boolean,  # a later sheet's rating of the same minute replaces it
     },
     key=("sector", "minute", "rater", "reviewed", "level"),
 )
