@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.callsigns import comparable
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHTS
@@ -14,7 +15,6 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHT
 # a day of flights, each of which took up to 2 h, was asked 1 h ahead, and looked 3 h back.
 REACH = timedelta(hours=30)
 DAYS_BEFORE = 3  # that reach, and the longest taxi time that can be set
-PLAN_SLACK = timedelta(hours=2)  # a flight that started this near its plan is that same flight
 
 TRAFFIC_TABLES = FLIGHTS, IMPLAUSIBLE_FLIGHTS
 # The moment that a prediction is for.
@@ -44,13 +44,16 @@ def read_days(home: Home, airport: str, days: list[date]) -> tuple[pl.DataFrame,
 
 
 def merged(asked: pl.DataFrame, history: pl.DataFrame | None, longest: timedelta) -> pl.DataFrame:
-    """The started flights of a request and of the history, each once, in a fixed order."""
+    """The started flights of a request and of the history, each once, in a fixed order.
+
+    A planned flight is no traffic, and takes the place of none.
+    """
     known = asked.drop_nulls("start_time")
     if history is not None:
         first, last = asked.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
         start = pl.col("start_time")
         near = history.select(asked.columns).filter(start < last, start >= first - REACH - longest)
-        known = pl.concat([known, _not_among(near, asked, longest)])
+        known = _together(known, near, longest)
     known = known.sort(*_FLIGHT, "stand", "runway", nulls_last=True, maintain_order=True)
     is_first = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _FLIGHT)
     if known.select(is_first.all()).item():
@@ -60,20 +63,34 @@ def merged(asked: pl.DataFrame, history: pl.DataFrame | None, longest: timedelta
     return known.with_columns(pl.col("end_time", "taxi_s").min().over(_FLIGHT)).filter(is_first)
 
 
-def _not_among(history: pl.DataFrame, asked: pl.DataFrame, longest: timedelta) -> pl.DataFrame:
-    """A flight with the callsign and direction of one that it overlaps in time is that flight."""
+def _together(started: pl.DataFrame, history: pl.DataFrame, longest: timedelta) -> pl.DataFrame:
+    """Flights with one callsign and direction that overlap in time are the same flight.
+
+    The request's row stands. Only if it has no end does it take the history's.
+    """
     start, end = pl.col("start_time"), pl.col("end_time")
-    spans = asked.select(
-        "callsign",
-        "direction",
-        first=pl.coalesce(start, BEGINS - PLAN_SLACK),
-        last=pl.max_horizontal(start, pl.coalesce(end, BEGINS + PLAN_SLACK)),
-    )
     gone = pl.max_horizontal(start, pl.min_horizontal(end, start + longest))
-    pairs = (
-        history.select(*_FLIGHT, "end_time")
-        .with_row_index("row")
-        .join(spans, on=["callsign", "direction"])
+    same = [comparable(pl.col("callsign")), pl.col("direction")]
+    ours = started.select(*same, own=pl.row_index(), first=start, last=gone)
+    history = history.with_row_index("row")
+    copies = (
+        history.filter(gone >= pl.lit(ours["first"]).min())
+        .select(*same, "row", start, end, "taxi_s")
+        .join(ours, on=["callsign", "direction"])
+        .filter(start <= pl.col("last"), gone >= pl.col("first"))
     )
-    copies = pairs.filter(start <= pl.col("last"), gone >= pl.col("first"))["row"]
-    return history.filter(~pl.int_range(pl.len(), dtype=copies.dtype).is_in(copies.implode()))
+    if not copies.is_empty():
+        history = history.join(copies, on="row", how="anti", maintain_order="left")
+        ends = copies.sort(end, nulls_last=True).unique("own", keep="first")
+        moved_s = (start - pl.col("first")).dt.total_seconds(fractional=True)
+        ends = ends.select("own", their_end=end, their_s=pl.col("taxi_s") + moved_s)
+        started = (
+            started.with_row_index("own")
+            .join(ends, on="own", how="left", maintain_order="left")
+            .with_columns(
+                pl.coalesce(end, "their_end"),
+                taxi_s=pl.when(end.is_null()).then("their_s").otherwise("taxi_s"),
+            )
+            .select(started.columns)
+        )
+    return pl.concat([started, history.drop("row")])

@@ -185,18 +185,26 @@ def test_a_quiet_airport_with_no_queue_is_believed():
     assert Sight.of(scene_of(quiet), rhythm, Flights.of(log({"start": 0}), SITE), 0).live[0]
 
 
-def test_a_requests_rows_replace_the_same_flights_of_the_history():
-    history = log(
-        {"callsign": "MOVED", "start": -10, "end": 5},
-        {"callsign": "MOVED", "start": -200, "end": -190},  # its earlier leg
-        {"callsign": "PLANNED", "start": -5},
-        {"callsign": "OTHER", "start": -7},
-    )
-    asked = log({"callsign": "MOVED", "start": -8}, {"callsign": "PLANNED", "target": 10})
-    known = merged(asked, history, timedelta(hours=4))
-    minutes = (known["start_time"] - NOON).dt.total_minutes()
-    assert list(zip(known["callsign"], minutes, strict=True)) == [
-        ("MOVED", -200),
-        ("MOVED", -8),
-        ("OTHER", -7),
-    ]
+HISTORY = (
+    {"callsign": "TAP23", "start": -200, "end": -190},  # its earlier leg
+    {"callsign": "TAP23", "start": -30, "end": -15},
+    {"callsign": "OTHER", "start": -7},
+)
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({"callsign": "TAP23", "start": -28, "end": -12}, (-28, -12, 16)),
+        ({"callsign": "tap 023", "start": -28, "end": -12}, (-28, -12, 16)),
+        ({"callsign": "TAP23", "start": -28}, (-28, -15, 13)),
+        ({"callsign": "TAP23", "target": -30}, (-30, -15, 15)),
+        ({"callsign": "TAP23", "target": 20}, (-30, -15, 15)),
+    ],
+    ids=["corrected", "spelt otherwise", "stale", "its plan", "a later plan"],
+)
+def test_a_flight_in_both_the_request_and_the_history_is_one_flight(row, expected):
+    known = merged(log(row, {"target": 0}), log(*HISTORY), timedelta(hours=4))
+    minutes = (pl.col("start_time", "end_time") - NOON).dt.total_minutes()
+    rows = known.select(minutes, pl.col("taxi_s") / 60).rows()
+    assert rows == [(-200, -190, 10), expected, (-7, None, None)]

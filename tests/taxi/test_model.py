@@ -143,6 +143,12 @@ def test_a_flight_that_has_not_started_needs_only_a_planned_time(model, later, r
         assert_same(model.predict(planned, history=traffic, ahead_minutes=20), started)
 
 
+def test_a_days_plan_sees_the_flights_that_really_started(model, later):
+    never = UNFINISHED["end_time"]
+    plan = later.with_columns(**UNFINISHED, start_time=never, target_time=START)
+    assert_same(*(model.predict(own, history=later, ahead_minutes=30) for own in (plan, later)))
+
+
 def test_traffic_that_stops_early_is_read_as_it_stood_then(model, later, rush):
     traffic = as_known_at(later, rush["start_time"][0] - timedelta(minutes=40))
     unaware, aware = (model.predict(rush, history=traffic, ahead_minutes=m) for m in (0, 40))
