@@ -1,6 +1,6 @@
 """Tables 4 and 5 of the taxi-time paper, on a week of Beijing: as much data as the paper had.
 
-    python -m benchmarks.taxi_paper [--max-epochs N] [--seed N]
+    python -m benchmarks.taxi_paper [--split random] [--max-epochs N] [--seed N]
 
 Of the flights, 20% are for testing and 10% stop the networks' training. They are either the last
 in time, as in AirOps, or drawn at random, as in the paper. The baselines learn from all but the
@@ -78,13 +78,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--max-epochs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    settings = TaxiSettings(**vars(parser.parse_args()))
+    parser.add_argument("--split", choices=["time", "random"])
+    options = parser.parse_args()
+    settings = TaxiSettings(max_epochs=options.max_epochs, seed=options.seed)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     with tempfile.TemporaryDirectory() as folder:
         study = read_study(make_home(Path(folder), FEBRUARY, with_test_days=True))
     rows = rows_between(study, study.flights.start.max() - WEEK_S, np.inf)
     shuffled = np.random.default_rng(settings.seed).permutation(rows)
     for name, order in ("in time", rows), ("at random", shuffled):
+        if options.split and options.split not in name:
+            continue
         found = tables(study, order, settings)
         print(f"The last {len(rows):,} flights of February's file, split {name}:\n")
         print_table(found)
