@@ -127,6 +127,7 @@ def missing_hours(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
         .group_by("day")
         .agg(hours=pl.len(), first=hour.min().dt.strftime("%H:%M"))
         .select(
-            "day", detail=pl.format("{} busy hours have no flight, from {} UTC", "hours", "first")
+            "day",
+            detail=pl.format("no flight in {} usually busy hour(s), from {} UTC", "hours", "first"),
         )
     )

@@ -1,8 +1,9 @@
 """The report on the sectors: their traffic and levels over time, and their hardest minutes."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -20,8 +21,10 @@ from airops_pipeline.warehouse.tables import airspace as tables
 from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS, DRIVERS, LEVELS
 
 MOST_ROWS = 3_000_000  # of sector minutes: the newest days that fit are shown
+LONGEST_GAP = timedelta(60)  # a longer one would leave the time axis nearly empty
 MOST_STEPS = 400  # along the time axis
-STEP_MINUTES = (5, 20, 60, 180, 360, 1440, 10080)
+STEP_MINUTES = {5: "5 minutes", 20: "20 minutes", 60: "an hour", 360: "6 hours", 1440: "a day"}
+MINUTE = timedelta(minutes=1)
 MOST_LABELS = 16
 HARDEST = 3
 HARDEST_APART = "30m"  # so that they are not one situation three times
@@ -30,17 +33,17 @@ TIME = "Time (UTC)"
 
 def airspace_section(home: Home) -> Section | None:
     warehouse = Warehouse(home)
-    sizes = {day: s.rows for day, s in warehouse.stamps(tables.SECTOR_OCCUPANCY).items() if s.rows}
-    if not sizes:
+    if not (days := _days_to_show(warehouse)):
         return None
-    days = list(sizes)[-max(MOST_ROWS // max(sizes.values()), 1) :]
 
     def read(table: Table) -> pl.DataFrame:
         return warehouse.read(table, ALL, days)
 
     levels, occupancy = read(COMPLEXITY_LEVELS), read(tables.SECTOR_OCCUPANCY)
     blocks = [
-        *_over_time(levels, read(tables.SECTOR_ENTRIES), occupancy),
+        *_over_time(
+            levels.filter(~pl.col("outside_learned")), read(tables.SECTOR_ENTRIES), occupancy
+        ),
         _sectors(levels, occupancy, read(tables.SECTOR_OVERLOADS)),
         *_hardest(home, levels),
         *model_blocks(warehouse),
@@ -51,23 +54,34 @@ def airspace_section(home: Home) -> Section | None:
     return Section("Airspace", lead, blocks)
 
 
+def _days_to_show(warehouse: Warehouse) -> list[date]:
+    """The newest days with traffic in the sectors, back to a long gap or to as many as fit."""
+    sizes = warehouse.stamps(tables.SECTOR_OCCUPANCY)
+    days = list(
+        warehouse.digests(tables.SECTOR_VISITS) or warehouse.digests(tables.SECTOR_OCCUPANCY)
+    )
+    resumed = max((b for a, b in pairwise(days) if b - a > LONGEST_GAP), default=date.min)
+    largest = max((stamp.rows for stamp in sizes.values()), default=0)
+    return [day for day in days if day >= resumed][-max(MOST_ROWS // (largest + 1), 1) :]
+
+
 def _over_time(
     levels: pl.DataFrame, entries: pl.DataFrame, occupancy: pl.DataFrame
 ) -> Iterator[Block]:
     span = occupancy.select(pl.max("minute") - pl.min("minute")).item().total_seconds() / 60
-    fitting = next((s for s in STEP_MINUTES if span / s <= MOST_STEPS), STEP_MINUTES[-1])
+    fitting = next((s for s in STEP_MINUTES if span / s <= MOST_STEPS), max(STEP_MINUTES))
     whole_hours = entries.filter(observed_minutes=60).rename({"hour_start": "minute"})
     for title, rows, value, label, shortest in (
         ("Complexity level", levels, pl.mean("level"), "Mean level (1 to 5)", 0),
         ("Entries", whole_hours, pl.max("entries"), "Most entries in an hour", 20),
         ("Occupancy", occupancy, pl.max("occupancy"), "Most aircraft in a minute", 0),
     ):
-        step = timedelta(minutes=max(fitting, shortest))
+        step = MINUTE * max(fitting, shortest)
         if not rows.is_empty():
             series = _stepped(rows, value.alias(label), step)
             few = series["sector"].n_unique() <= len(COLOURS) and rows is not levels
             draw: Any = partial(lines, x=TIME, y=label, by="sector") if few else _strips
-            caption = f"In steps of {step // timedelta(minutes=1):,} minutes; blank without tracks."
+            caption = f"In steps of {STEP_MINUTES[step // MINUTE]}; blank where unknown."
             yield Chart(f"{title} over time", caption, partial(draw, rows=series))
 
 
@@ -138,6 +152,4 @@ def _hardest(home: Home, levels: pl.DataFrame) -> Iterator[Block]:
             f"Level {row['level']}, and {row['count_level']} by the aircraft count alone. "
             f"What moved it, in levels: {reasons}."
         )
-        yield Picture(
-            f"Among the hardest: {row['sector']}, {row['minute']:%d %b %H:%M} UTC", caption, png
-        )
+        yield Picture(f"Hardest: {row['sector']}, {row['minute']:%d %b %H:%M} UTC", caption, png)

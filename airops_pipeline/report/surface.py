@@ -16,7 +16,7 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import surface as tables
 
 RECENT_DAYS = 30
-FEWEST_FLIGHTS = 20  # for a stand or runway to be ranked
+FEWEST_FLIGHTS = 20  # for a mean to be worth showing
 METRES_PER_DEGREE = 111_195
 ROUTE_SOURCES = {
     "log": "from the log",

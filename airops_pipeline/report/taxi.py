@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm
 from airops_pipeline.home import Home
 from airops_pipeline.report.blocks import Block, Listing
 from airops_pipeline.report.charts import GREY, Chart, bars, hours_of_day, lines
-from airops_pipeline.report.surface import HOUR
+from airops_pipeline.report.surface import FEWEST_FLIGHTS, HOUR
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import taxi as tables
 
@@ -40,7 +40,7 @@ def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
 def training_charts(warehouse: Warehouse, airport: str) -> Iterator[Chart]:
     flights = _scored(warehouse.read(tables.TAXI_TEST_PREDICTIONS, airport))
     scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all").sort("mae_s")
-    if flights.is_empty():
+    if flights.height < FEWEST_FLIGHTS:
         return
     caption = "The last training's challenger on its held-out flights, at their actual starts."
     yield Chart("Predicted against actual", caption, partial(_draw_density, flights))
@@ -59,7 +59,7 @@ def taxi_blocks(home: Home, airport: str) -> Iterator[Block]:
         recent = served.filter(start.dt.date().rank("dense", descending=True) <= SERVED_DAYS)
         yield from _breakdown(recent, zone, "The champion, on the newest days that it served.")
         yield from _nights(served)
-    elif not held_out.is_empty():
+    elif held_out.height >= FEWEST_FLIGHTS:
         yield from _breakdown(held_out, zone, "The last challenger, on its held-out flights.")
 
 

@@ -79,4 +79,4 @@ def test_only_busy_hours_can_be_missing(flights):
     assert faults.missing_hours(flights, "UTC").is_empty()
     hole = (DAYS[4] == DAY) & pl.col("start_time").dt.hour().is_in([2, 9, 10])
     found = faults.missing_hours(flights.filter(~hole, DAYS[6] != DAY), "UTC")
-    assert found.rows() == [(DAYS[4], "2 busy hours have no flight, from 09:00 UTC")]
+    assert found.rows() == [(DAYS[4], "no flight in 2 usually busy hour(s), from 09:00 UTC")]
