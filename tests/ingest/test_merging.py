@@ -197,7 +197,7 @@ def standing(desk):
     return desk["ratings"].filter(superseded=False).select("rater", "level").rows()
 
 
-def test_a_sheet_supersedes_earlier_sheets_but_no_later_rating(desk):
+def test_a_sheet_supersedes_earlier_sheets_but_no_later_trusted_rating(desk):
     desk.run({"ratings/a.csv": EXPORT, "ratings/bo.csv": SHEET.format("Bo,3")})
     assert standing(desk.run({"ratings/cy.csv": SHEET.format("Cy,4")})) == [("Cy", 4)]
     assert standing(desk.run({"ratings/bo again.csv": SHEET.format("Bo,3")})) == [("Cy", 4)]
