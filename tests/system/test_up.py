@@ -19,7 +19,7 @@ def test_the_daemon_both_uis_and_ctrl_c(own_trained, browser):
     home, port, mlflow_port = own_trained, free_port(), free_port()
     inbox.add_airport_day(home, NEXT_DAY)
     # The daemon needs some seconds to start, and does not catch up on a time before that.
-    due = datetime.now(UTC) + timedelta(seconds=90)
+    due = datetime.now(UTC) + timedelta(seconds=120)
     with home.settings_file.open("a") as settings:
         settings.write(f'[nightly]\nat = "{due:%H:%M}"\n')
 
