@@ -65,7 +65,7 @@ def forget(home: Home, file: str | Path, delivery: int | None = None) -> int:
         seen = ledger.inbox.get(name)
         was_refused = seen is not None and seen.refusal is not None
         if seen and delivery in (None, seen.delivery):
-            ledger.inbox[name] = Sighting(stat=seen.stat, digest=seen.digest, is_forgotten=True)
+            ledger.inbox[name] = Sighting(stat=seen.stat, digest=seen.digest)
         _publish(archive, ledger)
     return len(gone) + was_refused
 

@@ -76,7 +76,6 @@ class Sighting(BaseModel):
     digest: str = ""  # empty if it was refused unread
     delivery: int | None = None  # None if it was refused or forgotten
     refusal: str | None = None
-    is_forgotten: bool = False
 
 
 class Ledger(BaseModel):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from airops_pipeline.ingest.merging import (
 )
 from airops_pipeline.ingest.motion import SILENCE_S
 from airops_pipeline.ingest.staging import staged_rows
-from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint
+from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint, midnight
 from airops_pipeline.warehouse.store import ALL, WHOLE
 from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
 
@@ -107,8 +107,7 @@ class _Days:
         return [rows, self._rejected(day, unread, losers)]
 
     def _window(self, day: date) -> tuple[datetime, datetime]:
-        midnight = datetime.combine(day, time(), UTC)
-        return midnight - self.reach, midnight + timedelta(days=1) + self.reach
+        return midnight(day) - self.reach, midnight(day + timedelta(1)) + self.reach
 
     def _inputs(self, day: date) -> list[tuple[Delivery, list[tuple[date, str]]]]:
         """The deliveries that bear on a day, each with the digests of its days that do.
