@@ -32,7 +32,9 @@ def trained(study, test_from_s, **changes):
     past = replace(study, frame=study.frame.filter(END.dt.epoch("s") < test_from_s))
     split = past.split()
     plan, _ = fitting.tune(past, split.training, split.validation, settings)
-    return model_of(past, split.everything, fitting.learn(past, split.everything, plan, settings))
+    challenger = fitting.learn(past, split.known, plan, settings)
+    refitted = fitting.learn(past, split.everything, plan, settings, challenger)
+    return model_of(past, split.everything, refitted)
 
 
 def parts(study, test, model, test_from_s):

@@ -1,4 +1,4 @@
-"""Fit the network and the boosting: once to choose how, on validation days, and then for use."""
+"""Fit the network and the boosting: first against validation days, then through the newer days."""
 
 import logging
 import math
@@ -10,6 +10,7 @@ import torch
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.blend import Blend, Mix, width_class
 from airops_pipeline.taxi.boosting import MOST_ROUNDS, Boosting
+from airops_pipeline.taxi.inputs.encoder import Encoder
 from airops_pipeline.taxi.lessons import Lessons
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array
@@ -24,15 +25,16 @@ log = logging.getLogger(__name__)
 NETWORK_WEIGHTS = 1.0, 0.75, 0.5  # that validation chooses from
 WORTHWHILE = 0.002  # the share of the error that a blend must save, to be worth its time
 FORECAST_STEPS, FLIGHTS_A_STEP = 500, 30  # the forecaster's warm-up: at most, and for a small log
-JOINT_STEPS = 100  # after the warm-up, the whole network learns for at least this many steps,
-# but for no more epochs than the warm-up had.
+CATCH_UP_STEPS = 150  # with newer days, the head goes on for whole epochs of at least so many
+# After the warm-up the whole network learns for so many steps, and then for fewer with more days.
+JOINT_STEPS, REJOINED_STEPS = 100, 25
 
 
 @dataclass(frozen=True)
 class Plan:
     """What validation chose."""
 
-    mix: Mix
+    tuned: Blend  # of the training days alone, with the chosen mix
     epochs: int
     rounds: int  # of boosting; 0 for none
 
@@ -46,11 +48,23 @@ def design_of(settings: TaxiSettings) -> Design:
     )
 
 
-def lessons_of(study: Study, training: Array, validation: Array, settings: TaxiSettings) -> Lessons:
+def lessons_of(
+    study: Study,
+    training: Array,
+    validation: Array,
+    settings: TaxiSettings,
+    earlier: Encoder | None = None,
+) -> Lessons:
     paper = settings.preset == "paper"
     paper_inputs = paper or settings.inputs == "paper"
     return Lessons.of(
-        study, training, validation, paper=paper, paper_inputs=paper_inputs, seed=settings.seed
+        study,
+        training,
+        validation,
+        paper=paper,
+        paper_inputs=paper_inputs,
+        seed=settings.seed,
+        earlier=earlier,
     )
 
 
@@ -71,28 +85,39 @@ def tune(
     weight, boosting = 1.0, None
     if settings.blend and settings.preset != "paper":
         weight, boosting = _tune_blend(lessons, trainer, settings.seed)
-    mix = Mix(design, weight)
-    blend = Blend(lessons.encoder, network, boosting, mix)
-    mix = replace(mix, widths=_widths(blend, lessons))
-    return Plan(mix, progress.best_epoch, boosting.rounds if boosting else 0), progress
+    blend = Blend(lessons.encoder, network, boosting, Mix(design, weight))
+    tuned = replace(blend, mix=Mix(design, weight, _widths(blend, lessons)))
+    return Plan(tuned, progress.best_epoch, boosting.rounds if boosting else 0), progress
 
 
-def learn(study: Study, training: Array, plan: Plan, settings: TaxiSettings) -> Blend:
-    """Follow a plan from the start, so that the newest days count as much as any."""
-    log.info("Learning from %d flights", len(training))
-    lessons = lessons_of(study, training, training[:0], settings)
-    design, rows, seed = plan.mix.design, lessons.training, settings.seed
-    network, feed = _start(lessons, design, seed)
-    epochs = plan.epochs
-    if design.warm_up:
-        steps = min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1)
-        loop.warm_up_forecaster(network, feed, steps, seed)
-        loop.fit(loop.Trainer(network, feed, flows=False, seed=seed), rows, epochs)
-        epochs = min(math.ceil(JOINT_STEPS * design.batch_flights / len(rows)), epochs)
-    loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), rows, epochs)
-    rows = _in_full_view(lessons, rows)
-    boosting = Boosting.fit(lessons.examples, rows, plan.rounds, seed) if plan.rounds else None
-    return Blend(lessons.encoder, network, boosting, plan.mix)
+def learn(
+    study: Study, rows: Array, plan: Plan, settings: TaxiSettings, learnt: Blend | None = None
+) -> Blend:
+    """Follow a plan on more days. Habits and boosting are fitted anew.
+
+    A design that warms up goes on from the tuned network, or from one that `learn` gave before:
+    on validation days, a pass or two more did as well as all epochs from the start.
+    """
+    log.info("Learning from %d flights", len(rows))
+    mix, seed, earlier = plan.tuned.mix, settings.seed, learnt or plan.tuned
+    goes_on = mix.design.warm_up
+    lessons = lessons_of(study, rows, rows[:0], settings, earlier.encoder if goes_on else None)
+    network, feed = _start(lessons, mix.design, seed)
+    if goes_on:
+        network = earlier.network.widened(lessons.schema)
+        epochs = math.ceil(CATCH_UP_STEPS * mix.design.batch_flights / len(lessons.training))
+        head = loop.Trainer(network, feed, flows=False, seed=seed)
+        loop.fit(head, lessons.training, min(epochs, plan.epochs))
+        if learnt is None:
+            steps = min(FORECAST_STEPS, len(lessons.training) // FLIGHTS_A_STEP + 1)
+            loop.warm_up_forecaster(network, feed, steps, seed)
+        whole = loop.Trainer(network, feed, flows=True, seed=seed)
+        whole.take(REJOINED_STEPS if learnt else JOINT_STEPS, lessons.training, plan.epochs)
+    else:
+        loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), lessons.training, plan.epochs)
+    in_view = _in_full_view(lessons, lessons.training)
+    boosting = Boosting.fit(lessons.examples, in_view, plan.rounds, seed) if plan.rounds else None
+    return Blend(lessons.encoder, network, boosting, mix)
 
 
 def _tune_blend(

@@ -52,10 +52,17 @@ class Lessons:
         paper: bool,
         paper_inputs: bool,
         seed: int,
+        earlier: Encoder | None = None,
     ) -> Self:
-        """`training` and `validation` are rows of the study."""
+        """`training` and `validation` are rows of the study.
+
+        A network that learnt from the `earlier` encoder of this study can go on with these.
+        """
         flights, site, random = study.flights, study.site, np.random.default_rng(seed)
-        encoder = Encoder.fit(study.scene, training, all_links=paper, paper_only=paper_inputs)
+        named = flights[training] if paper else flights
+        encoder = Encoder.fit(
+            study.scene, training, named, all_links=paper, paper_only=paper_inputs
+        )
         scene = encoder.scene(flights, study.scene.weather, site)
 
         again = training[random.random(len(training)) < DIMMED_SHARE]
@@ -63,7 +70,7 @@ class Lessons:
         kind = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         question = _dimmed(encoder, scene, flights[np.concatenate(parts)], kind % 2 == 1, random)
         learnt = np.flatnonzero(kind < 2)
-        encoder = encoder.scaled(scene, question[learnt])
+        encoder = encoder.scaled(scene, question[learnt], earlier)
 
         examples = encoder.examples(scene, question)
         examples.taxi_s[:] = question.asked.taxi_s

@@ -37,8 +37,10 @@ def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
     if len(split.everything) >= FEWEST_FLIGHTS and len(split.training) > len(split.validation) > 0:
         (plan, progress), why = fitting.tune(study, split.training, split.validation, settings), ""
 
-    def fitted(rows: Array, *, network: bool) -> TaxiModel:
-        blend = fitting.learn(study, rows, plan, settings) if plan and network else None
+    def refit(model: TaxiModel) -> TaxiModel:
+        rows, blend = split.everything, model.blend
+        if plan and blend:
+            blend = fitting.learn(study, rows, plan, settings, blend)
         return model_of(study, rows, blend, why)
 
     def errors(model: TaxiModel) -> pl.DataFrame:
@@ -46,14 +48,15 @@ def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
         error = pl.when(unseen).then((pl.col("predicted_s") - pl.col("taxi_s")).abs())
         return predicted(model, study, split.held_out).select(group="direction", error=error)
 
-    baseline = fitted(split.known, network=False)
-    challenger = fitted(split.known, network=True) if plan else baseline
+    challenger = baseline = model_of(study, split.known, None, why)
+    if plan:
+        challenger = model_of(study, split.known, fitting.learn(study, split.known, plan, settings))
     tables = findings(challenger, study, split, settings.seed)
     return Challenge(
         challenger,
         baseline,
         errors,
-        refit=lambda model: fitted(split.everything, network=model.blend is not None),
+        refit,
         parameters=_parameters(settings, split, plan),
         metrics=metrics(tables),
         curves=asdict(progress) if plan else {},
@@ -80,9 +83,10 @@ def _parameters(
         f"{name}_flights": len(rows) for name, rows in vars(split).items()
     } | settings.model_dump()
     if plan:
-        chosen |= asdict(plan.mix.design) | {"quantiles": str(plan.mix.design.quantiles)}
+        mix = plan.tuned.mix
+        chosen |= asdict(mix.design) | {"quantiles": str(mix.design.quantiles)}
         chosen |= {"epochs": plan.epochs, "boosting_rounds": plan.rounds}
-        chosen["network_weight"] = plan.mix.network_weight
+        chosen["network_weight"] = mix.network_weight
     return chosen
 
 

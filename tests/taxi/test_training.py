@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from airops_pipeline.demo import airport
 from airops_pipeline.demo.layout import CODE
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Serving
@@ -65,6 +66,22 @@ def test_a_refitted_model_has_seen_the_held_out_day(challenge):
         assert refitted.learned_until.date() == LEARNT_DAYS[-1]
         assert (refitted.blend is None) == (model.blend is None)
         assert challenge.errors(refitted)["error"].count() == 0
+
+
+def test_snow_that_first_falls_on_the_newest_day_is_learnt(challenge, week):
+    assert [airport.snows(day) for day in LEARNT_DAYS] == [False] * 4 + [True]
+    flights = week.frame.filter(DAYS[6] == DAY_OF_START, direction="departure")
+
+    def added_by_snow(model):
+        dry, snowy = (
+            model.predict(flights, weather=week.weather.with_columns(snow=snow), history=week.frame)
+            for snow in (False, True)
+        )
+        return (snowy["predicted_s"] - dry["predicted_s"]).mean()
+
+    assert added_by_snow(challenge.challenger) == 0
+    # The cold and the queues of that day take the rest of the blame for its de-icing.
+    assert 10 < added_by_snow(challenge.refit(challenge.challenger)) < airport.DEICING_S
 
 
 def test_held_out_times_reach_neither_learning_nor_tuning(week):

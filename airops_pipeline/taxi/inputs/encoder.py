@@ -61,22 +61,27 @@ class Encoder:
     book: Codebook
 
     @classmethod
-    def fit(cls, scene: Scene, rows: Array, *, all_links: bool, paper_only: bool) -> Self:
-        """Learn from some of a scene's flights. Call `scaled` next."""
+    def fit(
+        cls, scene: Scene, rows: Array, named: Flights, *, all_links: bool, paper_only: bool
+    ) -> Self:
+        """Learn from some of a scene's flights. Call `scaled` next.
+
+        Of the flights `named`, only names and routes are read: they say what gets a place.
+        """
         learnt, router = scene.flights[rows], scene.site.router
         links = len(router.successors) if router else 0
         started, gone = (
             scene.past(k, learnt, learnt.start, ("runway",)) for k in ("start", "gone")
         )
-        used = np.isin(np.arange(links), learnt.routes) | all_links
+        used = np.isin(np.arange(links), named.routes) | all_links
         link_numbers = np.where(used, used.cumsum() - 1, ABSENT)
         flows = count_flows(scene, np.unique(learnt.start // SLOT_S), link_numbers)
         ways = ~learnt.departure, learnt.departure
         had = _present(scene, Question(learnt, Sight.full(learnt.start)))
         book = Codebook(
-            embedded=np.unique(np.concatenate([_common(learnt.key((n,))) for n in EMBEDDED])),
+            embedded=np.unique(np.concatenate([_common(named.key((n,))) for n in EMBEDDED])),
             flagged=np.unique(
-                np.concatenate([_common(learnt.key((n,)))[:most] for n, most in FLAGGED.items()])
+                np.concatenate([_common(named.key((n,)))[:most] for n, most in FLAGGED.items()])
             ),
             link_numbers=link_numbers,
             usual_flows=flows.mean(0).round().astype(np.uint8),
@@ -84,22 +89,29 @@ class Encoder:
             expected=np.array([had[way].sum(0) > USUALLY * way.sum() for way in ways]),
             paper_only=np.array([paper_only]),
             columns=np.zeros(0, int),
-            centre=np.zeros(0),
-            spread=np.zeros(0),
+            centre=np.zeros(0, np.float32),
+            spread=np.zeros(0, np.float32),
         )
         return cls(Habits.fit(learnt, started.place() - gone.place()), Rhythm.fit(learnt), book)
 
-    def scaled(self, scene: Scene, question: Question) -> Self:
-        """The encoder with the numbers that vary in a question, and their centres and spreads."""
-        count = len(question.asked)
+    def scaled(self, scene: Scene, question: Question, earlier: "Encoder | None" = None) -> Self:
+        """The encoder with the numbers that vary in a question, and their centres and spreads.
+
+        Those of an `earlier` encoder of the same names come first, and keep their scale.
+        """
+        kept, count = (earlier or self).book, len(question.asked)
         sample = question[np.linspace(0, count - 1, min(count, SCALE_SAMPLE), dtype=int)]
         numbers = self._numbers(self._outlook(scene, sample))
-        columns = np.flatnonzero(np.fmax.reduce(numbers) > np.fmin.reduce(numbers))
-        low, centre, high = np.nanquantile(numbers[:, columns], [0.1, 0.5, 0.9], axis=0)
+        varying = np.flatnonzero(np.fmax.reduce(numbers) > np.fmin.reduce(numbers))
+        columns = np.setdiff1d(varying, kept.columns)
+        deciles = np.nanquantile(numbers[:, columns], [0.1, 0.5, 0.9], axis=0)
+        low, centre, high = deciles.reshape(3, -1)
         # A flag or a rare event has no spread between deciles; its range serves instead.
         whole = np.nanmax(np.abs(numbers[:, columns] - centre), axis=0)
         spread = np.where(high > low, (high - low) / 2.5, whole / 2.5)
-        return replace(self, book=replace(self.book, columns=columns, centre=centre, spread=spread))
+        added = {"columns": columns, "centre": centre, "spread": spread}
+        scale = {name: np.append(getattr(kept, name), more) for name, more in added.items()}
+        return replace(self, book=replace(self.book, **scale))
 
     @property
     def reads_weather(self) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from airops_pipeline.taxi.network.arrays import Array, FlowWindows
 from airops_pipeline.taxi.network.batches import Feed, WindowFeed
@@ -67,14 +68,24 @@ class Trainer:
         self.kept = list(network.state_dict().values())
         self.latest = list(self.learner.state_dict().values())
 
-    def epoch(self, rows: Array) -> float:
-        """One pass. Its mean loss is the only value that is fetched from the device."""
+    def epoch(self, rows: Array, most_steps: int | None = None) -> float:
+        """One pass, or its first steps. Only its mean loss is fetched from the device."""
         size = self.network.design.batch_flights
         if self.flows:
             batches = self.feed.cut(rows, size, self.random)
         else:
             batches = np.array_split(self.random.permutation(rows), math.ceil(len(rows) / size))
-        return torch.stack([self._step(batch) for batch in batches]).mean().item()
+        loss = torch.stack([self._step(batch) for batch in batches[:most_steps]]).mean().item()
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"After {self.steps} steps the loss is not a number.")
+        return loss
+
+    def take(self, steps: int, rows: Array, most_epochs: int) -> None:
+        """So many steps, however many flights there are."""
+        until = self.steps + steps
+        for _ in range(most_epochs):
+            if self.steps < until:
+                self.epoch(rows, until - self.steps)
 
     def mae_s(self, rows: Array) -> float:
         estimate = middle(predict(self.network, self.feed, rows, flows=self.flows))
@@ -87,9 +98,8 @@ class Trainer:
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         self.optimiser.step()
-        weight = 1 / (1 + AVERAGED_SHARE * self.steps)
-        for kept, latest in zip(self.kept, self.latest, strict=True):
-            kept.lerp_(latest, weight)
+        decay = 1 - 1 / (1 + AVERAGED_SHARE * self.steps)
+        get_ema_multi_avg_fn(decay)(self.kept, self.latest, self.steps)
         self.steps += 1
         return loss.detach()
 
@@ -100,8 +110,6 @@ def fit(trainer: Trainer, rows: Array, epochs: int, validation: Array | None = N
     told = time.monotonic()
     for epoch in range(1, epochs + 1):
         progress.losses.append(trainer.epoch(rows))
-        if not math.isfinite(progress.losses[-1]):
-            raise FloatingPointError(f"The loss of epoch {epoch} is not a number.")
         if validation is not None:
             progress.validation_mae_s.append(trainer.mae_s(validation))
             if progress.best_epoch == epoch:

@@ -167,6 +167,16 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.integrate.weight.device
 
+    def widened(self, schema: Schema) -> "Network":
+        """A copy that reads further numbers after its own. They count for nothing yet."""
+        wider, weights = Network(self.design, schema), self.state_dict()
+        known, numbers = int(self.schema.widths[0]), int(schema.widths[0])
+        for name in weights.keys() & {"committee.first.weight", "flow_modules.properties.weight"}:
+            own, others = weights[name].tensor_split([known], 1)
+            weights[name] = torch.cat([nn.functional.pad(own, (0, numbers - known)), others], 1)
+        wider.load_state_dict(weights)
+        return wider
+
     def forward(self, batch: Batch) -> Output:
         flights = batch.flights
         numbers = flights.numbers.nan_to_num().clamp(-NUMBER_LIMIT, NUMBER_LIMIT)

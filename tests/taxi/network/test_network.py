@@ -109,6 +109,18 @@ def test_batch_statistics_are_those_of_the_encoded_links():
     torch.testing.assert_close(10 * norm.mean, seen[0].mean((0, 1)), rtol=1e-3, atol=1e-4)
 
 
+def test_a_widened_network_answers_as_before():
+    examples, schema = invented()
+    network, rows = scrambled(PRESETS["default"], schema), np.arange(len(examples))
+    more = replace(examples, numbers=np.pad(examples.numbers, ((0, 0), (0, 2)), constant_values=1))
+    wider = network.widened(replace(schema, widths=np.array([5, 2, 5])))
+    np.testing.assert_allclose(
+        loop.predict(wider, Feed(more, schema, CPU), rows),
+        loop.predict(network, Feed(examples, schema, CPU), rows),
+        rtol=1e-5,
+    )
+
+
 def test_future_flows_are_never_an_input():
     examples, schema = invented(windows=1)
     network, rows = scrambled(PAPER, schema), np.arange(len(examples))
