@@ -8,6 +8,7 @@ import polars as pl
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.registry.kinds import COMPLEXITY, TAXI, Kind
+from airops_pipeline.registry.models import registered
 from airops_pipeline.warehouse import catalog
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables import TABLES
@@ -71,8 +72,6 @@ class AirOps:
         return self.complexity_champion().predict(_polars(factors))
 
     def _champion(self, kind: Kind, scope: str) -> Any:
-        from airops_pipeline.registry.models import registered
-
         name = kind.model_name(scope)
         if name not in self._champions:
             if kind is TAXI and scope not in self.home.airports():

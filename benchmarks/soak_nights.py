@@ -63,7 +63,7 @@ def replay(root: Path, nights: int, window: int) -> list[dict[str, object]]:
                 "Tables (CPU s)": f"{tables.cpu_seconds:.1f}",
                 "The rest (CPU s)": f"{training.cpu_seconds:.0f}",
                 "Days learned": len(learned),
-                "Champion": model.required_champion().version,
+                "Champion": model.required_champion().number,
                 "Reason": new[-1].tags[REASON] if new else "Nothing new to learn from.",
             }
         )

@@ -70,7 +70,7 @@ def promote(
 ) -> None:
     """Make a version the champion, whatever its scores."""
     model = _named(name, home)
-    version = int(model.versions()[-1].version) if version is None else version
+    version = model.versions()[-1].number if version is None else version
     model.promote(version, by_hand=True)
     out.print(f"Version {version} of {model.name} is the champion.")
 

@@ -49,7 +49,8 @@ def up(
         mlflow_url = f"http://{host}:{mlflow_port}"
         environment |= {
             "AIROPS_MLFLOW_URL": mlflow_url,
-            "MLFLOW_BACKEND_STORE_URI": Store(opened).uri,  # not an argument: it may be secret
+            # Not an argument: it may be secret. Through the client, so that the store exists.
+            "MLFLOW_BACKEND_STORE_URI": Store(opened).client.tracking_uri,
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         }
         mlflow = ["mlflow", "server", "--workers", "1", "--no-serve-artifacts"]

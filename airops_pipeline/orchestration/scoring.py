@@ -6,8 +6,8 @@ from datetime import date
 from airops_pipeline.complexity.recipes import levels
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.recipes import barred_days
-from airops_pipeline.registry import location
 from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
+from airops_pipeline.registry.models import registered
 from airops_pipeline.taxi.recipes import predictions
 from airops_pipeline.warehouse.recipe import Recipe
 from airops_pipeline.warehouse.store import Warehouse
@@ -15,14 +15,11 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 
 def taxi_predictions(home: Home, airport: str) -> Recipe | None:
-    if not location.exists(home):
-        return None
-    from airops_pipeline.registry.models import registered
-    from airops_pipeline.registry.retention import history_begins
-
     model = registered(home, TAXI, airport)
+    if model.record() is None:
+        return None
     recipe = predictions(home, airport, [model.serving(version) for version in model.reigns()])
-    begins = history_begins(model)
+    begins = model.history_begins()
 
     def sound_days() -> dict[date, str]:
         settled = {day: "" for day in Warehouse(home).digests(FLIGHTS, airport) if day < begins}
@@ -33,10 +30,8 @@ def taxi_predictions(home: Home, airport: str) -> Recipe | None:
 
 
 def complexity_levels(home: Home) -> Recipe | None:
-    if not (location.exists(home) and home.settings.airspace.sectors):
+    if not home.settings.airspace.sectors:
         return None
-    from airops_pipeline.registry.models import registered
-
     model = registered(home, COMPLEXITY)
     champion = model.champion()
     return levels(home, model.serving(champion)) if champion else None

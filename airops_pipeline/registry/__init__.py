@@ -1,1 +1,1 @@
-"""MLflow: runs, model versions, promotion and serving."""
+"""MLflow: runs, model versions, promotion and serving. It is imported only where it is used."""

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlflow.entities import Run
-
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Challenge, Entry
 from airops_pipeline.registry import location
@@ -40,15 +38,13 @@ def contest(
     `illustrate` gives PNG figures by title, once the training's tables are stored. `again` trains
     even on the data of the last time.
     """
-    home, client = model.store.home, model.store.client
+    home = model.store.home
     with home.lock(f"training-{model.name}"):
         model.check_owner()
-        record = model.record()
-        is_done = record and record.tags.get(TRAINED_ON) == entry.fingerprint and model.champion()
-        if is_done and not again:
+        if model.has_trained_on(entry.fingerprint) and not again:
             return Outcome("Nothing new to learn from.")
         log.info("Training %s", model.name)
-        tags = {**tags, DATA: entry.data}
+        client, tags = model.store.client, {**tags, DATA: entry.data}
         try:
             with tracked_run(model, tags) as run:
                 challenge = entry.train()
@@ -58,27 +54,27 @@ def contest(
                 log_figures(model, run, figures := illustrate())
                 message = _settle(model, run, challenge, tags)
         except NotEnoughDataError:
-            client.delete_run(run.info.run_id)
+            client.delete_run(run)
             raise
         client.set_registered_model_tag(model.name, TRAINED_ON, entry.fingerprint)
         prune(model)
-    page = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+    page = f"#/experiments/{model.store.experiment(model.name)}/runs/{run}"
     return Outcome(message, f"{location.ui_url(home)}/{page}", challenge.metrics, figures)
 
 
-def _settle(model: Registered, run: Run, challenge: Challenge[Any], tags: Mapping[str, str]) -> str:
+def _settle(model: Registered, run: str, challenge: Challenge[Any], tags: Mapping[str, str]) -> str:
     """Register the challenger whatever the verdict, and promote the winner."""
     champion = model.aliased()
     verdict = _verdict(model, challenge, tags[DATA])
     log.info("Registering %s", model.name)
     tags = {**tags, REASON: verdict.reason}
-    model.store.client.set_tag(run.info.run_id, REASON, verdict.reason)
+    model.store.client.set_tag(run, REASON, verdict.reason)
     if verdict.winner == "champion":
         number = register(model, run, challenge.challenger, tags)
         return f"Version {number} was not promoted. {verdict.reason}"
     if verdict.winner == "baseline" and challenge.baseline is not challenge.challenger:
         register(model, run, challenge.challenger, tags)
-        with tracked_run(model, {**tags, "mlflow.parentRunId": run.info.run_id}) as own_run:
+        with tracked_run(model, {**tags, "mlflow.parentRunId": run}) as own_run:
             number = register(model, own_run, challenge.refit(challenge.baseline), tags)
     else:
         number = register(model, run, challenge.refit(challenge.challenger), tags)
@@ -95,7 +91,7 @@ def _verdict(model: Registered, challenge: Challenge[Any], data: str) -> Verdict
     champion = model.champion()
     for version in model.versions() if champion else []:
         if ROLLED_BACK_AT in version.tags and version.tags.get(DATA) == data:
-            same = f"Version {version.version} learned from the same data and was rolled back"
+            same = f"Version {version.number} learned from the same data and was rolled back"
             return Verdict("champion", f"{same}, so the champion stays.")
     only_baseline = challenge.challenger is challenge.baseline
     return judge(

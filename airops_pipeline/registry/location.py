@@ -1,4 +1,4 @@
-"""Where a home's runs and models are kept. Cheap to import: MLflow itself is not."""
+"""Where a home's runs and models are kept."""
 
 import os
 import sqlite3
@@ -8,6 +8,7 @@ from pathlib import Path
 from airops_pipeline.errors import redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.registry.records import BUSY_TIMEOUT_S
 
 IN_HOME = "airops.in_home"  # tags an experiment whose artifacts lie beside the store's own file
 MLFLOW_UI = "http://127.0.0.1:5000"
@@ -36,10 +37,6 @@ def tracking_uri(home: Home) -> str:
     return server(home) or f"sqlite:///{store_file(home).as_posix()}"
 
 
-def exists(home: Home) -> bool:
-    return server(home) is not None or store_file(home).exists()
-
-
 def model_prefix(home: Home) -> str:
     """What the home's model names begin with: its deployment's prefix, then its settings'."""
     adopted = home.state / "model_prefix"
@@ -65,7 +62,7 @@ def follow_move(home: Home) -> None:
     Otherwise a copy would load, and prune, the models of the original.
     """
     root = artifact_root(home)
-    with closing(sqlite3.connect(store_file(home), timeout=60)) as store, store:
+    with closing(sqlite3.connect(store_file(home), timeout=BUSY_TIMEOUT_S)) as store, store:
         ours = (
             "SELECT artifact_location FROM experiments NATURAL JOIN experiment_tags WHERE key = ?"
         )

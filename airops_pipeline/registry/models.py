@@ -3,23 +3,24 @@
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
-
-from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from mlflow.exceptions import MlflowException
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Serving
 from airops_pipeline.registry.kinds import COMPLEXITY, TAXI, Kind
+from airops_pipeline.registry.records import Record, Version
 from airops_pipeline.registry.store import Store
 from airops_pipeline.warehouse.store import ALL
 
 CHAMPION = "champion"
 ARTIFACT_PATH = "model"
+STATE_PATH = "artifacts/state"  # where MLflow puts, within that, what the model saved
 
 # Tags of a registered model.
 OWNER = "airops.home"
@@ -43,13 +44,8 @@ class Registered:
     def name(self) -> str:
         return self.store.prefix + self.kind.model_name(self.scope)
 
-    def record(self) -> RegisteredModel | None:
-        try:
-            return self.store.client.get_registered_model(self.name)
-        except MlflowException as error:
-            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-                return None
-            raise
+    def record(self) -> Record | None:
+        return self.store.record(self.name)
 
     def is_foreign(self) -> bool:
         record = None if self.store.embedded else self.record()
@@ -63,58 +59,72 @@ class Registered:
                 'Give this home names of its own: set prefix = "..." under [registry].'
             )
 
-    def versions(self) -> list[ModelVersion]:
+    def versions(self) -> list[Version]:
         """Every version, oldest first."""
         self.check_owner()
-        found = self.store.client.search_model_versions(f"name = '{self.name}'")
-        return sorted(found, key=lambda version: int(version.version))
+        return record.versions if (record := self.record()) else []
 
     def aliased(self) -> dict[str, int]:
-        record = self.record()
-        return {alias: int(number) for alias, number in record.aliases.items()} if record else {}
+        return record.aliases if (record := self.record()) else {}
 
-    def champion(self) -> ModelVersion | None:
+    def champion(self) -> Version | None:
         number = self.aliased().get(CHAMPION)
-        return next((v for v in self.versions() if int(v.version) == number), None)
+        return next((v for v in self.versions() if v.number == number), None)
 
-    def required_champion(self) -> ModelVersion:
+    def required_champion(self) -> Version:
         if champion := self.champion():
             return champion
         raise AirOpsError(f"{self.name} has no champion yet. Train one with `airops run`.")
 
-    def load(self, version: ModelVersion) -> Any:
+    def load(self, version: Version) -> Any:
         """The model itself, read by today's code from the version's files."""
+        if version.source.startswith("file:"):
+            return self.kind.load(Path(url2pathname(urlsplit(version.source).path), STATE_PATH))
         with tempfile.TemporaryDirectory() as folder:
-            files = f"{ARTIFACT_PATH}/artifacts/state"
-            path = self.store.client.download_artifacts(str(version.run_id), files, folder)
+            files = f"{ARTIFACT_PATH}/{STATE_PATH}"
+            path = self.store.client.download_artifacts(version.run_id, files, folder)
             return self.kind.load(Path(path))
 
-    def serving(self, version: ModelVersion) -> Serving[Any]:
+    def serving(self, version: Version) -> Serving[Any]:
         learned_until = datetime.fromisoformat(version.tags[LEARNED_UNTIL])
         load = cache(partial(self.load, version))
-        return Serving(int(version.version), str(version.run_id), learned_until, load)
+        return Serving(version.number, version.run_id, learned_until, load)
 
-    def predecessors(self) -> list[ModelVersion]:
+    def predecessors(self) -> list[Version]:
         """The earlier champions that a rollback can return to, the latest last."""
         champion = self.aliased().get(CHAMPION)
         earlier = (
             version
             for version in self.versions()
             if version.tags.keys() & {SUCCEEDED_AT, ROLLED_BACK_AT} == {SUCCEEDED_AT}
-            and int(version.version) != champion
+            and version.number != champion
         )
         return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT])
 
-    def reigns(self) -> list[ModelVersion]:
+    def reigns(self) -> list[Version]:
         """Those, and then the champion."""
         champion = self.champion()
         return [*self.predecessors(), champion] if champion else []
 
+    def history_begins(self) -> date:
+        """The first day for which every champion that could have scored it is still kept."""
+        kept, reigns = {version.number for version in self.versions()}, self.reigns()
+        newest_gone = max(set(range(1, max(kept, default=0))) - kept, default=0)
+        if not newest_gone or not reigns:
+            return date.min
+        unbroken = next((v for v in reigns if v.number > newest_gone), reigns[-1])
+        return self.serving(unbroken).learned_until.date()
+
+    def has_trained_on(self, fingerprint: str) -> bool:
+        """Whether the last training that ran to its end was this one, and there is a champion."""
+        record = self.record()
+        return bool(record and self.champion() and record.tags.get(TRAINED_ON) == fingerprint)
+
     def promote(self, number: int, *, by_hand: bool = False) -> None:
         """Give a version the alias, and record whom it follows."""
-        version = next((v for v in self.versions() if int(v.version) == number), None)
+        version = next((v for v in self.versions() if v.number == number), None)
         if version is None:
-            known = ", ".join(str(v.version) for v in self.versions()) or "none"
+            known = ", ".join(str(v.number) for v in self.versions()) or "none"
             raise AirOpsError(f"{self.name} has no version {number}. Its versions: {known}.")
         previous = self.aliased().get(CHAMPION)
         if previous == number:
@@ -133,12 +143,12 @@ class Registered:
         champion = self.required_champion()
         if not (earlier := self.predecessors()):
             raise AirOpsError(
-                f"Version {champion.version} of {self.name} has no earlier champion to go back "
+                f"Version {champion.number} of {self.name} has no earlier champion to go back "
                 "to. Choose a version with `airops promote`."
             )
-        self.tag(int(champion.version), {ROLLED_BACK_AT: _now()})
-        self.store.client.set_registered_model_alias(self.name, CHAMPION, earlier[-1].version)
-        return int(earlier[-1].version)
+        self.tag(champion.number, {ROLLED_BACK_AT: _now()})
+        self.store.client.set_registered_model_alias(self.name, CHAMPION, str(earlier[-1].number))
+        return earlier[-1].number
 
     def tag(self, number: int, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():

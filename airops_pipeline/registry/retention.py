@@ -2,9 +2,6 @@
 
 import subprocess
 import sys
-from datetime import date
-
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from airops_pipeline.registry.models import DATA, Registered
 
@@ -13,10 +10,12 @@ ROLLBACKS_KEPT = 3  # this many rollbacks in a row stay possible
 
 def prune(model: Registered) -> None:
     """Keep the newest versions and runs, and all that an alias or a rollback needs."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
     store, keep = model.store, model.store.home.settings.registry.keep_versions
-    versions = {int(version.version): version for version in model.versions()}
+    versions = {version.number: version for version in model.versions()}
     needed = set(model.aliased().values())
-    needed |= {int(version.version) for version in model.predecessors()[-ROLLBACKS_KEPT:]}
+    needed |= {version.number for version in model.predecessors()[-ROLLBACKS_KEPT:]}
     needed |= set(list(versions)[-keep:])
     for number in versions.keys() - needed:
         store.client.delete_model_version(model.name, str(number))
@@ -37,14 +36,3 @@ def prune(model: Registered) -> None:
         stores = ["--backend-store-uri", store.uri, "--tracking-uri", store.uri]
         command = [sys.executable, "-m", "mlflow", "gc", *stores, "--run-ids", ",".join(deleted)]
         subprocess.run(command, check=True, capture_output=True)
-
-
-def history_begins(model: Registered) -> date:
-    """The first day for which every champion that could have scored it is still kept."""
-    kept = {int(version.version) for version in model.versions()}
-    newest_gone = max(set(range(1, max(kept, default=0))) - kept, default=0)
-    reigns = model.reigns()
-    if not newest_gone or not reigns:
-        return date.min
-    unbroken = next((v for v in reigns if int(v.version) > newest_gone), reigns[-1])
-    return model.serving(unbroken).learned_until.date()

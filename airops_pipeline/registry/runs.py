@@ -9,31 +9,30 @@ from importlib.metadata import version as installed
 from pathlib import Path
 from typing import Any
 
-import mlflow.pyfunc
-from mlflow.entities import Metric, Param, Run
-
 from airops_pipeline import packaged
 from airops_pipeline.modelling import Challenge, Model
 from airops_pipeline.registry.models import ARTIFACT_PATH, LEARNED_UNTIL, OWNER, Registered
 
 
 @contextmanager
-def tracked_run(model: Registered, tags: Mapping[str, str]) -> Iterator[Run]:
-    """A run that ends as FINISHED only if the block does. The caller holds the model's lock."""
+def tracked_run(model: Registered, tags: Mapping[str, str]) -> Iterator[str]:
+    """The id of a run that is FINISHED only if the block is. The caller holds the model's lock."""
     client, experiment = model.store.client, model.store.experiment(model.name)
     ours = f"tags.`{OWNER}` = '{model.store.home_id}'"
     for orphan in client.search_runs([experiment], f"status = 'RUNNING' AND {ours}"):
         client.set_terminated(orphan.info.run_id, "KILLED")
-    run = client.create_run(experiment, tags={**tags, OWNER: model.store.home_id})
+    run = client.create_run(experiment, tags={**tags, OWNER: model.store.home_id}).info.run_id
     try:
         yield run
     except BaseException:
-        client.set_terminated(run.info.run_id, "FAILED")
+        client.set_terminated(run, "FAILED")
         raise
-    client.set_terminated(run.info.run_id)
+    client.set_terminated(run)
 
 
-def log_challenge(model: Registered, run: Run, challenge: Challenge[Any]) -> None:
+def log_challenge(model: Registered, run: str, challenge: Challenge[Any]) -> None:
+    from mlflow.entities import Metric, Param
+
     now = int(1000 * time.time())
     series = {name: [value] for name, value in challenge.metrics.items()} | {**challenge.curves}
     metrics = [
@@ -42,18 +41,20 @@ def log_challenge(model: Registered, run: Run, challenge: Challenge[Any]) -> Non
         for step, value in enumerate(values)
     ]
     parameters = [Param(name, str(value)) for name, value in challenge.parameters.items()]
-    model.store.client.log_batch(run.info.run_id, metrics, parameters)
+    model.store.client.log_batch(run, metrics, parameters)
 
 
-def log_figures(model: Registered, run: Run, figures: Mapping[str, bytes]) -> None:
+def log_figures(model: Registered, run: str, figures: Mapping[str, bytes]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for title, png in figures.items():
             Path(folder, f"{title}.png").write_bytes(png)
-        model.store.client.log_artifacts(run.info.run_id, folder, "figures")
+        model.store.client.log_artifacts(run, folder, "figures")
 
 
-def register(model: Registered, run: Run, trained: Model, tags: Mapping[str, str]) -> int:
+def register(model: Registered, run: str, trained: Model, tags: Mapping[str, str]) -> int:
     """Store a model with its run, as a pyfunc that needs no pickle, and return its version."""
+    import mlflow.pyfunc
+
     client = model.store.client
     serving = import_module(model.kind.serving_module)
     with tempfile.TemporaryDirectory() as folder:
@@ -69,15 +70,15 @@ def register(model: Registered, run: Run, trained: Model, tags: Mapping[str, str
             code_paths=[str(packaged.PACKAGE), str(packaged.SQL)],
             pip_requirements=[_pinned(name) for name in serving.REQUIREMENTS],
         )
-        client.log_artifacts(run.info.run_id, str(package), ARTIFACT_PATH)
+        client.log_artifacts(run, str(package), ARTIFACT_PATH)
     if model.record() is None:
         client.create_registered_model(model.name, {OWNER: model.store.home_id})
     model.check_owner()
     simulated = "SIMULATED DATA. " if model.store.home.settings.simulated else ""
     created = client.create_model_version(
         model.name,
-        f"{run.info.artifact_uri}/{ARTIFACT_PATH}",
-        run.info.run_id,
+        f"{client.get_run(run).info.artifact_uri}/{ARTIFACT_PATH}",
+        run,
         tags={**tags, LEARNED_UNTIL: trained.learned_until.isoformat()},
         description=simulated + trained.description,
     )

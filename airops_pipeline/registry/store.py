@@ -5,17 +5,17 @@ import os
 import uuid
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
-
-import mlflow
-from mlflow import MlflowClient
 
 from airops_pipeline.errors import redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry import location
+from airops_pipeline.registry.records import Record, record_in_file, record_on_server
 
-logging.getLogger(mlflow.__name__).setLevel(logging.WARNING)
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 IDENTITY = "identity"
 
@@ -26,17 +26,27 @@ class Store:
         self.prefix = location.model_prefix(home)
         self.uri = _without_login(location.tracking_uri(home))
         self.embedded = location.server(home) is None
-        with home.lock("mlflow"):  # processes that create a store together crash
-            if self.embedded and not location.store_file(home).exists():
-                self._create()
-            self.client = MlflowClient(self.uri, self.uri)
-            if self.embedded:
+        self.file = location.store_file(home)
+        if self.embedded and self.file.exists():
+            with home.lock("mlflow"):
                 location.follow_move(home)
 
-    def _create(self) -> None:
-        """Build the store under another name, so that a kill cannot leave half its tables."""
-        with replacing(location.store_file(self.home)) as draft:
-            MlflowClient(f"sqlite:///{draft.as_posix()}").search_experiments()
+    @cached_property
+    def client(self) -> "MlflowClient":
+        """MLflow is imported, and a new home's store created, only once they are needed."""
+        from mlflow import MlflowClient
+
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        with self.home.lock("mlflow"):  # processes that create a store together crash
+            if self.embedded and not self.file.exists():
+                with replacing(self.file) as draft:  # or a kill could leave half its tables
+                    MlflowClient(f"sqlite:///{draft.as_posix()}").search_experiments()
+            return MlflowClient(self.uri, self.uri)
+
+    def record(self, name: str) -> Record | None:
+        if self.embedded:
+            return record_in_file(self.file, name)
+        return record_on_server(self.client, name)
 
     @cached_property
     def home_id(self) -> str:

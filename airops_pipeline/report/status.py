@@ -12,7 +12,7 @@ from airops_pipeline.monitoring.checks import findings
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.monitoring.recipes import training_days
-from airops_pipeline.registry import location
+from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES
 
@@ -79,19 +79,15 @@ def _news(home: Home) -> str:
 
 
 def _models(home: Home) -> list[ModelStatus]:
-    if not location.exists(home):
-        return []
-    from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
-
     statuses = []
     for model in models_of(home):
         if champion := model.champion():
             newest = model.versions()[-1]
             fate = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.tags[REASON]
             latest = (
-                None if newest == champion else f"Version {newest.version} does not serve. {fate}"
+                None if newest == champion else f"Version {newest.number} does not serve. {fate}"
             )
             serving = model.serving(champion)
-            about = str(champion.description), serving.learned_until, champion.tags[REASON]
+            about = champion.description, serving.learned_until, champion.tags[REASON]
             statuses.append(ModelStatus(model.name, model.scope, serving.version, *about, latest))
     return statuses

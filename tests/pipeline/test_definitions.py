@@ -42,6 +42,11 @@ def test_start_up_imports_only_what_it_needs(make_home):
     assert not loaded & {*ML_LIBRARIES, "matplotlib", "scipy"}
 
 
+def test_reading_the_registry_and_a_run_with_nothing_new_import_no_ml_library(own_trained):
+    for command in ("status", "report", "run"):
+        assert not imported_by(airops(command, "--home", own_trained.root)) & ML_LIBRARIES
+
+
 def test_the_checkouts_workspace_loads(tmp_path, monkeypatch):
     monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
     (tmp_path / "dagster.yaml").write_bytes((ROOT / "dagster_home/dagster.yaml").read_bytes())

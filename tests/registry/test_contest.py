@@ -9,7 +9,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.registry import location
 from airops_pipeline.registry.contest import contest
 from airops_pipeline.registry.models import DATA, PREVIOUS, REASON, registered
-from airops_pipeline.registry.retention import history_begins
+from airops_pipeline.registry.records import record_on_server
 from tests.registry.toy import BASELINE_ERROR, KIND, Toy, entry
 
 
@@ -18,7 +18,7 @@ def empty_store(tmp_path_factory):
     """Creating a store takes longer than most of these tests."""
     home = Home(tmp_path_factory.mktemp("empty"))
     home.settings_file.write_text("")
-    registered(home, KIND)
+    registered(home, KIND).store.client.search_experiments()
     return location.store_file(home)
 
 
@@ -97,7 +97,7 @@ def test_a_rollback_is_not_undone_with_the_same_data(new_model):
     assert serving(model).error == 50
     contest(model, entry(3, 45.0), {})
     assert serving(model).error == 45
-    assert [int(version.version) for version in model.reigns()] == [1, 4]
+    assert [version.number for version in model.reigns()] == [1, 4]
 
 
 def test_rollbacks_never_return_to_a_version_that_was_rolled_back(new_model):
@@ -125,11 +125,21 @@ def test_pruning_spares_what_aliases_and_rollbacks_need(new_model):
         contest(model, entry(day, error), {})
         if day == 4:
             model.store.client.set_registered_model_alias(model.name, "mine", "4")
-    assert [int(version.version) for version in model.versions()] == [1, 3, 4, 6, 7]
+    assert [version.number for version in model.versions()] == [1, 3, 4, 6, 7]
     assert len(runs(model)) == len(list(model.store.home.root.rglob("toy.json"))) == 5
-    assert history_begins(model) == date(2024, 1, 4)
+    assert model.history_begins() == date(2024, 1, 4)
     model.roll_back()
     assert serving(model).error == 50
+
+
+def test_the_stores_file_says_what_mlflow_says(new_model):
+    model = new_model("[registry]\nkeep_versions = 2")
+    assert model.record() is record_on_server(model.store.client, model.name) is None
+    for day, error in enumerate([50.0, 60.0, 40.0, 70.0, 80.0], 1):
+        contest(model, entry(day, error), {})
+    model.roll_back()
+    assert [version.number for version in model.versions()] == [1, 3, 4, 5]
+    assert model.record() == record_on_server(model.store.client, model.name)
 
 
 def test_a_copied_home_uses_its_own_artifacts(new_model, tmp_path):

@@ -19,6 +19,8 @@ from airops_pipeline.orchestration.assets.metadata import key_check_spec, table_
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.failures import Failures, failures_in
 from airops_pipeline.orchestration.steps import Training, upstream_of
+from airops_pipeline.registry.contest import contest
+from airops_pipeline.registry.models import registered
 from airops_pipeline.settings import explain
 from airops_pipeline.settings.base import Section
 from airops_pipeline.warehouse.recipe import EVERYTHING, Shard
@@ -115,9 +117,6 @@ def _run_tags(home: Home, run_id: str) -> dict[str, str]:
 def _contest(
     home: Home, training: Training, scope: str, entry: Entry, tags: dict[str, str]
 ) -> dict[str, Any]:
-    from airops_pipeline.registry.contest import contest
-    from airops_pipeline.registry.models import registered
-
     name = training.kind.model_name(scope)
 
     def illustrate() -> dict[str, bytes]:
