@@ -52,6 +52,8 @@ def main() -> None:
     except Exception as error:
         err.print(f"Error: {redacted(_explained(error))}", style="red")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or it would go through all that was imported again, only to end
 
 
 def _explained(error: Exception) -> str:

@@ -1,10 +1,13 @@
 """Choose the number of trees and the share of suspects to remove, on validation ratings."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from airops_pipeline.airspace.area import Mask
 from airops_pipeline.complexity.examples import held_out
 from airops_pipeline.complexity.fitting import fit_scorer
 from airops_pipeline.complexity.scorer import Panel, Scorer
@@ -39,12 +42,14 @@ def choose(examples: pl.DataFrame, panel: Panel, settings: ComplexitySettings) -
     fixed = settings.removal_share
     shares = sorted({*SHARES, fixed or 0})
     removed = [removal(learning, share) for share in shares]
-    scorers = (
-        fit_scorer(learning, panel, rows, rounds, seed)
-        if rows.any()
-        else longest.first_trees(rounds)
-        for rows in removed
-    )
+
+    def without(rows: Mask) -> Scorer:
+        if rows.any():
+            return fit_scorer(learning, panel, rows, rounds, seed)
+        return longest.first_trees(rounds)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        scorers = list(pool.map(without, removed))
     given = validation["level"].to_numpy()
     errors = np.array([np.abs(one.likeliest_rating(validation) - given) for one in scorers])
     gains = errors[0] - errors  # (shares, ratings)

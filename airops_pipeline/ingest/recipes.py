@@ -77,7 +77,7 @@ class _Days:
                 for day in delivery.days:
                     self.by_day[day].append(delivery)
         return {
-            day: fingerprint([(d.number, d.file, on) for d, on in self._inputs(day)], self.reach)
+            day: fingerprint([(d.number, d.file, [*on.items()]) for d, on in self._inputs(day)], self.reach)
             for day in self.by_day
         }
 
@@ -85,31 +85,29 @@ class _Days:
         if not self.by_day:
             self.fingerprints()
         kind, archive = KINDS[self.kind], Archive(self.home)
-        inputs = [(delivery, on) for delivery, digests in self._inputs(day) for on, _ in digests]
+        inputs = self._inputs(day)
         if not inputs:
             return [kind.table.empty(), REJECTED_ROWS.empty()]
         moment, is_good = pl.col(kind.time), pl.col("reason").is_null()
+        is_own, has_neighbours = moment.dt.date() == day, any(set(d) != {day} for _, d in inputs)
 
-        def rows_of(delivery: Delivery, on: date) -> pl.LazyFrame:
-            rows = staged_rows(archive, delivery, on)
-            if on == day:
-                return rows
+        scan = pl.concat(staged_rows(archive, delivery, days) for delivery, days in inputs)
+        if has_neighbours:
             # Polars takes a millisecond to make a literal of a datetime with a zone.
             begin, end = (1000 * int(edge.timestamp()) for edge in self._window(day))
-            return rows.filter(is_good, moment.dt.epoch("ms").is_between(begin, end))
-
-        staged = pl.concat(rows_of(delivery, on) for delivery, on in inputs).collect()
+            scan = scan.filter(moment.dt.epoch("ms").is_between(begin, end), is_good | is_own)
+        staged = scan.collect()
         unread = staged.drop_nulls("reason")
         rows, losers = self.merge(staged.filter(is_good) if unread.height else staged)
-        if any(on != day for _, on in inputs):
-            rows, losers = (part.filter(moment.dt.date() == day) for part in (rows, losers))
+        if has_neighbours:
+            rows, losers = rows.filter(is_own), losers.filter(is_own)
         rows = rows.with_columns(airport=pl.lit(self.airport))
         return [rows, self._rejected(day, unread, losers)]
 
     def _window(self, day: date) -> tuple[datetime, datetime]:
         return midnight(day) - self.reach, midnight(day + timedelta(1)) + self.reach
 
-    def _inputs(self, day: date) -> list[tuple[Delivery, list[tuple[date, str]]]]:
+    def _inputs(self, day: date) -> list[tuple[Delivery, dict[date, str]]]:
         """The deliveries that bear on a day, each with the digests of its days that do.
 
         One that only repeats the one before is left out, so an export that grows every night
@@ -123,12 +121,10 @@ class _Days:
             span, (begin, end) = delivery.days[on].span, self._window(day)
             return span is not None and span[0] <= end and span[1] >= begin
 
-        inputs: list[tuple[Delivery, list[tuple[date, str]]]] = []
+        inputs: list[tuple[Delivery, dict[date, str]]] = []
         deliveries = {one.number: one for on in days for one in self.by_day.get(on, [])}
         for _, one in sorted(deliveries.items()):
-            digests = [
-                (on, one.days[on].digest) for on in days if on in one.days and bears(one, on)
-            ]
+            digests = {on: one.days[on].digest for on in days if on in one.days and bears(one, on)}
             if digests and (not inputs or digests != inputs[-1][1]):
                 inputs.append((one, digests))
         return inputs

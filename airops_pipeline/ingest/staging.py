@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
@@ -54,11 +55,12 @@ def stage(archive: Archive, delivery: Delivery, task: Task) -> Outcome:
     return Outcome.model_validate_json((folder / "outcome.json").read_bytes())
 
 
-def staged_rows(archive: Archive, delivery: Delivery, day: date) -> pl.LazyFrame:
-    """A delivery's rows of one day, with `member`, `row`, `reason`, `record` and `delivery`."""
+def staged_rows(archive: Archive, delivery: Delivery, days: Iterable[date]) -> pl.LazyFrame:
+    """A delivery's rows of some days, with `member`, `row`, `reason`, `record` and `delivery`."""
     assert delivery.outcome is not None
-    folder = archive.staged(delivery.outcome.staged) / day.isoformat()
-    rows = pl.scan_parquet(sorted(folder.iterdir()), glob=False, hive_partitioning=False)
+    folder = archive.staged(delivery.outcome.staged)
+    files = sorted(file for day in days for file in (folder / day.isoformat()).iterdir())
+    rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
     return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
 
 
