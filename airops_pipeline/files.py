@@ -1,10 +1,21 @@
-"""Writing files so that no reader, and no crash, ever meets half of one."""
+"""Opening the files that users name, and writing ours so that nobody ever meets half of one."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
+
+from airops_pipeline.errors import AirOpsError
+
+
+def open_named(path: Path) -> BufferedReader:
+    """A file that airops.toml names, such as a layout."""
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise AirOpsError(f"{path}: {error.strerror}. Check its path in airops.toml.") from None
 
 
 @contextmanager

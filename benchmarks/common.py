@@ -1,10 +1,8 @@
 """What the benchmarks share: the real data, the rivals, the command line and a stopwatch."""
 
 import importlib
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,16 +35,8 @@ class Cost:
 
 def timed(*command: str | Path) -> Cost:
     """Run a command to its end, with its output on standard error."""
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    per_mb = 2**20 if sys.platform == "darwin" else 2**10
-    return Cost(
-        time.perf_counter() - began, usage.ru_maxrss / per_mb, usage.ru_utime + usage.ru_stime
-    )
+    stopwatch = sys.executable, "-I", Path(__file__).with_name("stopwatch.py")
+    return Cost(*map(float, subprocess.check_output([*stopwatch, *command]).split()))
 
 
 def airops(home: Path, *arguments: str | Path) -> Cost:

@@ -39,16 +39,25 @@ def real(root: Path, times: int = 1) -> Home:
     ratings = complexity_swiss.read_levels("ratings_raters")
     copies = [ratings.with_columns(pl.col("minute") + timedelta(n)) for n in range(times)]
     airspace = complexity_swiss.make_home(root, pl.concat(copies)).settings_file.read_text()
-    for n in range(1, times):
-        later(recorded("switzerland"), n).write_parquet(root / f"inbox/tracks/{n}.parquet")
     taxi_beijing.make_home(root, taxi_beijing.FEBRUARY, with_test_days=True)
+    with (root / "airops.toml").open("a") as settings:
+        settings.write(airspace)
+    repeat_tracks(root, times)
+    repeat_flights(root, times)
+    return Home(root)
+
+
+def repeat_tracks(root: Path, times: int) -> None:
+    day = recorded("switzerland")
+    for n in range(1, times):
+        later(day, n).write_parquet(root / f"inbox/tracks/{n}.parquet")
+
+
+def repeat_flights(root: Path, times: int) -> None:
     log = pl.read_csv(taxi_beijing.FEBRUARY.file, infer_schema=False)
     for n in range(1, times):
         moments = pl.col("^.*_time$").str.to_datetime() + timedelta(n * FEBRUARY_DAYS)
         log.with_columns(moments).write_csv(root / f"inbox/flights/ZBAA/{n}.csv")
-    with (root / "airops.toml").open("a") as settings:
-        settings.write(airspace)
-    return Home(root)
 
 
 def other(root: Path) -> Home:
@@ -114,6 +123,17 @@ def commands(home: Home, scratch: Path, rival: dict[str, Cost]) -> Iterator[tupl
     newest_flights(home, 1000).write_csv(log := scratch / "log.csv")
     predict = "predict", "taxi", "--airport", home.airports()[0], log, "--out", scratch / "out.csv"
     yield "`predict taxi`, 1,000 flights", cell(airops(home.root, *predict))
+    add_a_day(home)
+    yield "`run`, one more day of flights", cell(airops(home.root, "run"))
+
+
+def add_a_day(home: Home) -> None:
+    """The last 24 hours of flights once more, which retrains the taxi model."""
+    start, flights = pl.col("start_time"), newest_flights(home, 5000)
+    again = flights.filter(start > start.max() - timedelta(1)).with_columns(
+        pl.col("^.*_time$") + timedelta(1)
+    )
+    again.write_csv(home.inbox / "flights" / home.airports()[0] / "one_more_day.csv")
 
 
 def newest_flights(home: Home, count: int) -> pl.DataFrame:

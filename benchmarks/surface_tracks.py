@@ -14,11 +14,12 @@ import numpy as np
 import polars as pl
 import shapely
 
+from airops_pipeline.arrays import Floats
 from airops_pipeline.home import Home
 from airops_pipeline.ingest import recipes as ingest
 from airops_pipeline.ingest.inbox import receive
 from airops_pipeline.surface import recipes as surface
-from airops_pipeline.surface.geometry import Floats, norm
+from airops_pipeline.surface.geometry import norm
 from airops_pipeline.surface.layouts.files import airport_layout
 from airops_pipeline.surface.movements.finding import near_airport
 from airops_pipeline.surface.network import Network

@@ -7,9 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from airops_pipeline.arrays import Floats, Ints, Mask
 
 CELLS = 128  # along each side of the grid; about a tenth of them then touch the outline
 OUTSIDE, INSIDE, ON_EDGE = 0, 1, 2
@@ -63,10 +61,10 @@ class Area:
         with self._lock:
             return np.asarray(shapely.contains_xy(self.shape, longitude, latitude))
 
-    def _cell(self, longitude: Floats, latitude: Floats) -> Rows:
+    def _cell(self, longitude: Floats, latitude: Floats) -> Ints:
         """The flat index in the grid, which has a rim of one cell for all that lies beyond."""
 
-        def step(values: Floats, low: float, high: float) -> Rows:
+        def step(values: Floats, low: float, high: float) -> Ints:
             # The far bound must fall short of the rim, as the near one does.
             scale = (CELLS - 1) / (high - low)
             return np.clip((values - low) * scale + 1.5, 0, CELLS + 1).astype(np.intp)

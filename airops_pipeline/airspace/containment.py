@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from airops_pipeline.airspace.area import Area, Floats, Rows, near
+from airops_pipeline.airspace.area import Area, near
 from airops_pipeline.airspace.sectors import Volume
+from airops_pipeline.arrays import Floats, Ints
 
 INDEX_FROM_AREAS = 8  # with fewer outlines, sorting the positions costs more than it saves
 
 
 def rows_inside(
     volumes: list[Volume], place: Floats, per_minute: Floats | None = None, ahead: int = 0
-) -> dict[str, Rows]:
+) -> dict[str, Ints]:
     """For each sector, the rows that are inside it, in order.
 
     `place` is longitude, latitude and altitude, (3, rows). Given their change `per_minute`, it is
@@ -25,7 +26,7 @@ def rows_inside(
     steps = np.arange(1, 2 * ahead + 1)[:, None] / 2  # minutes, (steps, 1)
     end = place if per_minute is None else place + per_minute * ahead
 
-    found: dict[str, list[Rows]] = defaultdict(list)
+    found: dict[str, list[Ints]] = defaultdict(list)
     for area, rows in _candidates(list(by_area), place, end):
         path = place.take(rows, axis=1)[:, None]  # (3, steps, rows)
         if per_minute is not None:
@@ -41,7 +42,7 @@ def rows_inside(
     }
 
 
-def _candidates(areas: list[Area], start: Floats, end: Floats) -> Iterator[tuple[Area, Rows]]:
+def _candidates(areas: list[Area], start: Floats, end: Floats) -> Iterator[tuple[Area, Ints]]:
     """For each area, the rows whose path from start to end comes into its bounding box."""
     south, north = np.minimum(start[1], end[1]), np.maximum(start[1], end[1])
     middle, half_width = (start[0] + end[0]) / 2, np.abs(end[0] - start[0]) / 2

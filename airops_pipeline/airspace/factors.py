@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Rows
 from airops_pipeline.airspace.containment import rows_inside
 from airops_pipeline.airspace.pairs import pair_factors, ratio
 from airops_pipeline.airspace.sectors import Volume, sector_names
 from airops_pipeline.airspace.snapshots import motion
+from airops_pipeline.arrays import Ints
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 
@@ -23,7 +23,7 @@ def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: in
     minutes = states.select(pl.col("minute").unique(maintain_order=True))
     scenes = pl.DataFrame({"sector": names}).join(minutes, how="cross", maintain_order="left_right")
 
-    def scene_numbers(rows: list[Rows]) -> Rows:
+    def scene_numbers(rows: list[Ints]) -> Ints:
         return np.concatenate(
             [n * minutes.height + minute_index[r].astype(np.intp) for n, r in enumerate(rows)]
         )

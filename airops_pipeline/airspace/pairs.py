@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Floats, Rows
 from airops_pipeline.airspace.snapshots import NM_PER_DEGREE
+from airops_pipeline.arrays import Floats, Ints
 
 PAIRS_PER_BATCH = 200_000  # bounds the memory, whatever the size of the day
 CLOSEST_NM = 0.1  # keeps two aircraft at one position finite
@@ -126,7 +126,7 @@ def pair_factors(members: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _sizes(states: pl.DataFrame) -> Rows:
+def _sizes(states: pl.DataFrame) -> Ints:
     """The number of aircraft in each scene."""
     return states["scene"].rle().struct["len"].to_numpy().astype(np.intp)
 
@@ -163,7 +163,7 @@ def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
     return _proximities(states["scene"], pairs, first, second).with_columns(**sums)
 
 
-def _proximities(scene: pl.Series, pairs: pl.DataFrame, first: Rows, second: Rows) -> pl.DataFrame:
+def _proximities(scene: pl.Series, pairs: pl.DataFrame, first: Ints, second: Ints) -> pl.DataFrame:
     """The three factors that take a mean for each aircraft before the mean for the scene."""
 
     def per_aircraft(values: Floats) -> Floats:

@@ -3,18 +3,21 @@
 import io
 from datetime import date, datetime
 from functools import cache
+from itertools import product
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 import shapely
 from PIL import Image, ImageDraw, ImageFont
+from PIL.ImageColor import getrgb
 
-from airops_pipeline.airspace.area import Floats, near
+from airops_pipeline.airspace.area import near
 from airops_pipeline.airspace.containment import rows_inside
 from airops_pipeline.airspace.factors import INFLOW_MINUTES
 from airops_pipeline.airspace.sectors import FEET_PER_FLIGHT_LEVEL, Volume, valid_on, volumes_of
 from airops_pipeline.airspace.snapshots import NM_PER_DEGREE, airborne_reports, motion, snapshots
+from airops_pipeline.arrays import Floats
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.store import Warehouse
@@ -26,7 +29,7 @@ VECTOR_MINUTES = 2
 SCALE_BAR_NM = 20
 TEXT_PX = 16
 LABEL_PX = np.array([84, 38])
-COLOURS = 32  # enough for smooth text, in a third of the bytes
+SHADES = 5  # from each ground to each ink: enough for smooth text, in a third of the bytes
 BACKGROUND, SECTOR, OUTLINE, FAINT = "#0d1620", "#182838", "#6c8aa5", "#4a5866"
 INSIDE, ENTERING = "#ffffff", "#f0b040"  # they differ in lightness, and in their symbols
 
@@ -85,6 +88,15 @@ def _font(size: int = TEXT_PX) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
+@cache
+def _palette() -> Image.Image:
+    pairs = product((BACKGROUND, SECTOR), (FAINT, OUTLINE, INSIDE, ENTERING))
+    shades = [np.linspace(getrgb(ground), getrgb(ink), SHADES) for ground, ink in pairs]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.array(shades, np.uint8).tobytes())
+    return palette
+
+
 class _Screen:
     """A picture with a sector on it, north up and true to scale at its middle."""
 
@@ -141,5 +153,5 @@ class _Screen:
 
     def png(self) -> bytes:
         file = io.BytesIO()
-        self.image.quantize(COLOURS, Image.Quantize.FASTOCTREE).save(file, "PNG")
+        self.image.quantize(palette=_palette(), dither=Image.Dither.NONE).save(file, "PNG")
         return file.getvalue()

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from airops_pipeline.airspace.area import Area
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
 
 FEET_PER_FLIGHT_LEVEL = 100
@@ -94,9 +95,8 @@ def read_volumes(path: Path) -> list[Volume]:
 
 def _features(path: Path) -> list[dict[str, Any]]:
     try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise AirOpsError(f"{path}: {error.strerror}. Check its path in airops.toml.") from None
+        with open_named(path) as file:
+            document = json.load(file)
     except ValueError as error:
         raise AirOpsError(f"{path} is not JSON ({error}). Save it as GeoJSON, in UTF-8.") from None
     match document:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Floats
+from airops_pipeline.arrays import Floats
 from airops_pipeline.warehouse.recipe import midnight
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.ingest import TRACKS

@@ -17,38 +17,38 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.complexity.curves import spread
 
-Classifier = Callable[[Floats, Rows, Floats, int], Floats]
+Classifier = Callable[[Floats, Ints, Floats, int], Floats]
 
 LANDMARKS = 80  # of the SVM's kernel; an exact kernel would cost the square of the ratings
 ROWS_PER_TREE = 2000
 
 
-def svm(inputs: Floats, classes: Rows, asked: Floats, seed: int) -> Floats:
+def svm(inputs: Floats, classes: Ints, asked: Floats, seed: int) -> Floats:
     kernel = Nystroem(gamma=0.01, n_components=min(LANDMARKS, len(inputs)), random_state=seed)
     machine = make_pipeline(kernel, LinearSVC(dual=False, tol=1e-3)).fit(inputs, classes)
     known, new = (machine.decision_function(x).reshape(len(x), -1) for x in (inputs, asked))
     return logistic_regression(known, classes, new, seed)  # Platt's scaling
 
 
-def random_forest(inputs: Floats, classes: Rows, asked: Floats, seed: int) -> Floats:
+def random_forest(inputs: Floats, classes: Ints, asked: Floats, seed: int) -> Floats:
     rows = min(ROWS_PER_TREE, len(inputs))
     forest = RandomForestClassifier(40, min_samples_leaf=5, max_samples=rows, random_state=seed)
     return np.asarray(forest.fit(inputs, classes).predict_proba(asked))
 
 
-def logistic_regression(inputs: Floats, classes: Rows, asked: Floats, seed: int) -> Floats:
+def logistic_regression(inputs: Floats, classes: Ints, asked: Floats, seed: int) -> Floats:
     return np.asarray(LogisticRegression(tol=1e-3).fit(inputs, classes).predict_proba(asked))
 
 
-def neural_network(inputs: Floats, classes: Rows, asked: Floats, seed: int) -> Floats:
+def neural_network(inputs: Floats, classes: Ints, asked: Floats, seed: int) -> Floats:
     network = MLPClassifier((16,), solver="lbfgs", alpha=5, max_iter=60, random_state=seed)
     return np.asarray(network.fit(inputs, classes).predict_proba(asked))
 
 
-def boosted_trees(inputs: Floats, classes: Rows, asked: Floats, seed: int) -> Floats:
+def boosted_trees(inputs: Floats, classes: Ints, asked: Floats, seed: int) -> Floats:
     settings = {
         "objective": "multi:softprob",
         "num_class": classes.max() + 1,
@@ -75,7 +75,7 @@ CLASSIFIERS: dict[str, Classifier] = {
 
 
 def probabilities(
-    classifier: Classifier, factors: Floats, classes: Rows, asked: Floats, count: int, seed: int
+    classifier: Classifier, factors: Floats, classes: Ints, asked: Floats, count: int, seed: int
 ) -> Floats:
     """A column for each of `count` classes, also for those that the training rows lack."""
     present, dense = np.unique(classes, return_inverse=True)

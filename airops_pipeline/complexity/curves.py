@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.arrays import Floats, Ints
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles of a factor's values above 0
 # A curve is a mix of a line, a root, a saturation and a ramp between each two knots. Shapes of one
@@ -54,7 +54,7 @@ class Products:
     """Products of the strongest factors' curves, standardised."""
 
     curves: Floats  # (shapes, factors): the weights of the curves that are multiplied
-    pairs: Rows  # (2, products)
+    pairs: Ints  # (2, products)
     centre: Floats
     scale: Floats
 

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Floats, Mask, Rows
+from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, FACTORS
@@ -63,7 +63,7 @@ def held_out(examples: pl.DataFrame, purpose: str) -> Mask:
     return np.asarray((lots <= np.clip(HELD_OUT, least, most)) & (lots < lots.max()))
 
 
-def folds(examples: pl.DataFrame, count: int) -> Rows:
+def folds(examples: pl.DataFrame, count: int) -> Ints:
     """Each rating's fold. Stretches are dealt in turn, so every fold sees all times of day."""
     return np.unique(examples["stretch"].to_numpy(), return_inverse=True)[1] % count
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Mask
+from airops_pipeline.arrays import Mask
 from airops_pipeline.complexity.scorer import Scorer
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.complexity import (

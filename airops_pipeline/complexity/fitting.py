@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import xgboost
 
-from airops_pipeline.airspace.area import Floats, Mask
+from airops_pipeline.arrays import Floats, Mask
 from airops_pipeline.complexity.curves import FAMILIES, PRODUCT_FAMILY, Products, Shapes, spread
 from airops_pipeline.complexity.examples import factor_matrix
 from airops_pipeline.complexity.ordinal import fit_ordinal

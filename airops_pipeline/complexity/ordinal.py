@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, softmax
 
-from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.complexity.scale import REFERENCE, TINY, Scale, shares
 
 STEPS = 25  # more change nothing on the invented ratings in benchmarks/
@@ -25,8 +25,8 @@ TAIL = 4  # degrees of freedom of a weight's prior; heavier tails overfit a few 
 
 @dataclass(frozen=True)
 class Labels:
-    rating: Rows  # 0 to levels - 1
-    rater: Rows  # 0 to raters - 1, or REFERENCE
+    rating: Ints  # 0 to levels - 1
+    rater: Ints  # 0 to raters - 1, or REFERENCE
     levels: int
     raters: int
 
@@ -40,7 +40,7 @@ class OrdinalFit:
 
 
 def fit_ordinal(
-    design: Floats, families: Rows, labels: Labels, like: OrdinalFit | None = None
+    design: Floats, families: Ints, labels: Labels, like: OrdinalFit | None = None
 ) -> OrdinalFit:
     """The best weights for the columns of `design`, each of which belongs to one of `families`.
 
@@ -59,7 +59,7 @@ class _Posterior:
     `cells` for that very j and k, for all raters; and each rater's own `habits` by direction.
     """
 
-    def __init__(self, design: Floats, families: Rows, labels: Labels) -> None:
+    def __init__(self, design: Floats, families: Ints, labels: Labels) -> None:
         self.design, self.families, self.labels = design, families, labels
         levels, raters = labels.levels, labels.raters
         off = np.arange(levels) - np.arange(levels)[:, None]  # (seen, written)

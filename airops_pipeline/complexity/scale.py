@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.arrays import Floats, Ints
 
 REFERENCE = -1  # the rater whose scale the levels are on: no offset, and hardly a slip
 TINY = 1e-9  # keeps the logarithm of an impossible rating finite
@@ -27,19 +27,19 @@ class Scale:
     offsets: Floats  # (raters + 1,); the last is the reference's, here and below
     confusion: Floats  # (raters + 1, level seen, level written)
 
-    def below(self, score: Floats, rater: Rows | int = REFERENCE) -> Floats:
+    def below(self, score: Floats, rater: Ints | int = REFERENCE) -> Floats:
         return np.asarray(expit(self.cuts - (score + self.offsets[rater])[:, None]))
 
     def levels(self, score: Floats) -> Floats:
         """The probability of each level, (rows, levels)."""
         return shares(self.below(score))
 
-    def ratings(self, score: Floats, rater: Rows) -> Floats:
+    def ratings(self, score: Floats, rater: Ints) -> Floats:
         """The probability that each row's rater writes down each level, (rows, levels)."""
         seen = shares(self.below(score, rater))
         return np.asarray(np.einsum("nj,njk->nk", seen, self.confusion[rater]) + TINY)
 
-    def newton_terms(self, score: Floats, rater: Rows, rating: Rows) -> tuple[Floats, Floats]:
+    def newton_terms(self, score: Floats, rater: Ints, rating: Ints) -> tuple[Floats, Floats]:
         """Gradient of each rating's negative log-likelihood over the score, and its curvature.
 
         The curvature is the expected one, since the observed one is negative for a wild rating.
@@ -50,7 +50,7 @@ class Scale:
         relative = slopes / self.ratings(score, rater)
         return -relative[np.arange(len(rating)), rating], (relative * slopes).sum(axis=1)
 
-    def wrong(self, score: Floats, rater: Rows, rating: Rows) -> Floats:
+    def wrong(self, score: Floats, rater: Ints, rating: Ints) -> Floats:
         """The probability that each rating is not the minute's level.
 
         Ratings cannot tell whether the blur lies in the traffic, and so is in the level too, or in

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import xgboost
 
-from airops_pipeline.airspace.area import Floats, Rows
+from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.complexity.curves import Products, Shapes
 from airops_pipeline.complexity.examples import VETTED, factor_matrix
 from airops_pipeline.complexity.ordinal import Labels
@@ -40,13 +40,13 @@ class Panel:
         busiest = regulars.sort("len", "rater", descending=True).head(MOST_RATERS)
         return cls(sorted(set(examples["level"])), sorted(busiest["rater"]), are_reference)
 
-    def rater(self, examples: pl.DataFrame) -> Rows:
+    def rater(self, examples: pl.DataFrame) -> Ints:
         others = len(self.raters)
         own = pl.col("rater").replace_strict(self.raters, range(others), default=others)
         index = pl.when(VETTED & self.vetted_are_reference).then(REFERENCE).otherwise(own)
         return examples.select(index).to_series().to_numpy().astype(np.intp)
 
-    def likeliest(self, chances: Floats) -> Rows:
+    def likeliest(self, chances: Floats) -> Ints:
         return np.asarray(np.take(self.levels, chances.argmax(axis=1)))
 
     def on_all_levels(self, chances: Floats) -> Floats:
@@ -87,14 +87,14 @@ class Scorer:
     def score(self, examples: pl.DataFrame) -> Floats:
         return np.asarray(self.contributions(factor_matrix(examples)).sum(axis=1))
 
-    def level(self, score: Floats) -> Rows:
+    def level(self, score: Floats) -> Ints:
         return self.panel.likeliest(self.scale.levels(score))
 
     def ratings(self, examples: pl.DataFrame) -> Floats:
         """What each row's rater would write: a probability for each of the panel's levels."""
         return self.scale.ratings(self.score(examples), self.panel.rater(examples))
 
-    def likeliest_rating(self, examples: pl.DataFrame) -> Rows:
+    def likeliest_rating(self, examples: pl.DataFrame) -> Ints:
         return self.panel.likeliest(self.ratings(examples))
 
     def wrong(self, examples: pl.DataFrame) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from cleanlab.filter import find_label_issues
 
-from airops_pipeline.airspace.area import Mask, Rows
+from airops_pipeline.arrays import Ints, Mask
 from airops_pipeline.complexity.classifiers import CLASSIFIERS, Classifier, probabilities
 from airops_pipeline.complexity.examples import VETTED, factor_matrix, folds
 
@@ -16,7 +16,7 @@ RARE_BELOW = 20  # ratings: classifiers doubt a level so rare whether it is righ
 MOST_REMOVED = 0.5  # of any one level
 
 
-def suspect_list(examples: pl.DataFrame, classifier: Classifier, seed: int) -> Rows:
+def suspect_list(examples: pl.DataFrame, classifier: Classifier, seed: int) -> Ints:
     """The rows that one classifier doubts, the most suspect first. Vetted ratings are not."""
     levels, classes = np.unique(examples["level"].to_numpy(), return_inverse=True)
     vetted = examples.select(VETTED).to_series().to_numpy()
@@ -37,7 +37,7 @@ def suspect_list(examples: pl.DataFrame, classifier: Classifier, seed: int) -> R
     return np.asarray(ranked[~vetted[ranked]])
 
 
-def noise_levels(lists: Iterable[Sequence[int] | Rows], rows: int) -> pl.DataFrame:
+def noise_levels(lists: Iterable[Sequence[int] | Ints], rows: int) -> pl.DataFrame:
     """The paper's NST, the lists that hold a row, and NV, the sum of how high they rank it."""
     nst, nv = np.zeros(rows, int), np.zeros(rows)
     for ranked in lists:

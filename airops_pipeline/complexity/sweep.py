@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.area import Mask
+from airops_pipeline.arrays import Mask
 from airops_pipeline.complexity.examples import held_out
 from airops_pipeline.complexity.fitting import fit_scorer
 from airops_pipeline.complexity.scorer import Panel, Scorer

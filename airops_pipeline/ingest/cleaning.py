@@ -6,17 +6,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.ingest.checks import TRACK_NUMBERS
 from airops_pipeline.ingest.merging import REPLACED, contest
-from airops_pipeline.ingest.motion import (
-    BASELINE_S,
-    FROZEN_S,
-    SILENCE_S,
-    Floats,
-    Indices,
-    Mask,
-    Reports,
-)
+from airops_pipeline.ingest.motion import BASELINE_S, FROZEN_S, SILENCE_S, Reports
 
 REPORT_VALUES = ["icao24", "callsign", *TRACK_NUMBERS, "onground"]
 ALTITUDES_FT = (-2_000, 66_000)  # the lowest airport under high pressure; the top of the airspace
@@ -93,7 +86,7 @@ def _jumps(reports: Reports) -> Mask:
     # A repeated position says nothing new, so the aircraft has had all that time to move on.
     since = reports.seconds[reports.first_seen]
 
-    def is_reachable(first: Indices, second: Indices) -> Mask:
+    def is_reachable(first: Ints, second: Ints) -> Mask:
         seconds: Floats = np.minimum(reports.seconds[second] - since[first], 2 * SILENCE_S)
         reach_nm = FASTEST_KT / 3600 * (seconds + JITTER_S) + POSITION_NOISE_NM
         return reports.distance_nm(first, second) <= reach_nm
@@ -104,7 +97,7 @@ def _jumps(reports: Reports) -> Mask:
 def _spikes(reports: Reports) -> Mask:
     altitude, seconds = reports.altitude, reports.seconds
 
-    def is_reachable(first: Indices, second: Indices) -> Mask:
+    def is_reachable(first: Ints, second: Ints) -> Mask:
         reach = STEEPEST_FT_MIN / 60 * (seconds[second] - seconds[first] + JITTER_S)
         return np.abs(altitude[second] - altitude[first]) <= reach + ALTITUDE_NOISE_FT
 
@@ -119,9 +112,7 @@ def _spikes(reports: Reports) -> Mask:
     return is_garbled | _glitches(among, seconds, is_reachable)
 
 
-def _glitches(
-    among: Indices, seconds: Floats, is_reachable: Callable[[Indices, Indices], Mask]
-) -> Mask:
+def _glitches(among: Ints, seconds: Floats, is_reachable: Callable[[Ints, Ints], Mask]) -> Mask:
     """Reports that do not fit their track.
 
     A track breaks into runs wherever a report cannot be reached from the one before. The longest

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -168,14 +169,11 @@ def _take(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) ->
 
 
 def _copy(source: Path, target: Path) -> str:
-    """Copy a file, and digest it on another core meanwhile."""
-    digest = hashlib.sha256()
-    with source.open("rb") as given, target.open("wb") as written, ThreadPoolExecutor(1) as beside:
-        while chunk := given.read(4 * CHUNK_BYTES):
-            digested = beside.submit(digest.update, chunk)
-            written.write(chunk)
-            digested.result()
-    return digest.hexdigest()[:32]
+    """Copy a file, and digest the copy. `copyfile` would blame a full disk on the source."""
+    with source.open("rb") as given, target.open("w+b") as written:
+        shutil.copyfileobj(given, written, CHUNK_BYTES)
+        written.seek(0)
+        return hashlib.file_digest(written, "sha256").hexdigest()[:32]
 
 
 def _begins_with(longer: Path, shorter: Path) -> bool:

@@ -5,11 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from airops_pipeline.arrays import Floats, Ints, Mask
 
 SILENCE_S = 300  # after a longer silence an aircraft may be anywhere
 FROZEN_S = 5  # a flying aircraft's position may be repeated for so long before it misleads
@@ -22,7 +19,7 @@ LONGEST_BASELINE_S = 120
 class Reports:
     """Reports in order of aircraft and time. A missing value is NaN."""
 
-    rows: Indices  # where each lies in the frame that it came from
+    rows: Ints  # where each lies in the frame that it came from
     seconds: Floats  # jumps ahead between aircraft, as if each came after a long silence
     latitude: Floats
     longitude: Floats
@@ -37,24 +34,24 @@ class Reports:
         return type(self)(*(getattr(self, field.name)[kept] for field in fields(self)))
 
     @cached_property
-    def first_seen(self) -> Indices:
+    def first_seen(self) -> Ints:
         """For each report, the first of the unbroken run of reports at exactly its position."""
         has_moved = (np.diff(self.latitude) != 0) | (np.diff(self.longitude) != 0)
         is_new = np.r_[True, has_moved | (np.diff(self.seconds) > SILENCE_S)]
         return np.maximum.accumulate(np.arange(len(is_new)) * is_new)
 
-    def offset_nm(self, first: Indices, second: Indices) -> tuple[Floats, Floats]:
+    def offset_nm(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
         """East and north, from some reports to others."""
         turn = self.longitude[second] - self.longitude[first]
         turn -= 360 * np.rint(turn / 360)
         south, north = self.latitude[first], self.latitude[second]
         return 60 * turn * np.cos(np.radians((south + north) / 2)), 60 * (north - south)
 
-    def distance_nm(self, first: Indices, second: Indices) -> Floats:
+    def distance_nm(self, first: Ints, second: Ints) -> Floats:
         east, north = self.offset_nm(first, second)
         return np.sqrt(east**2 + north**2)
 
-    def motion(self, at: Indices) -> tuple[Floats, Floats, Floats]:
+    def motion(self, at: Ints) -> tuple[Floats, Floats, Floats]:
         """Speed (kt), track (degrees) and vertical rate (ft/min) around some of the reports."""
         before, after = self._baseline(at)
 
@@ -62,7 +59,7 @@ class Reports:
             seconds = np.maximum(second_s - first_s, SHORTEST_BASELINE_S)
             return np.where(after > before, seconds, np.nan)
 
-        def fixed_s(ends: Indices) -> Floats:
+        def fixed_s(ends: Ints) -> Floats:
             """A position that was repeated for a moment is as old as its first report."""
             return np.maximum(self.seconds[self.first_seen[ends]], self.seconds[ends] - FROZEN_S)
 
@@ -72,7 +69,7 @@ class Reports:
         climb = self.altitude[after] - self.altitude[before]
         return speed, track, 60 * climb / elapsed(self.seconds[before], self.seconds[after])
 
-    def _baseline(self, at: Indices) -> tuple[Indices, Indices]:
+    def _baseline(self, at: Ints) -> tuple[Ints, Ints]:
         """The nearest reports at least BASELINE_S before and after, or as far as the track goes."""
         seconds = self.seconds
         starts = np.flatnonzero(np.diff(seconds) > LONGEST_BASELINE_S) + 1

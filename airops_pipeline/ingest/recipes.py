@@ -77,7 +77,9 @@ class _Days:
                 for day in delivery.days:
                     self.by_day[day].append(delivery)
         return {
-            day: fingerprint([(d.number, d.file, [*on.items()]) for d, on in self._inputs(day)], self.reach)
+            day: fingerprint(
+                [(d.number, d.file, [*on.items()]) for d, on in self._inputs(day)], self.reach
+            )
             for day in self.by_day
         }
 

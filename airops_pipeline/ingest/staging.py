@@ -1,6 +1,5 @@
 """A delivery is read once, into typed Parquet files by day, which the recipes then merge."""
 
-import hashlib
 import uuid
 from collections import Counter
 from collections.abc import Iterable
@@ -20,7 +19,7 @@ from airops_pipeline.ingest.sources import ROW
 from airops_pipeline.ingest.strangers import PassedOver
 from airops_pipeline.packaged import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
-from airops_pipeline.warehouse.store import WHOLE
+from airops_pipeline.warehouse.store import WHOLE, rows_digest
 
 # A file in order of time is written as it comes. One that is not waits, lest every batch make a
 # small file for every day.
@@ -161,12 +160,8 @@ class _Stager:
             part.write_parquet(file, compression="lz4", statistics=False)
             self.files.append(file)
             good = part[time].filter(part["reason"].is_null())
-            staged = StagedDay(
-                digest=_digest(part.drop("row")),
-                span=cast(tuple[datetime, datetime], (good.min(), good.max()))
-                if len(good)
-                else None,
-            )
+            span = cast(tuple[datetime, datetime], (good.min(), good.max())) if len(good) else None
+            staged = StagedDay(digest=rows_digest(part.drop("row")), span=span)
             self.days[day] = staged.after(self.days.get(day))
 
     def _suspicion(self) -> str | None:
@@ -179,10 +174,6 @@ class _Stager:
             f"in {count:,} of its {self.rows:,} rows {reason}, as in {self.examples[reason]}\n"
             "Mend the file, or say how to read it under [[ingest.files]] in airops.toml."
         )
-
-
-def _digest(rows: pl.DataFrame) -> str:
-    return hashlib.sha256(rows.hash_rows().to_numpy().data).hexdigest()[:16]
 
 
 def _with_records(batch: Batch, *, every: bool) -> pl.DataFrame:

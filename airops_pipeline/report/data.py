@@ -20,12 +20,7 @@ MOST_CHARTS = 6
 
 def data_section(home: Home, stocks: Sequence[Stock]) -> Section:
     lead = "; ".join(map(str, stocks)) + "." if stocks else "The inbox has brought no rows yet."
-    blocks = [b for b in _blocks(Warehouse(home), stocks) if not _is_empty(b)]
-    return Section("Data", lead[0].upper() + lead[1:], blocks)
-
-
-def _is_empty(block: Block) -> bool:
-    return isinstance(block, Listing) and block.frame.is_empty()
+    return Section("Data", lead[0].upper() + lead[1:], list(_blocks(Warehouse(home), stocks)))
 
 
 def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:

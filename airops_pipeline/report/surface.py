@@ -1,6 +1,5 @@
 """The report on an airport's traffic: where it taxis, when, and where it loses time."""
 
-import math
 from collections.abc import Iterator
 
 import matplotlib as mpl
@@ -12,12 +11,12 @@ from matplotlib.colors import to_hex
 from airops_pipeline.home import Home
 from airops_pipeline.report.blocks import Block, FlowMap, Listing
 from airops_pipeline.report.charts import Chart, hours_of_day, lines
+from airops_pipeline.surface.geometry import Plane
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import surface as tables
 
 RECENT_DAYS = 30
 FEWEST_FLIGHTS = 20  # for a mean to be worth showing
-METRES_PER_DEGREE = 111_195
 ROUTE_SOURCES = {
     "log": "from the log",
     "observed": "observed in ground tracks",
@@ -31,8 +30,6 @@ HOUR = "Local time (h)"
 def surface_blocks(home: Home, airport: str) -> Iterator[Block]:
     warehouse, zone = Warehouse(home), home.timezone(airport)
     days = list(warehouse.digests(tables.FLIGHTS, airport))[-RECENT_DAYS:]
-    if not days:
-        return
     span = f"{days[0]} to {days[-1]}"
     slot_start = (pl.col("slot_end") - pl.duration(minutes=5)).dt.convert_time_zone(zone)
     airport_flow, link_flow = (
@@ -99,11 +96,9 @@ def _additional_time(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
 def _flow_map(
     links: pl.DataFrame, link_flow: pl.DataFrame, airport_flow: pl.DataFrame, sources: pl.Series
 ) -> FlowMap:
-    longitudes, latitudes = (
-        links[name].explode().to_numpy() for name in ("longitudes", "latitudes")
-    )
-    east = (longitudes - longitudes[0] + 180) % 360 * math.cos(math.radians(latitudes[0]))
-    x, y = (np.round(METRES_PER_DEGREE * (v - v.min())).astype(int) for v in (east, -latitudes))
+    positions = links.select(pl.col("longitudes", "latitudes").explode()).to_numpy()
+    east, north = Plane(*positions[0]).project(positions).T
+    x, y = (np.round(metres - metres.min()).astype(int) for metres in (east, -north))
     ends = np.cumsum(links["latitudes"].list.len().to_numpy())[:-1]
     points = [" ".join(map(str, line.ravel())) for line in np.split(np.stack([x, y], 1), ends)]
 

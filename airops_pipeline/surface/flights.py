@@ -20,6 +20,8 @@ def match(log: pl.DataFrame, movements: pl.DataFrame) -> pl.Series:
     Equal callsigns are paired first. Many logs hold flight numbers instead, so what is left is
     paired on the runway time alone, unless the runways or the airlines differ.
     """
+    if movements.is_empty():  # as on every day of most airports
+        return pl.Series("movement_id", dtype=pl.String).clear(log.height)
     ours, theirs = _match_keys(log).with_row_index("row"), _match_keys(movements, "movement_id")
     apart_s = pl.coalesce(_apart_s("runway_time"), _apart_s("start_time")).alias("apart_s")
     allowed_s = (

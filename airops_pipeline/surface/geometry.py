@@ -4,11 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from airops_pipeline.arrays import Floats
 
 EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
 ECCENTRICITY_SQUARED = 0.006_694_38

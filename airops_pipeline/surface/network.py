@@ -13,7 +13,8 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from airops_pipeline.surface.geometry import Flags, Floats, Ints, Plane, bearing, norm, turn
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.surface.geometry import Plane, bearing, norm, turn
 from airops_pipeline.surface.layouts.layout import Layout, Position, Runway
 from airops_pipeline.warehouse.tables.surface import TAXI_LINKS
 
@@ -47,7 +48,7 @@ class Strip:
         """Metres from the centre line."""
         return np.asarray(np.abs((points - self.origin) @ (self.axis[1], -self.axis[0])))
 
-    def holds(self, points: Floats) -> Flags:
+    def holds(self, points: Floats) -> Mask:
         """Which points lie on the pavement."""
         from_middle_m = np.abs(self.along(points) - self.length_m / 2)
         within = from_middle_m <= self.length_m / 2 + OVERRUN_M
@@ -61,7 +62,7 @@ class Turns:
     before: Ints
     after: Ints
     degrees: Floats
-    legal: Flags
+    legal: Mask
 
 
 class Network:
@@ -83,7 +84,7 @@ class Network:
         self.arcs = np.arange(2 * len(lines))
         self.head = self.tail[self.arcs ^ 1]
         one_way = np.array([line.one_way for line in lines], dtype=bool)
-        self.is_open: Flags = ~(one_way[self.arcs // 2] & (self.arcs % 2 == 1))
+        self.is_open: Mask = ~(one_way[self.arcs // 2] & (self.arcs % 2 == 1))
 
     @cached_property
     def leaving_deg(self) -> Floats:
@@ -93,7 +94,7 @@ class Network:
         return bearing(shapely.get_coordinates(ahead) - self.junctions[self.tail])
 
     @cached_property
-    def is_dead_end(self) -> Flags:
+    def is_dead_end(self) -> Mask:
         """Links with an end that nothing else touches."""
         loose = np.bincount(self.tail)[self.tail] == 1
         return np.asarray(loose.reshape(-1, 2).any(axis=1))
@@ -126,7 +127,7 @@ class Network:
         joined = coo_array((np.ones(len(self.arcs)), (self.tail, self.head)), shape=(size, size))
         return np.asarray(connected_components(joined, directed=False)[1][self.tail[::2]])
 
-    def junctions_on(self, strip: Strip) -> Flags:
+    def junctions_on(self, strip: Strip) -> Mask:
         """Which junctions are on a runway: on its links or, if it has none, on its pavement."""
         on_pavement = strip.holds(self.junctions)
         inside = self.is_runway[self.arcs // 2] & on_pavement[self.tail] & on_pavement[self.head]
@@ -135,7 +136,7 @@ class Network:
         return on_links if meets_taxiway else on_pavement
 
     @cached_property
-    def on_runway(self) -> Flags:
+    def on_runway(self) -> Mask:
         """Which junctions lie on a runway."""
         on_any = np.zeros(len(self.junctions), dtype=bool)
         for strip in self.strips:
@@ -143,7 +144,7 @@ class Network:
         return on_any
 
     @cached_property
-    def is_connected(self) -> Flags:
+    def is_connected(self) -> Mask:
         """Links in a piece that reaches a runway."""
         return np.isin(self.part, self.part[self.arcs[self.on_runway[self.tail]] // 2])
 

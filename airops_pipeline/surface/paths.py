@@ -12,7 +12,8 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from airops_pipeline.surface.geometry import Floats, Ints, bearing, turn
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.surface.geometry import bearing, turn
 from airops_pipeline.surface.network import SHARPEST_TURN_DEG, Network, Strip
 
 # A runway is taxied along only where nothing else leads there, and aprons are no short cuts.

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from airops_pipeline.ingest import values
 from airops_pipeline.surface.geometry import norm, turn
+from airops_pipeline.surface.layouts.layout import runway_name
 from airops_pipeline.surface.network import Network, Strip
 from airops_pipeline.surface.stands import StandGroups, stand_key
 
@@ -47,7 +47,7 @@ class Places:
 
         Designators follow magnetic north, so over the years 07L becomes 06L.
         """
-        name = values.runway(name or "") or ""
+        name = runway_name(name or "")
         strips = self._network.strips
         if same := [strip for strip in strips if strip.name == name]:
             return same[0]

@@ -84,7 +84,6 @@ class Router:
 
     def save(self, folder: Path) -> None:
         """Write the router into a folder."""
-        folder.mkdir(parents=True, exist_ok=True)
         (folder / FILE_NAME).write_bytes(TypeAdapter(RouterParts).dump_json(self._parts))
 
     @classmethod

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
 
 StandGroups = Mapping[str, Sequence[str]]
@@ -38,9 +39,8 @@ def stand_groups(home: Home, airport: str) -> dict[str, list[str]]:
 def read_stand_groups(path: Path) -> dict[str, list[str]]:
     """The stands of each group, from a CSV file with the columns group and stand."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except OSError as error:
-        raise AirOpsError(f"{path}: {error.strerror}. Check its path in airops.toml.") from None
+        with open_named(path) as file:
+            lines = file.read().decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise AirOpsError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
     for delimiter in ",;\t|":

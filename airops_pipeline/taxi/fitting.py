@@ -100,24 +100,31 @@ def learn(
     """
     log.info("Learning from %d flights", len(rows))
     mix, seed, earlier = plan.tuned.mix, settings.seed, learnt or plan.tuned
-    goes_on = mix.design.warm_up
-    lessons = lessons_of(study, rows, rows[:0], settings, earlier.encoder if goes_on else None)
-    network, feed = _start(lessons, mix.design, seed)
-    if goes_on:
+    if mix.design.warm_up:
+        lessons = lessons_of(study, rows, rows[:0], settings, earlier.encoder)
         network = earlier.network.widened(lessons.schema)
-        epochs = math.ceil(CATCH_UP_STEPS * mix.design.batch_flights / len(lessons.training))
-        head = loop.Trainer(network, feed, flows=False, seed=seed)
-        loop.fit(head, lessons.training, min(epochs, plan.epochs))
-        if learnt is None:
-            steps = min(FORECAST_STEPS, len(lessons.training) // FLIGHTS_A_STEP + 1)
-            loop.warm_up_forecaster(network, feed, steps, seed)
-        whole = loop.Trainer(network, feed, flows=True, seed=seed)
-        whole.take(REJOINED_STEPS if learnt else JOINT_STEPS, lessons.training, plan.epochs)
+        _catch_up(network, lessons, plan.epochs, seed, has_joined=learnt is not None)
     else:
+        lessons = lessons_of(study, rows, rows[:0], settings)
+        network, feed = _start(lessons, mix.design, seed)
         loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), lessons.training, plan.epochs)
     in_view = _in_full_view(lessons, lessons.training)
     boosting = Boosting.fit(lessons.examples, in_view, plan.rounds, seed) if plan.rounds else None
     return Blend(lessons.encoder, network, boosting, mix)
+
+
+def _catch_up(
+    network: Network, lessons: Lessons, most_epochs: int, seed: int, *, has_joined: bool
+) -> None:
+    """The head alone, then the forecaster alone unless it has learnt before, then all together."""
+    feed, rows = Feed(lessons.examples, lessons.schema, loop.best_device()), lessons.training
+    epochs = min(math.ceil(CATCH_UP_STEPS * network.design.batch_flights / len(rows)), most_epochs)
+    loop.fit(loop.Trainer(network, feed, flows=False, seed=seed), rows, epochs)
+    if not has_joined:
+        steps = min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1)
+        loop.warm_up_forecaster(network, feed, steps, seed)
+    whole = loop.Trainer(network, feed, flows=True, seed=seed)
+    whole.take(REJOINED_STEPS if has_joined else JOINT_STEPS, rows, most_epochs)
 
 
 def _tune_blend(

@@ -14,7 +14,7 @@ from threading import Lock
 
 import polars as pl
 
-from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import open_named
 from airops_pipeline.packaged import code_version
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -127,11 +127,8 @@ def file_digest(path: Path | None) -> str:
     """A digest of a file that the settings name, such as a layout."""
     if path is None:
         return ""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except OSError as error:
-        raise AirOpsError(f"{path}: {error.strerror}. Check its path in airops.toml.") from None
+    with open_named(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def around(day: date, before: int = 1, after: int = 1) -> list[date]:

@@ -18,6 +18,10 @@ ALL = "all"  # the scope of a table that is not kept per airport
 WHOLE = date.min  # the only part of a table that is not split into days
 
 
+def rows_digest(rows: pl.DataFrame) -> str:
+    return hashlib.sha256(rows.hash_rows().to_numpy().data).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Stamp:
     """What a partition says of itself. It lies in the file's footer, so the two never disagree."""
@@ -85,7 +89,7 @@ class Warehouse:
         self, table: Table, scope: str, part: date, frame: pl.DataFrame, fingerprint: str = ""
     ) -> None:
         frame = table.conform(frame)
-        digest = hashlib.sha256(frame.hash_rows().to_numpy().data).hexdigest()[:16]
+        digest = rows_digest(frame)
         repeated = frame.height - frame.select(table.key).hash_rows().n_unique()
         footer = {"airops": json.dumps(asdict(Stamp(fingerprint, digest, frame.height, repeated)))}
         with replacing(self.path(table, scope, part)) as draft:

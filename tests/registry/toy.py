@@ -57,7 +57,7 @@ def entry(day, error, settings=""):
 
 
 class Served(PythonModel):
-    def predict(self, context, model_input, params=None):
+    def predict(self, context, model_input: list[str], params=None):
         return model_input
 
 

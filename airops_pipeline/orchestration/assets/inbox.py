@@ -11,7 +11,7 @@ from airops_pipeline.orchestration.assets.tables import tables_asset
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.failures import Failures
 from airops_pipeline.orchestration.housekeeping import tidy
-from airops_pipeline.orchestration.steps import STEPS
+from airops_pipeline.orchestration.steps import step_graph
 from airops_pipeline.warehouse import catalog
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
@@ -38,5 +38,5 @@ def deliveries(deployment: Deployment) -> dg.AssetsDefinition:
 
 def rejected_rows(deployment: Deployment) -> dg.AssetsDefinition:
     """Each ingest step writes its own share, so there is nothing left to do but show them."""
-    reads = [step.name for step in STEPS if step.tables[0].group == "ingest"]
+    reads = sorted(step_graph()[REJECTED_ROWS.name])
     return tables_asset(deployment, [REJECTED_ROWS], reads, lambda *_: {}, kinds={"duckdb"})

@@ -1,9 +1,9 @@
 """What a layout holds, whichever kind of file it came from."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
+from airops_pipeline.ingest import values
 from airops_pipeline.surface.geometry import Plane
 
 Position = tuple[float, float]  # longitude, latitude
@@ -70,5 +70,5 @@ def is_on_earth(position: Position) -> bool:
 
 
 def runway_name(text: str) -> str:
-    """A designator with two digits, as logs have it: `1` gives `01` and `9l` gives `09L`."""
-    return re.sub(r"^(\d)(?!\d)", r"0\1", text.strip().upper())
+    """As it is read from a log; empty where it is no name."""
+    return values.runway(text) or ""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from airops_pipeline.surface.geometry import Floats, Ints
+from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.surface.movements.matching import Match, Matcher
 from airops_pipeline.surface.movements.parking import Aprons
 from airops_pipeline.surface.movements.reports import Reports

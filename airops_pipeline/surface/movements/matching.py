@@ -14,7 +14,8 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from airops_pipeline.surface.geometry import Floats, Ints, norm
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.surface.geometry import norm
 from airops_pipeline.surface.network import Network
 
 SPACING_M = 20.0  # between the positions that are matched; short links still get one

@@ -10,7 +10,8 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from airops_pipeline.surface.geometry import Flags, Floats, norm
+from airops_pipeline.arrays import Floats, Mask
+from airops_pipeline.surface.geometry import norm
 from airops_pipeline.surface.network import Network
 
 AT_STAND_M = 45.0  # the antenna is up to this far from the point that marks a stand
@@ -78,12 +79,12 @@ class Aprons:
             )
         return self._at_end(points, reached, left)
 
-    def _is_at_stand(self, points: Floats) -> Flags:
+    def _is_at_stand(self, points: Floats) -> Mask:
         stand_m, taxiway_m = self._positions.query(points)[0], self._taxiways.query(points)[0]
         is_clear = (taxiway_m > ON_TAXIWAY_M) | (stand_m < taxiway_m + ON_TAXIWAY_M / 3)
         return np.asarray((stand_m <= self._reach_m) & is_clear)
 
-    def _is_off_taxiways(self, points: Floats) -> Flags:
+    def _is_off_taxiways(self, points: Floats) -> Mask:
         taxiway_m = self._taxiways.query(points)[0]  # infinite with no taxiways: then nothing is
         is_off = np.isfinite(taxiway_m) & (taxiway_m > OFF_TAXIWAYS_M)
         return np.asarray(

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from airops_pipeline.surface.geometry import Flags, Floats, Ints, Plane, norm
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.surface.geometry import Plane, norm
 
 SPIKE_REPORTS = 5  # a median of this many removes up to two wild positions in a row
 SPIKE_SPAN_S = 20.0  # over a longer time the median would cut real corners
@@ -33,7 +34,7 @@ class Reports:
     velocity: Floats  # (n, 2) metres per second; 0 for a lone report
     speed: Floats
     altitude: Floats  # feet; NaN where unknown
-    onground: Flags
+    onground: Mask
 
     @classmethod
     def of(cls, tracks: pl.DataFrame, plane: Plane) -> "Reports":

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from airops_pipeline.surface.geometry import Flags, Floats, Ints
+from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.surface.movements.reports import Reports
 from airops_pipeline.surface.network import OVERRUN_M, Strip
 
@@ -138,7 +138,7 @@ def _comes_down(reports: Reports, strip: Strip, run: Ints, source: _Side, goal: 
     return bool(has_slowed and _is_rolling(reports, strip, run).any())
 
 
-def _is_rolling(reports: Reports, strip: Strip, run: Ints) -> Flags:
+def _is_rolling(reports: Reports, strip: Strip, run: Ints) -> Mask:
     """Which reports of a run, read from the air to the ground, have the wheels on the runway.
 
     Altitude comes before the ground flag, which many airliners switch at 100 kt.

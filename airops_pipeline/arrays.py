@@ -1,0 +1,8 @@
+"""The types of the NumPy arrays that are passed around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]  # mostly places in another array
+Mask = NDArray[np.bool_]
