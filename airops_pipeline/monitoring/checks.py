@@ -42,7 +42,7 @@ def _stale(table: Table, home: Home) -> list[str]:
     warehouse, today = Warehouse(home), datetime.now(UTC).date()
     newest = {s: max(warehouse.digests(table, s), default=today) for s in warehouse.scopes(table)}
     return [
-        f"{'' if scope == ALL else scope + ': '}The newest {table.name} are of {day}."
+        f"{'' if scope == ALL else scope + ': '}There are no {table.name} after {day}."
         for scope, day in newest.items()
         if today - day > STALE_AFTER and not home.settings.simulated
     ]

@@ -15,11 +15,14 @@ class Stock:
     rows_by_day: dict[date, int]
     rejected: int
 
+    @property
+    def kept(self) -> int:
+        return sum(self.rows_by_day.values())
+
     def __str__(self) -> str:
         days = list(self.rows_by_day)
         span = f", {days[0]} to {days[-1]}" if days else ""
-        kept = sum(self.rows_by_day.values())
-        return f"{self.name}: {kept:,} kept, {self.rejected:,} rejected{span}"
+        return f"{self.name}: {self.kept:,} kept, {self.rejected:,} rejected{span}"
 
 
 def inventory(home: Home) -> list[Stock]:

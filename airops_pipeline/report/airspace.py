@@ -134,10 +134,12 @@ def _sectors(levels: pl.DataFrame, occupancy: pl.DataFrame, overloads: pl.DataFr
 
 def _hardest(home: Home, levels: pl.DataFrame) -> Iterator[Block]:
     expected = pl.sum_horizontal(level * pl.col(f"probability_{level}") for level in LEVELS)
+    stretch = pl.col("minute").dt.truncate(HARDEST_APART)
     hardest = (
         levels.filter(~pl.col("outside_learned"))
+        .filter(expected == expected.max().over(stretch))
         .sort(expected, "minute", "sector", descending=True)
-        .filter(pl.col("minute").dt.truncate(HARDEST_APART).is_first_distinct())
+        .filter(stretch.is_first_distinct())
         .head(HARDEST)
     )
     if hardest.is_empty():
@@ -152,4 +154,4 @@ def _hardest(home: Home, levels: pl.DataFrame) -> Iterator[Block]:
             f"Level {row['level']}, and {row['count_level']} by the aircraft count alone. "
             f"What moved it, in levels: {reasons}."
         )
-        yield Picture(f"Hardest: {row['sector']}, {row['minute']:%d %b %H:%M} UTC", caption, png)
+        yield Picture(f"Hardest: {row['sector']}, {row['minute']:%Y-%m-%d %H:%M} UTC", caption, png)

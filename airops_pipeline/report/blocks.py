@@ -27,7 +27,8 @@ class Listing:
         return "wide" if sum(max(size, 8) for size in longest) > NARROW_CHARACTERS else ""
 
     def rows(self) -> list[list[str]]:
-        return [[_cell(value) for value in row] for row in self.frame.head(self.most_rows).rows()]
+        columns = (_cells(column) for column in self.frame.head(self.most_rows))
+        return [list(row) for row in zip(*columns, strict=True)]
 
     def numeric(self) -> list[bool]:
         return [kind.is_numeric() for kind in self.frame.dtypes]
@@ -69,14 +70,20 @@ class Section:
     blocks: Sequence[Block]
 
 
-def _cell(value: object) -> str:
+def _cells(column: pl.Series) -> list[str]:
+    """A column of small numbers gets a second decimal."""
+    decimals = 2 if column.dtype.is_float() and (column.abs() < 1).all() else 1
+    return [_cell(value, decimals) for value in column]
+
+
+def _cell(value: object, decimals: int) -> str:
     match value:
         case None:
             return ""
         case bool():
             return "yes" if value else "no"
         case float():
-            return f"{value:,.2f}" if abs(value) < 1 else f"{value:,.1f}"
+            return f"{value:,.{decimals}f}"
         case int():
             return f"{value:,}"
         case datetime():

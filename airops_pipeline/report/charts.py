@@ -78,7 +78,7 @@ def lines(axes: Axes, rows: pl.DataFrame, x: str, y: str, by: str) -> None:
     if rows.schema[x].is_temporal():
         time_axis(axes, rows[x])
     if (rows[y] >= 0).all():
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     legend(axes)
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.dates import date2num
 
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.inventory import Stock
@@ -19,11 +20,24 @@ MOST_CHARTS = 6
 
 
 def data_section(home: Home, stocks: Sequence[Stock]) -> Section:
-    lead = "; ".join(map(str, stocks)) + "." if stocks else "The inbox has brought no rows yet."
-    return Section("Data", lead[0].upper() + lead[1:], list(_blocks(Warehouse(home), stocks)))
+    kept, rejected = sum(stock.kept for stock in stocks), sum(stock.rejected for stock in stocks)
+    lead = f"{kept:,} rows were kept, and {rejected:,} rejected."
+    return Section("Data", lead, list(_blocks(Warehouse(home), stocks)))
 
 
 def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
+    rows = [
+        (
+            s.name,
+            s.kept,
+            s.rejected,
+            min(s.rows_by_day, default=None),
+            max(s.rows_by_day, default=None),
+        )
+        for s in stocks
+    ]
+    headings = ["Data", "Kept", "Rejected", "First day", "Last day"]
+    yield Listing("What came in", "Days are UTC.", pl.DataFrame(rows, headings, orient="row"))
     for stock in [stock for stock in stocks if len(stock.rows_by_day) > 1][:MOST_CHARTS]:
         title = f"{stock.name[0].upper()}{stock.name[1:]}, by day"
         yield Chart(title, "Rows kept.", partial(_draw_days, stock))
@@ -66,8 +80,11 @@ def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
 
 
 def _draw_days(stock: Stock, axes: Axes) -> None:
-    days = pl.Series(list(stock.rows_by_day))
-    axes.bar(days.to_numpy(), list(stock.rows_by_day.values()), width=0.85)
+    days = pl.date_range(min(stock.rows_by_day), max(stock.rows_by_day), eager=True)
+    middles = date2num(days.to_numpy())
+    rows = [stock.rows_by_day.get(day, 0) for day in days]
+    axes.stairs(rows, [*(middles - 0.5), middles[-1] + 0.5], fill=True)
+    axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel="Day (UTC)", ylabel="Rows")
     time_axis(axes, days)
     axes.grid(False, axis="x")

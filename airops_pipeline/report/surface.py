@@ -77,7 +77,7 @@ def _additional_time(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
     valid = flights["valid"].sum() / flights.height
     caption = (
         f"Mean taxi time beyond EUROCONTROL's reference time. {valid:.0%} of flights have a valid "
-        "reference of their own stand and runway; the rest use a coarser group's."
+        "reference of their own stand and runway; any others use a coarser group's."
     )
     yield Chart("Additional taxi time over the day", caption, draw)
     for place in ("stand", "runway"):
@@ -89,7 +89,7 @@ def _additional_time(flights: pl.DataFrame, zone: str) -> Iterator[Block]:
             .sort("Additional time (min)", place.title(), descending=True)
         )
         if not ranked.is_empty():
-            caption = f"By mean additional taxi time, among those with {FEWEST_FLIGHTS} flights."
+            caption = f"By mean additional taxi time, of those with {FEWEST_FLIGHTS}+ flights."
             yield Listing(f"The worst {place}s", caption, ranked, most_rows=8)
 
 

@@ -17,7 +17,8 @@ from airops_pipeline.warehouse.tables import taxi as tables
 
 METHODS = {"Model": "predicted_s", "HA": "ha_s", "RF": "rf_s", "Airport": "estimated_s"}
 BASELINES = (
-    "HA is the historical average, RF a random forest, GBRT boosted trees and DNN a plain network."
+    "HA is the historical average, RF a random forest, GBRT boosted trees and DNN a plain network; "
+    "network is our model without its boosting."
 )
 ERROR = "Mean absolute error (s)"
 HELD = "Flights within their range (%)"
@@ -31,9 +32,9 @@ def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
     if not errors.keys() >= {"model", "HA"}:
         return "No taxi-time model has been tested yet."
     return (
-        f"On the {scores['flights'][0]:,} newest flights, held out of the last training, its "
-        f"challenger missed by {errors['model']:.0f} s on average, and the historical average by "
-        f"{errors['HA']:.0f} s."
+        f"The last model to be trained was tested on {scores['flights'][0]:,} later flights, and "
+        f"missed their taxi times by {errors['model']:.0f} s on average. The historical average "
+        f"missed by {errors['HA']:.0f} s."
     )
 
 
@@ -42,7 +43,7 @@ def training_charts(warehouse: Warehouse, airport: str) -> Iterator[Chart]:
     scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all").sort("mae_s")
     if flights.height < FEWEST_FLIGHTS:
         return
-    caption = "The last training's challenger on its held-out flights, at their actual starts."
+    caption = "The last model on its test flights, each predicted at its start."
     yield Chart("Predicted against actual", caption, partial(_draw_density, flights))
     errors = dict(scores.select("method", "mae_s").rows())
     draw = partial(bars, values=errors, label=ERROR, marked=["model"])
@@ -60,7 +61,7 @@ def taxi_blocks(home: Home, airport: str) -> Iterator[Block]:
         yield from _breakdown(recent, zone, "The champion, on the newest days that it served.")
         yield from _nights(served)
     elif held_out.height >= FEWEST_FLIGHTS:
-        yield from _breakdown(held_out, zone, "The last challenger, on its held-out flights.")
+        yield from _breakdown(held_out, zone, "The last model, on its test flights.")
 
 
 def _scored(flights: pl.DataFrame) -> pl.DataFrame:
@@ -85,7 +86,7 @@ def _breakdown(flights: pl.DataFrame, zone: str, whose: str) -> Iterator[Block]:
         lines(axes, hourly, HOUR, ERROR, by="variable")
         hours_of_day(axes)
 
-    yield Chart("Error by hour", whose, draw)
+    yield Chart("Error by hour", f"{whose} HA is the historical average.", draw)
     figures = {"Flights": pl.len(), **errors, "In range (%)": pl.mean("held")}
     parts = [
         rows.group_by(Direction="direction", Runway="runway").agg(**figures)
@@ -106,7 +107,7 @@ def _nights(flights: pl.DataFrame) -> Iterator[Chart]:
     def draw_coverage(axes: Axes) -> None:
         lines(axes, daily, DAY, HELD, by="direction")
         axes.axhline(80, color=GREY, linestyle="--", linewidth=1)
-        axes.set_ylim(0, 100)
+        axes.set_ylim(min(50, daily[HELD].to_numpy().min() - 5), 100)
 
     caption = "Each day is scored by the last champion whose data ended before it."
     draw_error = partial(lines, rows=daily, x=DAY, y=ERROR, by="direction")

@@ -20,7 +20,7 @@ def store(home, table, part, count=1, scope="ZBAA", **columns):
 def test_only_old_data_is_called_stale(make_home):
     home = make_home()
     store(home, "flights", date(2014, 2, 1))
-    assert findings(home) == ["ZBAA: The newest flights are of 2014-02-01."]
+    assert findings(home) == ["ZBAA: There are no flights after 2014-02-01."]
     store(home, "flights", TODAY - timedelta(1))
     assert findings(home) == []
 
