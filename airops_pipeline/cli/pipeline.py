@@ -1,6 +1,7 @@
 """Commands that make a home and bring it up to date."""
 
 import os
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,7 +33,8 @@ def init(home: HomeOption = None) -> None:
     else:
         new.settings_file.write_bytes(Path(__file__).with_name("airops.toml").read_bytes())
         out.print(f"Wrote {new.settings_file}.")
-    out.print(f"Put a flight log in {new.inbox / 'flights' / 'ICAO'}, then: airops run")
+    out.print(f"Put a flight log in {new.inbox / 'flights' / 'ICAO'}, under its airport's code.")
+    out.print(f"Next: {_command('run', new)}")
 
 
 def demo(home: HomeOption = None) -> None:
@@ -43,7 +45,7 @@ def demo(home: HomeOption = None) -> None:
     simulated = fill(home or DEMO_FOLDER)
     bring_up_to_date(simulated)
     show_status(simulated)
-    out.print(f"Next: airops up --home {os.path.relpath(simulated.root)}")
+    out.print(f"Next: {_command('up', simulated)}")
 
 
 def run(
@@ -72,14 +74,17 @@ def forget(
     out.print("A champion that learned from those rows still serves: see `airops rollback`.")
 
 
+def _command(name: str, home: "Home") -> str:
+    return shlex.join(["airops", name, "--home", os.path.relpath(home.root)])
+
+
 def bring_up_to_date(home: "Home", only: str | None = None) -> None:
     from airops_pipeline.monitoring.checks import findings
     from airops_pipeline.monitoring.inventory import inventory
     from airops_pipeline.orchestration import local
 
     result = local.run(home, only)
-    for stock in inventory(home):
-        out.print(str(stock))
+    out.print("\n".join(map(str, inventory(home))) or f"No rows yet. Put files in {home.inbox}.")
     for finding in findings(home):
         out.print(f"Note: {finding}", style="yellow")
     if result.failure:

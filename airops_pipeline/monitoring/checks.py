@@ -48,6 +48,17 @@ def _stale(table: Table, home: Home) -> list[str]:
     ]
 
 
+def _idle_tracks(home: Home) -> list[str]:
+    settings = home.settings
+    is_used = settings.airspace.sectors or any(own.layout for own in settings.airports.values())
+    if is_used or not Warehouse(home).digests(TRACKS):
+        return []
+    return [
+        "Nothing is made of the tracks. In airops.toml, name a sectors file under [airspace], or "
+        "a layout under an airport."
+    ]
+
+
 def _faulty_days(check: str, home: Home) -> list[str]:
     faults = Warehouse(home).read(DAY_FAULTS, where=pl.col("check") == check)
     lines = []
@@ -142,6 +153,7 @@ def _coverage(home: Home) -> list[str]:
 CHECKS = (
     Check("fresh", FLIGHTS, "The newest flights are recent.", partial(_stale, FLIGHTS)),
     Check("fresh", TRACKS, "The newest tracks are recent.", partial(_stale, TRACKS)),
+    Check("in_use", TRACKS, "Sectors or a layout make use of the tracks.", _idle_tracks),
     Check("rejected_share", REJECTED_ROWS, "No file lost many of its rows.", _leaky_files),
     Check(
         "rejected_share",

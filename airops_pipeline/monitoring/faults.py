@@ -121,7 +121,9 @@ def missing_hours(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
     return (
         every_hour.join(counted, on="hour", how="left")
         .with_columns(count.fill_null(0), day=hour.dt.date())
-        .filter(count.sum().over("day") > 0)  # a day with no file at all is a gap, not a fault
+        # A silence that holds a day with no flight at all is a gap between files, not a fault.
+        .with_columns(is_logged=count.sum().over("day") > 0, silence=(count > 0).cum_sum())
+        .filter((count > 0) | pl.col("is_logged").all().over("silence"))
         .with_columns(usual=count.median().over(hour.dt.convert_time_zone(zone).dt.hour()))
         .filter(count == 0, pl.col("usual") >= BUSY_HOUR_FLIGHTS)
         .group_by("day")

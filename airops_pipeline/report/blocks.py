@@ -83,7 +83,7 @@ def _cell(value: object, decimals: int) -> str:
         case bool():
             return "yes" if value else "no"
         case float():
-            return f"{value:,.{decimals}f}"
+            return f"{value:z,.{decimals}f}"
         case int():
             return f"{value:,}"
         case datetime():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
@@ -100,7 +101,8 @@ def time_axis(axes: Axes, moments: pl.Series) -> None:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     if moments.dtype == pl.Date:
         days = date2num(moments.to_numpy())
-        axes.set_xlim(days.min() - 1.5, days.max() + 1.5)
+        margin = max(1.5, np.ptp(days) / 50)
+        axes.set_xlim(days.min() - margin, days.max() + margin)
 
 
 def short(name: str) -> str:

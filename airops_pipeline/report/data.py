@@ -11,7 +11,7 @@ from matplotlib.dates import date2num
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.inventory import Stock
 from airops_pipeline.report.blocks import Block, Listing, Section
-from airops_pipeline.report.charts import Chart, time_axis
+from airops_pipeline.report.charts import COLOURS, Chart, time_axis
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
@@ -83,7 +83,7 @@ def _draw_days(stock: Stock, axes: Axes) -> None:
     days = pl.date_range(min(stock.rows_by_day), max(stock.rows_by_day), eager=True)
     middles = date2num(days.to_numpy())
     rows = [stock.rows_by_day.get(day, 0) for day in days]
-    axes.stairs(rows, [*(middles - 0.5), middles[-1] + 0.5], fill=True)
+    axes.stairs(rows, [*(middles - 0.5), middles[-1] + 0.5], fill=True, ec=COLOURS[0], lw=0.8)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel="Day (UTC)", ylabel="Rows")
     time_axis(axes, days)

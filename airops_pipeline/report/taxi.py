@@ -24,13 +24,14 @@ ERROR = "Mean absolute error (s)"
 HELD = "Flights within their range (%)"
 DAY = "Day (UTC)"
 SERVED_DAYS = 14
+FEWEST_IN_HOUR = 5  # or one flight at night would draw the highest peak
 
 
 def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
     scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all")
     errors = dict(scores.select("method", "mae_s").rows())
-    if not errors.keys() >= {"model", "HA"}:
-        return "No taxi-time model has been tested yet."
+    if not errors.keys() >= {"model", "HA"} or scores["flights"][0] < FEWEST_FLIGHTS:
+        return f"No taxi-time model has been tested yet on {FEWEST_FLIGHTS} flights or more."
     return (
         f"The last model to be trained was tested on {scores['flights'][0]:,} later flights, and "
         f"missed their taxi times by {errors['model']:.0f} s on average. The historical average "
@@ -80,7 +81,9 @@ def _breakdown(flights: pl.DataFrame, zone: str, whose: str) -> Iterator[Block]:
         if column in flights and flights[column].count()
     }
     hour = (pl.col("start_time").dt.convert_time_zone(zone).dt.hour() + 0.5).alias(HOUR)
-    hourly = flights.group_by(hour).agg(**errors).unpivot(index=HOUR, value_name=ERROR)
+    enough = pl.len() >= min(FEWEST_IN_HOUR, flights.height / 24)
+    shown = {name: pl.when(enough).then(error) for name, error in errors.items()}
+    hourly = flights.group_by(hour).agg(**shown).unpivot(index=HOUR, value_name=ERROR)
 
     def draw(axes: Axes) -> None:
         lines(axes, hourly, HOUR, ERROR, by="variable")

@@ -26,6 +26,15 @@ def test_only_old_data_is_called_stale(make_home):
 
 
 @pytest.mark.parametrize(
+    ("settings", "count"),
+    [("", 1), ("[airspace]\nsectors = 'a.json'", 0), ("[airports.LFPO]\nlayout = 'a.json'", 0)],
+)
+def test_tracks_that_nothing_reads_are_pointed_out(make_home, settings, count):
+    store(home := make_home(settings), "tracks", TODAY, scope=ALL)
+    assert [line[:29] for line in findings(home)] == ["Nothing is made of the tracks"] * count
+
+
+@pytest.mark.parametrize(
     ("error", "held", "expected"),
     [
         (110, 80, []),

@@ -5,6 +5,7 @@ import pytest
 
 from airops_pipeline.demo import airport
 from airops_pipeline.monitoring import faults
+from airops_pipeline.warehouse.recipe import midnight
 
 DAYS = [date(2026, 1, 5) + timedelta(n) for n in range(8)]
 TAXI, DAY = pl.col("taxi_s"), pl.col("start_time").dt.date()
@@ -80,3 +81,9 @@ def test_only_busy_hours_can_be_missing(flights):
     hole = (DAYS[4] == DAY) & pl.col("start_time").dt.hour().is_in([2, 9, 10])
     found = faults.missing_hours(flights.filter(~hole, DAYS[6] != DAY), "UTC")
     assert found.rows() == [(DAYS[4], "no flight in 2 usually busy hour(s), from 09:00 UTC")]
+
+
+def test_the_hours_beside_a_gap_between_files_are_not_missing(flights):
+    start = pl.col("start_time")
+    gap = start.is_between(*(midnight(day) + timedelta(hours=12) for day in (DAYS[3], DAYS[5])))
+    assert faults.missing_hours(flights.filter(~gap), "UTC").is_empty()
