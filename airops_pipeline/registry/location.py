@@ -1,11 +1,12 @@
 """Where a home's runs and models are kept."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from airops_pipeline.errors import redacted
+from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry.records import BUSY_TIMEOUT_S
@@ -34,7 +35,14 @@ def artifact_root(home: Home) -> str:
 
 
 def tracking_uri(home: Home) -> str:
-    return server(home) or f"sqlite:///{store_file(home).as_posix()}"
+    if address := server(home):
+        return address
+    # MLflow reads the address as a plain path, and SQLAlchemy as a URL: no spelling suits both.
+    if odd := re.search(r"\?|%[0-9A-Fa-f]{2}", path := store_file(home).as_posix()):
+        raise AirOpsError(
+            f"MLflow cannot keep models in {home.root}. Take {odd[0]} out of that path."
+        )
+    return f"sqlite:///{path}"
 
 
 def model_prefix(home: Home) -> str:

@@ -78,6 +78,7 @@ class Registered:
 
     def load(self, version: Version) -> Any:
         """The model itself, read by today's code from the version's files."""
+        self._check_ours(version)
         if version.source.startswith("file:"):
             return self.kind.load(Path(url2pathname(urlsplit(version.source).path), STATE_PATH))
         with tempfile.TemporaryDirectory() as folder:
@@ -86,9 +87,17 @@ class Registered:
             return self.kind.load(Path(path))
 
     def serving(self, version: Version) -> Serving[Any]:
+        self._check_ours(version)
         learned_until = datetime.fromisoformat(version.tags[LEARNED_UNTIL])
         load = cache(partial(self.load, version))
         return Serving(version.number, version.run_id, learned_until, load)
+
+    def _check_ours(self, version: Version) -> None:
+        if LEARNED_UNTIL not in version.tags:
+            raise AirOpsError(
+                f"Version {version.number} of {self.name} was not trained by AirOps, and cannot "
+                "serve here. Choose another with `airops promote`."
+            )
 
     def predecessors(self) -> list[Version]:
         """The earlier champions that a rollback can return to, the latest last."""
@@ -96,7 +105,8 @@ class Registered:
         earlier = (
             version
             for version in self.versions()
-            if version.tags.keys() & {SUCCEEDED_AT, ROLLED_BACK_AT} == {SUCCEEDED_AT}
+            if version.tags.keys() >= {SUCCEEDED_AT, LEARNED_UNTIL}
+            and ROLLED_BACK_AT not in version.tags
             and version.number != champion
         )
         return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT])
@@ -126,6 +136,7 @@ class Registered:
         if version is None:
             known = ", ".join(str(v.number) for v in self.versions()) or "none"
             raise AirOpsError(f"{self.name} has no version {number}. Its versions: {known}.")
+        self._check_ours(version)
         previous = self.aliased().get(CHAMPION)
         if previous == number:
             return

@@ -22,6 +22,7 @@ MOST_CHARTS = 6
 def data_section(home: Home, stocks: Sequence[Stock]) -> Section:
     kept, rejected = sum(stock.kept for stock in stocks), sum(stock.rejected for stock in stocks)
     lead = f"{kept:,} rows were kept, and {rejected:,} rejected."
+    lead = lead if stocks else "The inbox has brought no rows yet."
     return Section("Data", lead, list(_blocks(Warehouse(home), stocks)))
 
 

@@ -83,11 +83,12 @@ def _models(home: Home) -> list[ModelStatus]:
     for model in models_of(home):
         if champion := model.champion():
             newest = model.versions()[-1]
-            fate = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.tags[REASON]
+            fate = newest.tags.get(REASON, "It was registered by hand.")
+            fate = "It was rolled back." if ROLLED_BACK_AT in newest.tags else fate
             latest = (
                 None if newest == champion else f"Version {newest.number} does not serve. {fate}"
             )
             serving = model.serving(champion)
-            about = champion.description, serving.learned_until, champion.tags[REASON]
+            about = champion.description, serving.learned_until, champion.tags.get(REASON, "")
             statuses.append(ModelStatus(model.name, model.scope, serving.version, *about, latest))
     return statuses

@@ -25,9 +25,12 @@ log = logging.getLogger(__name__)
 NETWORK_WEIGHTS = 1.0, 0.75, 0.5  # that validation chooses from
 WORTHWHILE = 0.002  # the share of the error that a blend must save, to be worth its time
 FORECAST_STEPS, FLIGHTS_A_STEP = 500, 30  # the forecaster's warm-up: at most, and for a small log
-CATCH_UP_STEPS = 150  # with newer days, the head goes on for whole epochs of at least so many
-# After the warm-up the whole network learns for so many steps, and then for fewer with more days.
-JOINT_STEPS, REJOINED_STEPS = 100, 25
+JOINT_STEPS = 100  # of the whole network, after the warm-up
+# From so many flights, an epoch or two more did as well on validation days as starting afresh, at
+# a third of the cost. On a few days' flights it did up to 5% worse.
+FEWEST_TO_GO_ON = 15_000
+CATCH_UP_STEPS = 150  # the head then goes on for whole epochs of at least so many steps,
+REJOINED_STEPS = 25  # and flow modules that have learnt before, for so many
 
 
 @dataclass(frozen=True)
@@ -95,36 +98,35 @@ def learn(
 ) -> Blend:
     """Follow a plan on more days. Habits and boosting are fitted anew.
 
-    A design that warms up goes on from the tuned network, or from one that `learn` gave before:
-    on validation days, a pass or two more did as well as all epochs from the start.
+    On a large log the network goes on from the tuned one, or from one that `learn` gave before.
     """
     log.info("Learning from %d flights", len(rows))
     mix, seed, earlier = plan.tuned.mix, settings.seed, learnt or plan.tuned
-    if mix.design.warm_up:
-        lessons = lessons_of(study, rows, rows[:0], settings, earlier.encoder)
+    goes_on = mix.design.warm_up and len(rows) >= FEWEST_TO_GO_ON
+    lessons = lessons_of(study, rows, rows[:0], settings, earlier.encoder if goes_on else None)
+    (network, feed), examples = _start(lessons, mix.design, seed), lessons.training
+    epochs = plan.epochs
+    if goes_on:
         network = earlier.network.widened(lessons.schema)
-        _catch_up(network, lessons, plan.epochs, seed, has_joined=learnt is not None)
-    else:
-        lessons = lessons_of(study, rows, rows[:0], settings)
-        network, feed = _start(lessons, mix.design, seed)
-        loop.fit(loop.Trainer(network, feed, flows=True, seed=seed), lessons.training, plan.epochs)
-    in_view = _in_full_view(lessons, lessons.training)
+        epochs = min(math.ceil(CATCH_UP_STEPS * mix.design.batch_flights / len(examples)), epochs)
+    loop.fit(loop.Trainer(network, feed, flows=not mix.design.warm_up, seed=seed), examples, epochs)
+    if goes_on and learnt:
+        loop.Trainer(network, feed, flows=True, seed=seed).epoch(examples, REJOINED_STEPS)
+    elif mix.design.warm_up:
+        _join_flow_modules(network, feed, examples, plan.epochs, seed)
+    in_view = _in_full_view(lessons, examples)
     boosting = Boosting.fit(lessons.examples, in_view, plan.rounds, seed) if plan.rounds else None
     return Blend(lessons.encoder, network, boosting, mix)
 
 
-def _catch_up(
-    network: Network, lessons: Lessons, most_epochs: int, seed: int, *, has_joined: bool
-) -> None:
-    """The head alone, then the forecaster alone unless it has learnt before, then all together."""
-    feed, rows = Feed(lessons.examples, lessons.schema, loop.best_device()), lessons.training
-    epochs = min(math.ceil(CATCH_UP_STEPS * network.design.batch_flights / len(rows)), most_epochs)
-    loop.fit(loop.Trainer(network, feed, flows=False, seed=seed), rows, epochs)
-    if not has_joined:
-        steps = min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1)
-        loop.warm_up_forecaster(network, feed, steps, seed)
+def _join_flow_modules(network: Network, feed: Feed, rows: Array, epochs: int, seed: int) -> None:
+    """The forecaster alone, then all together, for no more epochs than the head had."""
+    steps = min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1)
+    loop.warm_up_forecaster(network, feed, steps, seed)
     whole = loop.Trainer(network, feed, flows=True, seed=seed)
-    whole.take(REJOINED_STEPS if has_joined else JOINT_STEPS, rows, most_epochs)
+    for _ in range(epochs):
+        if whole.steps < JOINT_STEPS:
+            whole.epoch(rows, JOINT_STEPS - whole.steps)
 
 
 def _tune_blend(

@@ -142,6 +142,29 @@ def test_the_stores_file_says_what_mlflow_says(new_model):
     assert model.record() == record_on_server(model.store.client, model.name)
 
 
+def test_a_version_that_was_registered_by_hand_never_serves(new_model):
+    model = new_model()
+    contest(model, entry(1, 50.0), {})
+    client = model.store.client
+    client.create_model_version(model.name, model.store.home.root.as_uri())
+    with pytest.raises(AirOpsError, match="not trained by AirOps"):
+        model.promote(2, by_hand=True)
+    client.set_registered_model_alias(model.name, "champion", "2")
+    with pytest.raises(AirOpsError, match="not trained by AirOps"):
+        serving(model)
+    model.promote(1, by_hand=True)
+    assert [version.number for version in model.reigns()] == [1]
+
+
+def test_a_homes_path_may_hold_all_but_what_a_url_would_decode(new_model):
+    model = new_model(name="my 100% café #1")
+    contest(model, entry(1, 50.0), {})
+    assert serving(model).error == 50
+    for name in ("my%20home", "which?"):
+        with pytest.raises(AirOpsError, match="out of that path"):
+            new_model(name=name)
+
+
 def test_a_copied_home_uses_its_own_artifacts(new_model, tmp_path):
     original = new_model()
     contest(original, entry(1, 50.0), {})

@@ -36,9 +36,9 @@ def overpass(inline):
     return json.dumps({"elements": elements})
 
 
-def geojson():
+def geojson(ways=WAYS):
     features = []
-    for tags, points in WAYS:
+    for tags, points in ways:
         places = PLANE.unproject(points).tolist()
         kind, coordinates = ("LineString", places) if len(places) > 1 else ("Point", places[0])
         features.append(
@@ -55,6 +55,17 @@ def read(tmp_path):
         return read_layout(path, airport)
 
     return read
+
+
+def test_two_runways_on_one_line_stay_two(read):
+    ways = [
+        ({"aeroway": "runway", "ref": "09L/27R"}, [(0, 0), (2000, 0)]),
+        ({"aeroway": "taxiway"}, [(2000, 0), (3000, 0)]),
+        ({"aeroway": "runway", "ref": "09R/27L"}, [(3000, 0), (4000, 0)]),
+        ({"aeroway": "runway"}, [(4100, 0), (4500, 0)]),
+    ]
+    lengths = {strip.name: round(strip.length_m) for strip in Network(read(geojson(ways))).strips}
+    assert lengths == pytest.approx({"09L": 2000, "27R": 2000, "09R": 1500, "27L": 1500}, abs=2)
 
 
 def test_the_plane_has_the_true_lengths_of_a_degree():

@@ -22,4 +22,4 @@ def test_a_wheel_holds_all_that_a_run_needs(tmp_path):
     subprocess.run([*install, "--target", target, ROOT], check=True)
     environment = os.environ | {"PYTHONPATH": str(target)}
     subprocess.run([sys.executable, "-c", RUN, target], check=True, cwd=tmp_path, env=environment)
-    assert "440 kept" in (tmp_path / "home/report.html").read_text()
+    assert "46,349 rows were kept" in (tmp_path / "home/report.html").read_text()

@@ -11,7 +11,7 @@ from airops_pipeline.demo.layout import CODE
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Serving
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import recipes, training
+from airops_pipeline.taxi import fitting, recipes, training
 from airops_pipeline.taxi.findings import predicted
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.traffic import around
@@ -68,7 +68,15 @@ def test_a_refitted_model_has_seen_the_held_out_day(challenge):
         assert challenge.errors(refitted)["error"].count() == 0
 
 
-def test_snow_that_first_falls_on_the_newest_day_is_learnt(challenge, week):
+@pytest.fixture(params=["afresh", "going on"])
+def either_way(request, monkeypatch):
+    """Only a large log's network goes on from the one before."""
+    if request.param == "going on":
+        monkeypatch.setattr(fitting, "FEWEST_TO_GO_ON", 0)
+
+
+def test_snow_that_first_falls_on_the_newest_day_is_learnt(week, either_way):
+    challenge = training.challenge(replace(week, days=LEARNT_DAYS), TaxiSettings(max_epochs=12))
     assert [airport.snows(day) for day in LEARNT_DAYS] == [False] * 4 + [True]
     flights = week.frame.filter(DAYS[6] == DAY_OF_START, direction="departure")
 
@@ -79,12 +87,12 @@ def test_snow_that_first_falls_on_the_newest_day_is_learnt(challenge, week):
         )
         return (snowy["predicted_s"] - dry["predicted_s"]).mean()
 
-    assert added_by_snow(challenge.challenger) == 0
     # The cold and the queues of that day take the rest of the blame for its de-icing.
     assert 10 < added_by_snow(challenge.refit(challenge.challenger)) < airport.DEICING_S
+    assert added_by_snow(challenge.challenger) == 0
 
 
-def test_held_out_times_reach_neither_learning_nor_tuning(week):
+def test_held_out_times_reach_neither_learning_nor_tuning(week, either_way):
     study = replace(week, days=DAYS[:4])
     slower = pl.when(DAYS[3] <= DAY_OF_START).then(300).otherwise(0)
     frame = week.frame.with_columns(

@@ -35,6 +35,7 @@ KINDS: dict[str, Kind] = {
 }
 OVERRUNS = ("stopway", "blast_pad")  # paved like a runway, but beyond its end
 SHORTEST_RUNWAY_M = 200.0  # a shorter line is a helicopter's strip or a stray piece
+LONGEST_BREAK_M = 500.0  # between pieces of one runway; further apart they are two runways
 AIRFIELDS_APART_M = 2000.0  # further than an airport's own parallel runways are from each other
 METRES_PER_FOOT = 0.3048
 
@@ -160,7 +161,7 @@ def _width_m(way: _Feature) -> float | None:
 
 
 def _runways(ways: Sequence[_Feature], plane: Plane) -> Iterator[Runway]:
-    """A strip is often drawn in pieces: those in line with the longest one left belong to it."""
+    """A strip is often drawn in pieces: those that continue the longest one belong to it."""
     pieces = [
         (way, plane.project([way.points[0], way.points[-1]]))
         for way in ways
@@ -173,9 +174,13 @@ def _runways(ways: Sequence[_Feature], plane: Plane) -> Iterator[Runway]:
         longest, (origin, far) = pieces[0]
         axis = (far - origin) / norm(far - origin)
         across = np.array([axis[1], -axis[0]])
-        in_line = [np.abs((ends - origin) @ across).max() < RUNWAY_WIDTH_M for _, ends in pieces]
-        strip = [piece for piece, belongs in zip(pieces, in_line, strict=True) if belongs]
-        pieces = [piece for piece, belongs in zip(pieces, in_line, strict=True) if not belongs]
+        ends = np.array([own for _, own in pieces]) - origin  # (piece, end, 2)
+        in_line = np.abs(ends @ across).max(axis=1) < RUNWAY_WIDTH_M
+        paved = shapely.buffer(shapely.linestrings(ends), LONGEST_BREAK_M / 2)
+        runs = shapely.get_parts(shapely.union_all(paved[in_line]))
+        run = next(run for run in runs if run.intersects(paved[0]))
+        belongs = in_line & shapely.intersects(run, paved)
+        strip, pieces = list(compress(pieces, belongs)), list(compress(pieces, ~belongs))
         points = [point for way, _ in strip for point in way.points]
         along = plane.project(points) @ axis
         if np.ptp(along) < SHORTEST_RUNWAY_M:

@@ -29,7 +29,7 @@ SCALE_SAMPLE = 20_000  # flights that centres and spreads are taken from
 
 @dataclass(frozen=True)
 class Codebook:
-    """What was fitted to the training flights, beside habits and rhythm."""
+    """Which names and links have a place in the network, and the scale of its numbers."""
 
     embedded: Array  # ascending codes of the names that have embeddings; 0 is for all others
     flagged: Array  # likewise, of those that have columns

@@ -80,13 +80,6 @@ class Trainer:
             raise FloatingPointError(f"After {self.steps} steps the loss is not a number.")
         return loss
 
-    def take(self, steps: int, rows: Array, most_epochs: int) -> None:
-        """So many steps, however many flights there are."""
-        until = self.steps + steps
-        for _ in range(most_epochs):
-            if self.steps < until:
-                self.epoch(rows, until - self.steps)
-
     def mae_s(self, rows: Array) -> float:
         estimate = middle(predict(self.network, self.feed, rows, flows=self.flows))
         return float(np.abs(estimate - self.feed.examples.taxi_s[rows]).mean())
