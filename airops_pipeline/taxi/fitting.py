@@ -10,7 +10,6 @@ import torch
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.blend import Blend, Mix, width_class
 from airops_pipeline.taxi.boosting import MOST_ROUNDS, Boosting
-from airops_pipeline.taxi.inputs.encoder import Encoder
 from airops_pipeline.taxi.lessons import Lessons
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array
@@ -26,9 +25,9 @@ NETWORK_WEIGHTS = 1.0, 0.75, 0.5  # that validation chooses from
 WORTHWHILE = 0.002  # the share of the error that a blend must save, to be worth its time
 FORECAST_STEPS, FLIGHTS_A_STEP = 500, 30  # the forecaster's warm-up: at most, and for a small log
 JOINT_STEPS = 100  # of the whole network, after the warm-up
-# From so many flights, an epoch or two more did as well on validation days as starting afresh, at
-# a third of the cost. On a few days' flights it did up to 5% worse.
-FEWEST_TO_GO_ON = 15_000
+# From so many training flights, an epoch or two more did as well on validation days as starting
+# afresh. On a few days' flights it did up to 5% worse.
+FEWEST_TO_GO_ON = 12_000
 CATCH_UP_STEPS = 150  # the head then goes on for whole epochs of at least so many steps,
 REJOINED_STEPS = 25  # and flow modules that have learnt before, for so many
 
@@ -40,6 +39,7 @@ class Plan:
     tuned: Blend  # of the training days alone, with the chosen mix
     epochs: int
     rounds: int  # of boosting; 0 for none
+    goes_on: bool  # whether a network learns more days from where it is, or starts afresh
 
 
 def design_of(settings: TaxiSettings) -> Design:
@@ -56,18 +56,20 @@ def lessons_of(
     training: Array,
     validation: Array,
     settings: TaxiSettings,
-    earlier: Encoder | None = None,
+    *,
+    goes_on: bool = False,
+    earlier: Blend | None = None,
 ) -> Lessons:
     paper = settings.preset == "paper"
-    paper_inputs = paper or settings.inputs == "paper"
     return Lessons.of(
         study,
         training,
         validation,
         paper=paper,
-        paper_inputs=paper_inputs,
+        paper_inputs=paper or settings.inputs == "paper",
         seed=settings.seed,
-        earlier=earlier,
+        all_names=goes_on,
+        earlier=earlier.encoder if earlier and goes_on else None,
     )
 
 
@@ -80,7 +82,9 @@ def tune(
     much an epoch, and hardly change the error.
     """
     log.info("Tuning on %d flights, against %d later ones", len(training), len(validation))
-    design, lessons = design_of(settings), lessons_of(study, training, validation, settings)
+    design = design_of(settings)
+    goes_on = design.warm_up and len(training) >= FEWEST_TO_GO_ON
+    lessons = lessons_of(study, training, validation, settings, goes_on=goes_on)
     network, feed = _start(lessons, design, settings.seed)
     trainer = loop.Trainer(network, feed, flows=not design.warm_up, seed=settings.seed)
     progress = loop.fit(trainer, lessons.training, settings.max_epochs, lessons.validation)
@@ -90,7 +94,7 @@ def tune(
         weight, boosting = _tune_blend(lessons, trainer, settings.seed)
     blend = Blend(lessons.encoder, network, boosting, Mix(design, weight))
     tuned = replace(blend, mix=Mix(design, weight, _widths(blend, lessons)))
-    return Plan(tuned, progress.best_epoch, boosting.rounds if boosting else 0), progress
+    return Plan(tuned, progress.best_epoch, boosting.rounds if boosting else 0, goes_on), progress
 
 
 def learn(
@@ -102,15 +106,14 @@ def learn(
     """
     log.info("Learning from %d flights", len(rows))
     mix, seed, earlier = plan.tuned.mix, settings.seed, learnt or plan.tuned
-    goes_on = mix.design.warm_up and len(rows) >= FEWEST_TO_GO_ON
-    lessons = lessons_of(study, rows, rows[:0], settings, earlier.encoder if goes_on else None)
-    (network, feed), examples = _start(lessons, mix.design, seed), lessons.training
-    epochs = plan.epochs
-    if goes_on:
+    lessons = lessons_of(study, rows, rows[:0], settings, goes_on=plan.goes_on, earlier=earlier)
+    network, feed = _start(lessons, mix.design, seed)
+    examples, epochs = lessons.training, plan.epochs
+    if plan.goes_on:
         network = earlier.network.widened(lessons.schema)
         epochs = min(math.ceil(CATCH_UP_STEPS * mix.design.batch_flights / len(examples)), epochs)
     loop.fit(loop.Trainer(network, feed, flows=not mix.design.warm_up, seed=seed), examples, epochs)
-    if goes_on and learnt:
+    if plan.goes_on and learnt:
         loop.Trainer(network, feed, flows=True, seed=seed).epoch(examples, REJOINED_STEPS)
     elif mix.design.warm_up:
         _join_flow_modules(network, feed, examples, plan.epochs, seed)

@@ -52,14 +52,16 @@ class Lessons:
         paper: bool,
         paper_inputs: bool,
         seed: int,
+        all_names: bool = False,
         earlier: Encoder | None = None,
     ) -> Self:
         """`training` and `validation` are rows of the study.
 
-        A network that learnt from the `earlier` encoder of this study can go on with these.
+        With `all_names`, all the study's flights give their names and links a place. A network
+        that learnt from an `earlier` such encoder can then go on with these lessons.
         """
         flights, site, random = study.flights, study.site, np.random.default_rng(seed)
-        named = flights[training] if paper else flights
+        named = flights if all_names else flights[training]
         encoder = Encoder.fit(
             study.scene, training, named, all_links=paper, paper_only=paper_inputs
         )
