@@ -27,8 +27,10 @@ PEER_RATE = 5.0  # times the learning rate: the peers' layers are small, and far
 FLOW_RATE = 3.0  # likewise for the flow modules when they join a warmed-up committee,
 SETTLED_RATE = 0.15  # which by then has little left to learn
 FORECAST_WINDOWS, FORECAST_RATE = 32, 1e-2  # a step of the forecaster's own warm-up
-# Flights at a time in prediction. On a CPU, link states should stay in the cache.
-PREDICTED_AT_ONCE = {"cpu": 64, "cuda": 4096}
+# In prediction, flights at a time, times the hidden size. On a CPU their link states should stay
+# in the cache.
+PREDICTED_AT_ONCE = {"cpu": 2**12, "cuda": 2**18}
+FORECAST_AT_ONCE = 64  # windows
 
 
 def best_device() -> torch.device:
@@ -140,7 +142,7 @@ def predict(network: Network, feed: Feed, rows: Array, *, flows: bool = True) ->
     """Seconds as (flight, quantile), in the order of `rows`, which must ascend."""
     if network.training:
         network.eval()
-    size = PREDICTED_AT_ONCE[feed.device.type]
+    size = PREDICTED_AT_ONCE[feed.device.type] // network.design.hidden
     batches = feed.cut(rows, size if flows else max(size, 1024), None)
     outputs = (network(feed.batch(batch, flows=flows)) for batch in batches)
     seconds = [(output.seconds * output.shares).sum(0) for output in outputs]
@@ -160,7 +162,7 @@ def forecast(network: Network, windows: FlowWindows) -> Array:
     if forecaster is None:
         raise ValueError("This network forecasts no flows.")
     feed, count = WindowFeed(windows, network.device), len(windows.row)
-    batches = np.array_split(np.arange(count), math.ceil(count / PREDICTED_AT_ONCE["cpu"]))
+    batches = np.array_split(np.arange(count), math.ceil(count / FORECAST_AT_ONCE))
     return torch.cat([forecaster(feed.batch(some)) for some in batches]).clamp(min=0).cpu().numpy()
 
 

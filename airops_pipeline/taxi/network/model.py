@@ -143,7 +143,7 @@ class Committee(nn.Module):
 
     def forward(self, numbers: Tensor, peers: Tensor, context: Tensor | None) -> Tensor:
         # A sum and not a softmax: how many aircraft are in the way is the point.
-        around = (peers[:, None, :, 0] @ self.peer(peers))[:, 0] / 3
+        around = (peers[..., :1] * self.peer(peers)).sum(1) / 3
         hidden = self.first(torch.cat([numbers, around], 1))
         hidden = nn.functional.silu(hidden if context is None else hidden + context)
         hidden = torch.unflatten(hidden, 1, self.second.shape[:2]).transpose(0, 1)
