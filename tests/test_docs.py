@@ -36,9 +36,10 @@ def test_the_settings_are_valid(text):
     assert Settings.model_validate(tomllib.loads(text)).model_fields_set
 
 
-def test_every_table_is_listed():
-    listed = re.findall(r"^\| `(\w+)`", (ROOT / "docs/tables.md").read_text("utf-8"), re.MULTILINE)
-    assert sorted(listed) == sorted(TABLES)
+def test_every_table_is_listed_as_it_is_declared():
+    lines = (ROOT / "docs/tables.md").read_text("utf-8").splitlines()
+    declared = {f"| `{t.name}` | {t.description} | {', '.join(t.key)} |" for t in TABLES.values()}
+    assert {line for line in lines if line.startswith("| `")} == declared
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
