@@ -57,9 +57,9 @@ def airspace_section(home: Home) -> Section | None:
 def _days_to_show(warehouse: Warehouse) -> list[date]:
     """The newest days with traffic in the sectors, back to a long gap or to as many as fit."""
     sizes = warehouse.stamps(tables.SECTOR_OCCUPANCY)
-    days = list(
-        warehouse.digests(tables.SECTOR_VISITS) or warehouse.digests(tables.SECTOR_OCCUPANCY)
-    )
+    counted = [day for day, stamp in sizes.items() if stamp.rows]
+    visited = warehouse.digests(tables.SECTOR_VISITS)
+    days = [day for day in counted if day in visited] or counted
     resumed = max((b for a, b in pairwise(days) if b - a > LONGEST_GAP), default=date.min)
     largest = max((stamp.rows for stamp in sizes.values()), default=0)
     return [day for day in days if day >= resumed][-max(MOST_ROWS // (largest + 1), 1) :]

@@ -36,11 +36,10 @@ def surface_blocks(home: Home, airport: str) -> Iterator[Block]:
         warehouse.read(table, airport, days).with_columns(hour=slot_start.dt.hour())
         for table in (tables.AIRPORT_FLOW, tables.LINK_FLOW)
     )
-    if not link_flow.is_empty():
+    links = warehouse.read(tables.TAXI_LINKS, airport)
+    if links.height and link_flow.height:
         sources = warehouse.read(tables.FLIGHT_ROUTES, airport, days)["route_source"]
-        yield _flow_map(
-            warehouse.read(tables.TAXI_LINKS, airport), link_flow, airport_flow, sources
-        )
+        yield _flow_map(links, link_flow, airport_flow, sources)
 
     def draw_flow(axes: Axes) -> None:
         hour = slot_start.dt.hour() + slot_start.dt.minute() // 15 / 4

@@ -42,7 +42,7 @@ def accuracy_sentence(warehouse: Warehouse, airport: str) -> str:
 def training_charts(warehouse: Warehouse, airport: str) -> Iterator[Chart]:
     flights = _scored(warehouse.read(tables.TAXI_TEST_PREDICTIONS, airport))
     scores = warehouse.read(tables.TAXI_SCORES, airport).filter(direction="all").sort("mae_s")
-    if flights.height < FEWEST_FLIGHTS:
+    if flights.height < FEWEST_FLIGHTS or scores.is_empty():
         return
     caption = "The last model on its test flights, each predicted at its start."
     yield Chart("Predicted against actual", caption, partial(_draw_density, flights))
