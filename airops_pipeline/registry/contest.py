@@ -40,7 +40,6 @@ def contest(
     """
     home = model.store.home
     with home.lock(f"training-{model.name}"):
-        model.check_owner()
         if model.has_trained_on(entry.fingerprint) and not again:
             return Outcome("Nothing new to learn from.")
         log.info("Training %s", model.name)

@@ -48,28 +48,33 @@ class Registered:
         return self.store.record(self.name)
 
     def is_foreign(self) -> bool:
-        record = None if self.store.embedded else self.record()
-        return record is not None and record.tags.get(OWNER) != self.store.home_id
+        return self._is_foreign(self.record())
 
-    def check_owner(self) -> None:
-        """Refuse to change, or to take for ours, a model that another home registered."""
-        if self.is_foreign():
+    def _is_foreign(self, record: Record | None) -> bool:
+        if record is None or self.store.embedded:
+            return False
+        return record.tags.get(OWNER) != self.store.home_id
+
+    def own_record(self) -> Record:
+        """Empty before the first version. A model that another home registered is refused."""
+        record = self.record()
+        if self._is_foreign(record):
             raise AirOpsError(
                 f"The model {self.name} on this MLflow server belongs to another home. "
                 'Give this home names of its own: set prefix = "..." under [registry].'
             )
+        return record or Record({}, {}, [])
 
     def versions(self) -> list[Version]:
         """Every version, oldest first."""
-        self.check_owner()
-        return record.versions if (record := self.record()) else []
+        return self.own_record().versions
 
     def aliased(self) -> dict[str, int]:
         return record.aliases if (record := self.record()) else {}
 
     def champion(self) -> Version | None:
-        number = self.aliased().get(CHAMPION)
-        return next((v for v in self.versions() if v.number == number), None)
+        record = self.own_record()
+        return next((v for v in record.versions if v.number == record.aliases.get(CHAMPION)), None)
 
     def required_champion(self) -> Version:
         if champion := self.champion():
@@ -101,13 +106,13 @@ class Registered:
 
     def predecessors(self) -> list[Version]:
         """The earlier champions that a rollback can return to, the latest last."""
-        champion = self.aliased().get(CHAMPION)
+        record = self.own_record()
         earlier = (
             version
-            for version in self.versions()
+            for version in record.versions
             if version.tags.keys() >= {SUCCEEDED_AT, LEARNED_UNTIL}
             and ROLLED_BACK_AT not in version.tags
-            and version.number != champion
+            and version.number != record.aliases.get(CHAMPION)
         )
         return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT])
 
@@ -127,8 +132,8 @@ class Registered:
 
     def has_trained_on(self, fingerprint: str) -> bool:
         """Whether the last training that ran to its end was this one, and there is a champion."""
-        record = self.record()
-        return bool(record and self.champion() and record.tags.get(TRAINED_ON) == fingerprint)
+        record = self.own_record()
+        return CHAMPION in record.aliases and record.tags.get(TRAINED_ON) == fingerprint
 
     def promote(self, number: int, *, by_hand: bool = False) -> None:
         """Give a version the alias, and record whom it follows."""

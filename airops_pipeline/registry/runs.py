@@ -73,7 +73,7 @@ def register(model: Registered, run: str, trained: Model, tags: Mapping[str, str
         client.log_artifacts(run, str(package), ARTIFACT_PATH)
     if model.record() is None:
         client.create_registered_model(model.name, {OWNER: model.store.home_id})
-    model.check_owner()
+    model.own_record()  # another home may have taken the name meanwhile
     simulated = "SIMULATED DATA. " if model.store.home.settings.simulated else ""
     created = client.create_model_version(
         model.name,
