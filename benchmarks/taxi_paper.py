@@ -20,6 +20,7 @@ from airops_pipeline.taxi import fitting
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.baselines import baselines
 from airops_pipeline.taxi.findings import predicted
+from airops_pipeline.taxi.lessons import Lessons
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.model import Network
@@ -39,7 +40,7 @@ NETWORKS = {
 def paper_network(study, training, validation, test, settings):
     """The paper's task alone, with no flights asked about ahead of time. Seconds, and epochs."""
     judged = np.append(validation, test)
-    lessons = fitting.lessons_of(study, training, judged, settings)
+    lessons = Lessons.of(study, training, judged, settings)
     stopping, testing = np.split(lessons.validation, [len(validation)])
     torch.manual_seed(settings.seed)
     network = Network(fitting.design_of(settings), lessons.schema)

@@ -17,7 +17,8 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting, training
+from airops_pipeline.taxi import training
+from airops_pipeline.taxi.lessons import Lessons
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.network import arrays, loop
 from airops_pipeline.taxi.traffic import around
@@ -30,7 +31,7 @@ QUERIES = 60
 
 def paper_arrays(study):
     rows = rows_between(study, 0, FEBRUARY.test_from_s)
-    lessons = fitting.lessons_of(study, rows, rows[:0], TaxiSettings(preset="paper"))
+    lessons = Lessons.of(study, rows, rows[:0], TaxiSettings(preset="paper"))
     return lessons.examples.of(np.arange(len(rows))), lessons.schema
 
 

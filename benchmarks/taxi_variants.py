@@ -15,11 +15,10 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting
 from airops_pipeline.taxi.findings import predicted
 from airops_pipeline.taxi.forecasts import flow_scores
 from airops_pipeline.taxi.scores import score
-from airops_pipeline.taxi.training import model_of
+from airops_pipeline.taxi.training import challenge
 from benchmarks.common import print_table
 from benchmarks.taxi_beijing import PERIODS, figures, make_home, read_study, rows_between
 
@@ -30,11 +29,8 @@ START, END = pl.col("start_time"), pl.col("end_time")
 def trained(study, test_from_s, **changes):
     settings = TaxiSettings(**changes)
     past = replace(study, frame=study.frame.filter(END.dt.epoch("s") < test_from_s))
-    split = past.split()
-    plan, _ = fitting.tune(past, split.training, split.validation, settings)
-    challenger = fitting.learn(past, split.known, plan, settings)
-    refitted = fitting.learn(past, split.everything, plan, settings, challenger)
-    return model_of(past, split.everything, refitted)
+    night = challenge(past, settings)
+    return night.refit(night.challenger)
 
 
 def parts(study, test, model, test_from_s):

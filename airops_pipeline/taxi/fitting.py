@@ -51,28 +51,6 @@ def design_of(settings: TaxiSettings) -> Design:
     )
 
 
-def lessons_of(
-    study: Study,
-    training: Array,
-    validation: Array,
-    settings: TaxiSettings,
-    *,
-    goes_on: bool = False,
-    earlier: Blend | None = None,
-) -> Lessons:
-    paper = settings.preset == "paper"
-    return Lessons.of(
-        study,
-        training,
-        validation,
-        paper=paper,
-        paper_inputs=paper or settings.inputs == "paper",
-        seed=settings.seed,
-        all_names=goes_on,
-        earlier=earlier.encoder if earlier and goes_on else None,
-    )
-
-
 def tune(
     study: Study, training: Array, validation: Array, settings: TaxiSettings
 ) -> tuple[Plan, loop.Progress]:
@@ -84,8 +62,8 @@ def tune(
     log.info("Tuning on %d flights, against %d later ones", len(training), len(validation))
     design = design_of(settings)
     goes_on = design.warm_up and len(training) >= FEWEST_TO_GO_ON
-    lessons = lessons_of(study, training, validation, settings, goes_on=goes_on)
-    network, feed = _start(lessons, design, settings.seed)
+    lessons = Lessons.of(study, training, validation, settings, all_names=goes_on)
+    network, feed = _new_network(lessons, design, settings.seed), _feed(lessons)
     trainer = loop.Trainer(network, feed, flows=not design.warm_up, seed=settings.seed)
     progress = loop.fit(trainer, lessons.training, settings.max_epochs, lessons.validation)
 
@@ -105,13 +83,19 @@ def learn(
     On a large log the network goes on from the tuned one, or from one that `learn` gave before.
     """
     log.info("Learning from %d flights", len(rows))
-    mix, seed, earlier = plan.tuned.mix, settings.seed, learnt or plan.tuned
-    lessons = lessons_of(study, rows, rows[:0], settings, goes_on=plan.goes_on, earlier=earlier)
-    network, feed = _start(lessons, mix.design, seed)
-    examples, epochs = lessons.training, plan.epochs
+    mix, seed, epochs = plan.tuned.mix, settings.seed, plan.epochs
     if plan.goes_on:
+        earlier = learnt or plan.tuned
+        lessons = Lessons.of(
+            study, rows, rows[:0], settings, all_names=True, earlier=earlier.encoder
+        )
         network = earlier.network.widened(lessons.schema)
-        epochs = min(math.ceil(CATCH_UP_STEPS * mix.design.batch_flights / len(examples)), epochs)
+        steps_an_epoch = len(lessons.training) / mix.design.batch_flights
+        epochs = min(math.ceil(CATCH_UP_STEPS / steps_an_epoch), epochs)
+    else:
+        lessons = Lessons.of(study, rows, rows[:0], settings)
+        network = _new_network(lessons, mix.design, seed)
+    feed, examples = _feed(lessons), lessons.training
     loop.fit(loop.Trainer(network, feed, flows=not mix.design.warm_up, seed=seed), examples, epochs)
     if plan.goes_on and learnt:
         loop.Trainer(network, feed, flows=True, seed=seed).epoch(examples, REJOINED_STEPS)
@@ -153,10 +137,13 @@ def _in_full_view(lessons: Lessons, rows: Array) -> Array:
     return rows[lessons.examples.full_view[rows]]
 
 
-def _start(lessons: Lessons, design: Design, seed: int) -> tuple[Network, Feed]:
+def _new_network(lessons: Lessons, design: Design, seed: int) -> Network:
     torch.manual_seed(seed)
-    feed = Feed(lessons.examples, lessons.schema, loop.best_device())
-    return Network(design, lessons.schema), feed
+    return Network(design, lessons.schema)
+
+
+def _feed(lessons: Lessons) -> Feed:
+    return Feed(lessons.examples, lessons.schema, loop.best_device())
 
 
 def _widths(blend: Blend, lessons: Lessons) -> tuple[float, ...]:

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.inputs.encoder import Encoder, Question
 from airops_pipeline.taxi.inputs.flights import Flights
 from airops_pipeline.taxi.inputs.flows import SLOT_S, is_recorded
@@ -48,10 +49,8 @@ class Lessons:
         study: Study,
         training: Array,
         validation: Array,
+        settings: TaxiSettings,
         *,
-        paper: bool,
-        paper_inputs: bool,
-        seed: int,
         all_names: bool = False,
         earlier: Encoder | None = None,
     ) -> Self:
@@ -60,7 +59,9 @@ class Lessons:
         With `all_names`, all the study's flights give their names and links a place. A network
         that learnt from an `earlier` such encoder can then go on with these lessons.
         """
-        flights, site, random = study.flights, study.site, np.random.default_rng(seed)
+        flights, site, random = study.flights, study.site, np.random.default_rng(settings.seed)
+        paper = settings.preset == "paper"
+        paper_inputs = paper or settings.inputs == "paper"
         named = flights if all_names else flights[training]
         encoder = Encoder.fit(
             study.scene, training, named, all_links=paper, paper_only=paper_inputs
