@@ -177,5 +177,5 @@ class LinkEncoder(nn.Module):
     def _equation_2(self, links: Tensor) -> tuple[Tensor, Tensor]:
         own = self.identity(links) + self.describe(self.traits[links])
         static = torch.cat([self.flow.bias.expand_as(own), own, self.clock.bias.expand_as(own)], 1)
-        basis = torch.block_diag(self.flow.weight.T, own[:0], self.clock.weight.T)
+        basis = torch.block_diag(self.flow.weight.T, own[:0], self.clock.weight.T)  # type: ignore[no-untyped-call]
         return basis, static

@@ -94,7 +94,7 @@ class Trainer:
         torch.autograd.backward(loss)
         self.optimiser.step()
         decay = 1 - 1 / (1 + AVERAGED_SHARE * self.steps)
-        get_ema_multi_avg_fn(decay)(self.kept, self.latest, self.steps)
+        get_ema_multi_avg_fn(decay)(self.kept, self.latest, self.steps)  # type: ignore[no-untyped-call]
         self.steps += 1
         return loss.detach()
 
