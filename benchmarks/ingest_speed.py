@@ -22,7 +22,8 @@ import duckdb
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest import inbox, recipes
+from airops_pipeline.ingest import recipes
+from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from benchmarks.common import print_table, shared, timed

@@ -12,7 +12,7 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.ingest import recipes as ingest
-from airops_pipeline.ingest.inbox import receive
+from airops_pipeline.ingest.deliveries.inbox import receive
 from airops_pipeline.surface import recipes as surface
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse

@@ -17,7 +17,7 @@ import shapely
 from airops_pipeline.arrays import Floats
 from airops_pipeline.home import Home
 from airops_pipeline.ingest import recipes as ingest
-from airops_pipeline.ingest.inbox import receive
+from airops_pipeline.ingest.deliveries.inbox import receive
 from airops_pipeline.surface import recipes as surface
 from airops_pipeline.surface.geometry import norm
 from airops_pipeline.surface.layouts.files import airport_layout

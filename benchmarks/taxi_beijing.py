@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest import inbox
 from airops_pipeline.ingest import recipes as ingest
+from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.surface import recipes as surface
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.study import Study

@@ -66,7 +66,7 @@ def forget(
     home: HomeOption = None,
 ) -> None:
     """Withdraw every row that a wrong file brought, and refresh the tables."""
-    from airops_pipeline.ingest import inbox
+    from airops_pipeline.ingest.deliveries import inbox
 
     opened = open_home(home)
     out.print(f"Forgot {inbox.forget(opened, file, delivery)} version(s) of {file}.")
@@ -79,14 +79,14 @@ def _command(name: str, home: "Home") -> str:
 
 
 def bring_up_to_date(home: "Home", only: str | None = None) -> None:
-    from airops_pipeline.monitoring.checks import findings
+    from airops_pipeline.monitoring.checks import problems
     from airops_pipeline.monitoring.inventory import inventory
     from airops_pipeline.orchestration import local
 
     result = local.run(home, only)
     out.print("\n".join(map(str, inventory(home))) or f"No rows yet. Put files in {home.inbox}.")
-    for finding in findings(home):
-        out.print(f"Note: {finding}", style="yellow")
+    for problem in problems(home):
+        out.print(f"Note: {problem}", style="yellow")
     if result.failure:
         raise AirOpsError(f"The run was not clean.\n{result.failure}")
     out.print(f"Up to date: {result.recomputed_parts} partitions recomputed.")

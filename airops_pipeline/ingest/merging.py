@@ -10,7 +10,7 @@ from itertools import combinations
 
 import polars as pl
 
-from airops_pipeline.ingest.callsigns import comparable
+from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 
 Merged = tuple[pl.DataFrame, pl.DataFrame]

@@ -8,9 +8,8 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.checks import KINDS
-from airops_pipeline.ingest.cleaning import REPORT_VALUES, clean
-from airops_pipeline.ingest.ledger import Archive, Delivery
+from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery
+from airops_pipeline.ingest.deliveries.staging import staged_rows
 from airops_pipeline.ingest.merging import (
     DELIVERED,
     Merged,
@@ -18,8 +17,9 @@ from airops_pipeline.ingest.merging import (
     merge_ratings,
     merge_weather,
 )
-from airops_pipeline.ingest.motion import SILENCE_S
-from airops_pipeline.ingest.staging import staged_rows
+from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.ingest.tracks.cleaning import REPORT_VALUES, clean
+from airops_pipeline.ingest.tracks.motion import SILENCE_S
 from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint, midnight
 from airops_pipeline.warehouse.store import ALL, WHOLE
 from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.cells import Cells, Style
-from airops_pipeline.ingest.checks import NO_START
-from airops_pipeline.ingest.readers import built_in_readers, own_readers, plain
-from airops_pipeline.ingest.reading import (
+from airops_pipeline.ingest.files.sources import ROW
+from airops_pipeline.ingest.files.unpack import check_file_size
+from airops_pipeline.ingest.formats.readers import built_in_readers, own_readers, plain
+from airops_pipeline.ingest.formats.reading import (
     Batch,
     Task,
     checked,
@@ -18,10 +18,10 @@ from airops_pipeline.ingest.reading import (
     last_good_row,
     read_sheets,
 )
-from airops_pipeline.ingest.sources import ROW
-from airops_pipeline.ingest.strangers import PassedOver
-from airops_pipeline.ingest.unpack import check_file_size
-from airops_pipeline.ingest.values import UnclearError
+from airops_pipeline.ingest.formats.unrecognised import PassedOver
+from airops_pipeline.ingest.rows.flights import NO_START
+from airops_pipeline.ingest.values.cells import Cells, Style
+from airops_pipeline.ingest.values.scalars import UnclearError
 from airops_pipeline.settings.ingest import IngestSettings
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 

@@ -39,7 +39,7 @@ def inbox_sensor(deployment: Deployment, job: Any) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        from airops_pipeline.ingest.inbox import inbox_signature
+        from airops_pipeline.ingest.deliveries.inbox import inbox_signature
 
         if not Home(deployment.root).settings_file.exists():
             return dg.SkipReason(f"{deployment.root} has no airops.toml yet.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
-from airops_pipeline.monitoring.checks import findings
+from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.monitoring.recipes import training_days
@@ -52,7 +52,9 @@ def status_of(home: Home) -> Status:
     except Exception as error:  # the rest is worth telling without them
         models = []
         attention.append(f"The model registry cannot be read: {redacted(str(error))}")
-    attention = list(dict.fromkeys([*attention, *_ahead_of_data(home, models), *findings(home)]))
+    attention = list(
+        dict.fromkeys([*attention, *_ahead_of_data(home, models), *map(str, problems(home))])
+    )
     return Status(_news(home), inventory(home), models, last.sentence(), attention)
 
 

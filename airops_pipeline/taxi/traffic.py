@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.callsigns import comparable
+from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHTS

@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 from airops_pipeline.airspace import pairs, recipes
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest import inbox
 from airops_pipeline.ingest import recipes as ingest
+from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, FACTORS

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest import inbox, recipes
+from airops_pipeline.ingest import recipes
+from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import TABLES

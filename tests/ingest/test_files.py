@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from airops_pipeline.ingest import sources
+from airops_pipeline.ingest.files import sources
 
 HEADER = "callsign,direction,stand,runway,start_time,end_time,estimated_s\n"
 FIRST = "AFR1,departure,512,1,2024-01-31 23:55:00,2024-02-01 00:10:00,600.5\n"

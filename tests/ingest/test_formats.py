@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from airops_pipeline.ingest import sources
+from airops_pipeline.ingest.files import sources
 
 MOVEMENT = ("callsign", "direction", "start_time", "taxi_s")
 MANUAL = (Path(__file__).parents[2] / "docs/your-data.md").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest import inbox, ledger
+from airops_pipeline.ingest.deliveries import inbox, ledger
 
 HEADER = "callsign,direction,start_time,end_time\n"
 EXPORT = "flights/LFPO/export.csv"

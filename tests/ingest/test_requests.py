@@ -50,8 +50,8 @@ def test_weather():
     frame = pl.DataFrame({"time": ["2024-03-01 08:00"], "wind_kt": [7]})
     weather = parse_weather(frame, "ZBAA", ZONE)
     assert (weather.schema, weather["time"].item()) == (WEATHER.schema, MIDNIGHT)
-    with pytest.raises(AirOpsError, match="row 1 of the weather, wind_kt is not a number"):
-        parse_weather(frame.with_columns(wind_kt=pl.lit("calm")), "ZBAA", ZONE)
+    with pytest.raises(AirOpsError, match="row 1 of the weather, time is not a time"):
+        parse_weather(frame.with_columns(time=pl.lit("noon")), "ZBAA", ZONE)
 
 
 def test_a_file_keeps_its_rows_as_given(tmp_path):

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest import clocks, values
-from airops_pipeline.ingest.times import read_clock, read_times
+from airops_pipeline.ingest.values import clocks, scalars
+from airops_pipeline.ingest.values.times import read_clock, read_times
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
 
@@ -19,7 +19,7 @@ def utc(cells, zone="UTC", order=None):
 
 
 def numbers(*columns, mark=None):
-    parsed, _ = values.numbers([pl.Series(f"c{n}", c) for n, c in enumerate(columns)], mark)
+    parsed, _ = scalars.numbers([pl.Series(f"c{n}", c) for n, c in enumerate(columns)], mark)
     return [column.to_list() for column in parsed]
 
 
@@ -141,22 +141,22 @@ def test_a_comma_that_may_be_either_names_the_setting():
 
 
 def test_codes():
-    assert [values.code(c) for c in ("512.0", " w208 ", "NA", "1.5")] == [
+    assert [scalars.code(c) for c in ("512.0", " w208 ", "NA", "1.5")] == [
         "512",
         "W208",
         None,
         "1.5",
     ]
-    assert [values.runway(r) for r in ("1", "1.0", "9l", "RWY 36R", "H1")] == [
+    assert [scalars.runway(r) for r in ("1", "1.0", "9l", "RWY 36R", "H1")] == [
         "01",
         "01",
         "09L",
         "36R",
         "H1",
     ]
-    assert [values.address(a) for a in ("4E1234", "12345", "012345")] == [
+    assert [scalars.address(a) for a in ("4E1234", "12345", "012345")] == [
         "4e1234",
         "012345",
         "012345",
     ]
-    assert [values.label(name) for name in ("NA", "'=1+1", " ")] == ["NA", "=1+1", None]
+    assert [scalars.label(name) for name in ("NA", "'=1+1", " ")] == ["NA", "=1+1", None]

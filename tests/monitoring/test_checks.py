@@ -3,12 +3,16 @@ from datetime import UTC, date, datetime, time, timedelta
 import polars as pl
 import pytest
 
-from airops_pipeline.monitoring.checks import findings
+from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables import TABLES
 
 TODAY = datetime.now(UTC).date()
+
+
+def findings(home):
+    return [f"{problem.subject}: {problem.cause}" for problem in problems(home)]
 
 
 def store(home, table, part, count=1, scope="ZBAA", **columns):
@@ -31,7 +35,7 @@ def test_only_old_data_is_called_stale(make_home):
 )
 def test_tracks_that_nothing_reads_are_pointed_out(make_home, settings, count):
     store(home := make_home(settings), "tracks", TODAY, scope=ALL)
-    assert [line[:29] for line in findings(home)] == ["Nothing is made of the tracks"] * count
+    assert findings(home) == ["tracks: Nothing is made of the tracks."] * count
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import polars as pl
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo import airport, inbox
-from airops_pipeline.ingest.inbox import forget
+from airops_pipeline.ingest.deliveries.inbox import forget
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.orchestration import local
 from airops_pipeline.orchestration.factory import build_definitions

@@ -7,8 +7,8 @@ import torch
 from airops_pipeline.demo import inbox as simulator
 from airops_pipeline.demo.layout import CODE, apt_dat
 from airops_pipeline.home import Home
-from airops_pipeline.ingest import inbox
 from airops_pipeline.ingest import recipes as ingest
+from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.surface import recipes as surface
 from airops_pipeline.taxi import training

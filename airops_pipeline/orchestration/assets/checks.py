@@ -23,11 +23,13 @@ def check_results(
 ) -> Iterator[dg.AssetCheckResult]:
     for check in CHECKS:
         if check.table in tables:
-            findings = check.findings(home)
+            found = check.problems(home)
             yield dg.AssetCheckResult(
-                passed=not findings,
+                passed=not found,
                 asset_key=deployment.key(check.table.name),
                 check_name=check.name,
-                severity=dg.AssetCheckSeverity["ERROR" if check.blocks_days else "WARN"],
-                description="\n".join(findings) or None,
+                severity=dg.AssetCheckSeverity[
+                    "ERROR" if any(p.fails_run for p in found) else "WARN"
+                ],
+                description="\n".join(map(str, found)) or None,
             )

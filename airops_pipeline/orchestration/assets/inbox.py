@@ -19,7 +19,7 @@ from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
 
 def deliveries(deployment: Deployment) -> dg.AssetsDefinition:
     def work(context: dg.AssetExecutionContext, home: Home, failed: Failures) -> dict[str, Any]:
-        from airops_pipeline.ingest.inbox import receive
+        from airops_pipeline.ingest.deliveries.inbox import receive
 
         with LastRun.editing(home) as record:
             record.began_at = datetime.now(UTC)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from airops_pipeline.ingest import values
+from airops_pipeline.ingest.values import scalars
 from airops_pipeline.surface.geometry import Plane
 
 Position = tuple[float, float]  # longitude, latitude
@@ -71,4 +71,4 @@ def is_on_earth(position: Position) -> bool:
 
 def runway_name(text: str) -> str:
     """As it is read from a log; empty where it is no name."""
-    return values.runway(text) or ""
+    return scalars.runway(text) or ""

@@ -7,11 +7,11 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import known_airports
-from airops_pipeline.ingest import clocks
-from airops_pipeline.ingest.cells import Cells
-from airops_pipeline.ingest.readers import Reader
-from airops_pipeline.ingest.sources import connect
-from airops_pipeline.ingest.values import NO_VALUE
+from airops_pipeline.ingest.files.sources import connect
+from airops_pipeline.ingest.formats.readers import Reader
+from airops_pipeline.ingest.values import clocks
+from airops_pipeline.ingest.values.cells import Cells
+from airops_pipeline.ingest.values.scalars import NO_VALUE
 from airops_pipeline.packaged import sql_text
 
 
@@ -75,6 +75,7 @@ def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:
     def of_type(wanted: str) -> list[str]:
         return [name for name, column in reader.columns.items() if column.type == wanted]
 
+    cells.needed = {name for need in reader.needs for names in need for name in names}
     if reader.no_value:
         cells.frame = cells.frame.with_columns(
             _without(reader.no_value, column) for column in cells.frame if column.dtype == pl.String

@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 
 import polars as pl
 
-from airops_pipeline.ingest.times import NO_DATE, YEARS, Times
+from airops_pipeline.ingest.values.times import NO_DATE, YEARS, Times
 from airops_pipeline.warehouse.table import TIME
 
 DAY_US = 86_400 * 10**6

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 import polars.selectors as cs
 
-from airops_pipeline.ingest.recognise import Match
-from airops_pipeline.ingest.sources import ROW, Source
+from airops_pipeline.ingest.files.sources import ROW, Source
+from airops_pipeline.ingest.formats.recognise import Match
 
 LISTED_NAMES = 15
 SAMPLE_ROWS = 100

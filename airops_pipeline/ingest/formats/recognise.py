@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from statistics import mode
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.cells import ENCODING_CURE, UNDECODED
-from airops_pipeline.ingest.readers import Reader, plain
-from airops_pipeline.ingest.sources import Heading
-from airops_pipeline.ingest.values import tidy
+from airops_pipeline.ingest.files.sources import Heading
+from airops_pipeline.ingest.formats.readers import Reader, plain
+from airops_pipeline.ingest.values.cells import ENCODING_CURE, UNDECODED
+from airops_pipeline.ingest.values.scalars import tidy
 from airops_pipeline.settings.ingest import FileRule
 
 LISTED_COLUMNS = 40

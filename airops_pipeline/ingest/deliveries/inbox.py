@@ -16,12 +16,12 @@ import polars as pl
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.checks import KINDS
-from airops_pipeline.ingest.ledger import Archive, Delivery, Ledger, Outcome, Sighting
-from airops_pipeline.ingest.readers import Reader, own_readers
-from airops_pipeline.ingest.reading import Task
-from airops_pipeline.ingest.staging import reading_name, stage
-from airops_pipeline.ingest.unpack import CHUNK_BYTES, check_file_size, is_passed_over
+from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Ledger, Outcome, Sighting
+from airops_pipeline.ingest.deliveries.staging import reading_name, stage
+from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, check_file_size, is_passed_over
+from airops_pipeline.ingest.formats.readers import Reader, own_readers
+from airops_pipeline.ingest.formats.reading import Task
+from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.settings.airports import AIRPORT_CODE
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse

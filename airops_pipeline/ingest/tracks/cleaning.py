@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
-from airops_pipeline.ingest.checks import TRACK_NUMBERS
 from airops_pipeline.ingest.merging import REPLACED, contest
-from airops_pipeline.ingest.motion import BASELINE_S, FROZEN_S, SILENCE_S, Reports
+from airops_pipeline.ingest.rows.tracks import TRACK_NUMBERS
+from airops_pipeline.ingest.tracks.motion import BASELINE_S, FROZEN_S, SILENCE_S, Reports
 
 REPORT_VALUES = ["icao24", "callsign", *TRACK_NUMBERS, "onground"]
 ALTITUDES_FT = (-2_000, 66_000)  # the lowest airport under high pressure; the top of the airspace

@@ -9,7 +9,7 @@ from typing import get_args
 import polars as pl
 import pyarrow as pa
 
-from airops_pipeline.ingest.values import UnclearError, each, tidy
+from airops_pipeline.ingest.values.scalars import UnclearError, each, tidy
 from airops_pipeline.settings.ingest import DateOrder
 
 CLOCK = pl.Datetime("us")

@@ -14,14 +14,14 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import known_airports
-from airops_pipeline.ingest.cells import Cells, Style
-from airops_pipeline.ingest.checks import KINDS
-from airops_pipeline.ingest.conversion import Converter
-from airops_pipeline.ingest.readers import Reader, plain, readers_for
-from airops_pipeline.ingest.recognise import Match, StandIns, UnrecognisedError, recognise
-from airops_pipeline.ingest.sources import OVERFLOW, ROW, Source, open_source
-from airops_pipeline.ingest.strangers import PassedOver, looks_like_data
-from airops_pipeline.ingest.unpack import Member, Unpacker
+from airops_pipeline.ingest.files.sources import OVERFLOW, ROW, Source, open_source
+from airops_pipeline.ingest.files.unpack import Member, Unpacker
+from airops_pipeline.ingest.formats.conversion import Converter
+from airops_pipeline.ingest.formats.readers import Reader, plain, readers_for
+from airops_pipeline.ingest.formats.recognise import Match, StandIns, UnrecognisedError, recognise
+from airops_pipeline.ingest.formats.unrecognised import PassedOver, looks_like_data
+from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,7 @@ class Task:
 class Batch:
     given: pl.DataFrame  # the file's own columns, and ROW
     rows: pl.DataFrame  # our columns, with `row` and `reason`; perhaps `record`
+    bad_cells: pl.DataFrame  # optional cells that were left empty
     other_airports: list[str] = field(default_factory=list)
 
 
@@ -92,10 +93,12 @@ class Sheet:
             for given in self.source.batches(match.heading, unseen):
                 if given.height:
                     cells = self._cells(given, style, unseen)
-                    cells = Cells(converter.convert(cells), style) if converter else cells
+                    if converter:
+                        converted = Cells(converter.convert(cells), style)
+                        converted.bad_cells, cells = cells.bad_cells, converted
                     rows, others = checked(cells, task.kind, task.codes)
                     given = given.drop(OVERFLOW, strict=False)
-                    yield Batch(given, _without_furniture(rows, given), others)
+                    yield Batch(given, _without_furniture(rows, given), cells.bad_cells, others)
 
     @property
     def notes(self) -> list[str]:
@@ -119,6 +122,7 @@ class Sheet:
         zone = known["tz"] if known else "UTC" if reader.timezone == "UTC" else task.zone
         return Style(
             zone=rule.timezone or zone,
+            file=task.file,
             date_order=rule.date_order or (None if reader.date_order else task.settings.date_order),
             usual_date_order=reader.date_order,
             decimal=rule.decimal or task.settings.decimal,
@@ -140,6 +144,7 @@ class Sheet:
 
 def checked(cells: Cells, kind: str, codes: list[str]) -> tuple[pl.DataFrame, list[str]]:
     """The rows that are about this airport, typed, and the other airports that were named."""
+    cells.needed = KINDS[kind].needed
     rows = KINDS[kind].check(cells)
     kept = [cells.frame[name] for name in ("row", "record") if name in cells.frame]
     rows = rows.hstack([*kept, cells.reasons])

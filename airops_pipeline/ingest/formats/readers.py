@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import cast, get_args
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.checks import KINDS
-from airops_pipeline.ingest.values import tidy
+from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.ingest.values.scalars import tidy
 from airops_pipeline.packaged import SQL
 from airops_pipeline.settings.ingest import DateOrder
 

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.unpack import CHUNK_BYTES, Member, Unpacker
+from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, Member, Unpacker
 from airops_pipeline.packaged import sql_text
 
 ROW = "_airops_row"  # the column of row numbers in sql/files/

@@ -12,11 +12,20 @@ import polars as pl
 import polars.selectors as cs
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.checks import KINDS, NO_POSITION, NO_START
-from airops_pipeline.ingest.ledger import Archive, Delivery, Outcome, StagedDay
-from airops_pipeline.ingest.reading import Batch, Sheet, Task, explained, furniture, read_sheets
-from airops_pipeline.ingest.sources import ROW
-from airops_pipeline.ingest.strangers import PassedOver
+from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Outcome, StagedDay
+from airops_pipeline.ingest.files.sources import ROW
+from airops_pipeline.ingest.formats.reading import (
+    Batch,
+    Sheet,
+    Task,
+    explained,
+    furniture,
+    read_sheets,
+)
+from airops_pipeline.ingest.formats.unrecognised import PassedOver
+from airops_pipeline.ingest.rows.flights import NO_START
+from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.ingest.rows.tracks import NO_POSITION
 from airops_pipeline.packaged import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import WHOLE, rows_digest

@@ -1,17 +1,20 @@
 """Typing the columns of a file, with a reason for each row that cannot be typed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest import values
-from airops_pipeline.ingest.times import Times, read_clock, read_times
+from airops_pipeline.ingest.values import scalars
+from airops_pipeline.ingest.values.times import Times, read_clock, read_times
 from airops_pipeline.settings.ingest import DateOrder, DecimalMark
 
 ENCODING_CURE = (
     'Set its encoding in airops.toml, such as encoding = "cp1252" or "gbk" under [ingest].'
+)
+BAD_CELLS = pl.Schema(
+    {"row": pl.Int64, "column": pl.String, "value": pl.String, "reason": pl.String}
 )
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
@@ -21,6 +24,7 @@ class Style:
     """How one file writes its values. What its first rows reveal holds for the rest."""
 
     zone: str
+    file: str = "*"  # its path in the inbox, for the rules that messages suggest
     date_order: DateOrder | None = None
     usual_date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
@@ -28,11 +32,17 @@ class Style:
 
 
 class Cells:
-    """Some rows of a file. Each method types columns, and an absent column is all null."""
+    """Some rows of a file. Each method types columns, and an absent column is all null.
 
-    def __init__(self, frame: pl.DataFrame, style: Style) -> None:
+    A cell that cannot be typed rejects its row if its column is `needed`. Any other is left empty,
+    and listed in `bad_cells`.
+    """
+
+    def __init__(self, frame: pl.DataFrame, style: Style, needed: Collection[str] = ()) -> None:
         self.frame = frame
         self.style = style
+        self.needed = needed
+        self.bad_cells = BAD_CELLS.to_frame()
         self.reasons = self._column("reason").cast(pl.String)
 
     def reject(self, where: pl.Series | None, reason: str) -> None:
@@ -41,10 +51,25 @@ class Cells:
             is_new = where.fill_null(False) & self.reasons.is_null()
             self.reasons = self.reasons.scatter(is_new.arg_true(), reason)
 
+    def discard(self, name: str, where: pl.Series | None, reason: str) -> None:
+        """Record that some cells of a column are of no use. The caller leaves them empty."""
+        if name in self.needed:
+            self.reject(where, reason)
+        elif where is not None and where.any():
+            cells = pl.DataFrame({"row": self.frame["row"], "value": self._column(name)})
+            cells = cells.filter(where).with_columns(column=pl.lit(name), reason=pl.lit(reason))
+            self.bad_cells = self.bad_cells.vstack(cells.select(*BAD_CELLS).cast(BAD_CELLS))
+
+    def without(self, values: pl.Series, where: pl.Series, reason: str) -> pl.Series:
+        """A typed column without its impossible values."""
+        where = where.fill_null(False) & values.is_not_null()
+        self.discard(values.name, where, reason)
+        return values.zip_with(~where, values.clear(1)) if where.any() else values
+
     def has(self, name: str) -> bool:
         return name in self.frame and self.frame[name].count() > 0
 
-    def texts(self, name: str, convert: Callable[[str], str | None] = values.code) -> pl.Series:
+    def texts(self, name: str, convert: Callable[[str], str | None] = scalars.code) -> pl.Series:
         def decoded(cell: str) -> str | None:
             if UNDECODED in cell:
                 raise AirOpsError(f"'{cell}' in {name} is in another encoding. {ENCODING_CURE}")
@@ -52,21 +77,21 @@ class Cells:
 
         if not self.has(name):
             return self._nulls(name, pl.String())
-        return values.each(self.frame[name], decoded, pl.String)
+        return scalars.each(self.frame[name], decoded, pl.String)
 
     def flags(self, name: str) -> pl.Series:
         if not self.has(name):
             return self._nulls(name, pl.Boolean())
-        return self._checked(name, values.flags(self.frame[name], self.style.words), "yes or no")
+        return self._checked(name, scalars.flags(self.frame[name], self.style.words), "yes or no")
 
     def clocks(self, name: str) -> pl.Series:
-        parsed = values.each(self._column(name), read_clock, pl.Duration("us"))
+        parsed = scalars.each(self._column(name), read_clock, pl.Duration("us"))
         return self._checked(name, parsed, "a time of day")
 
     def numbers(self, names: Iterable[str]) -> dict[str, pl.Series]:
         found = {name: self._nulls(name, pl.Float64()) for name in names}
         given = [self.frame[name] for name in found if self.has(name)]
-        parsed, self.style.decimal = values.numbers(given, self.style.decimal)
+        parsed, self.style.decimal = scalars.numbers(given, self.style.decimal)
         return found | {one.name: self._checked(one.name, one, "a number") for one in parsed}
 
     def times(self, names: Iterable[str]) -> dict[str, Times]:
@@ -81,7 +106,7 @@ class Cells:
         return found
 
     def _checked(self, name: str, parsed: pl.Series, wanted: str) -> pl.Series:
-        self.reject(values.unread(self._column(name), parsed), f"{name} is not {wanted}")
+        self.discard(name, scalars.unread(self._column(name), parsed), f"{name} is not {wanted}")
         return parsed
 
     def _column(self, name: str) -> pl.Series:

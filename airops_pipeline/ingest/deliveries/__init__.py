@@ -1,0 +1,1 @@
+"""Stage 1: the inbox's files are copied, numbered and read once each."""

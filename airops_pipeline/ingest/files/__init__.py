@@ -1,0 +1,1 @@
+"""Stage 2: a file's bytes become tables of cells."""

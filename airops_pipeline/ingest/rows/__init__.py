@@ -1,0 +1,1 @@
+"""Stage 5: the rows of each kind of input are checked."""

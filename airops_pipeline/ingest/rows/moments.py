@@ -1,0 +1,70 @@
+"""A row's times, from columns of times, times of day and dates."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+import polars as pl
+
+from airops_pipeline.ingest.values import clocks, scalars
+from airops_pipeline.ingest.values.cells import Cells
+from airops_pipeline.ingest.values.clocks import Instants
+from airops_pipeline.ingest.values.times import Times
+
+# Too large for `hhmm`: seconds of the day and `hhmmss`. Spreadsheet dates lie among them.
+DAY_COUNTS = (2401, 240_000)
+SAME_DATE = timedelta(days=2)  # a time and its date may be in different zones
+
+
+def moments(cells: Cells, name: str) -> Instants:
+    """The one time of each row, which may have its date in a column of its own."""
+    times = cells.times([name])
+    times[name] = dated(cells, name, times[name], "date")
+    found = instants_of(cells, name, times[name], "date")
+    reject_skipped(cells, times, [(name, found)])
+    cells.reject(found.first.is_null(), f"{name} is empty")
+    return found
+
+
+def dated(cells: Cells, name: str, times: Times, date_column: str) -> Times:
+    """Times with the day from another column, which also shows up numbers that are no dates."""
+    if not (cells.has(name) and cells.has(date_column)):
+        return times
+    counts = _are_day_counts(cells.frame[name])
+    if not counts.any() and clocks.dateless(times) is None:
+        return times
+    days = cells.times([date_column])[date_column].either
+    is_on_day = ((times.either - days).abs() <= SAME_DATE).fill_null(False)
+    is_unclear = counts & days.is_not_null() & ~is_on_day
+    unclear = cells.frame[name].filter(is_unclear)
+    if 2 * len(unclear) > cells.frame[name].count():  # fewer are slips, and rejected as such
+        rewriting = "Write times of day like 13:45:30"
+        raise scalars.UnclearError(
+            f"beside {date_column}, the {name} {unclear[0]} may be seconds of the day or hhmmss",
+            f"{rewriting}, or convert them with a reader in the home's readers/",
+            rewriting,
+        )
+    cells.reject(is_unclear, f"{name} is not a time")
+    return clocks.dated(times, days)
+
+
+def _are_day_counts(column: pl.Series) -> pl.Series:
+    if not column.dtype.is_numeric():
+        column = column.cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True)
+    return column.cast(pl.Float64, strict=False).is_between(*DAY_COUNTS).fill_null(False)
+
+
+def instants_of(cells: Cells, name: str, times: Times, date_column: str) -> Instants:
+    if (bare := clocks.dateless(times)) is not None:
+        cells.reject(bare, f"{name} has no date (a column {date_column} can give it)")
+        nothing = times.local.clear(len(bare))
+        times = Times(nothing.zip_with(bare, times.local), nothing.zip_with(bare, times.utc))
+    return clocks.instants(times, cells.style.zone)
+
+
+def reject_skipped(
+    cells: Cells, times: dict[str, Times], found: Iterable[tuple[str, Instants]]
+) -> None:
+    for name, instants in found:
+        if instants.first.null_count():
+            is_skipped = instants.first.is_null() & times[name].local.is_not_null()
+            cells.reject(is_skipped, f"{name} is in the hour that {cells.style.zone} skips")

@@ -1,0 +1,1 @@
+"""Stage 6, for tracks: reports are put to their aircraft, and cleaned."""

@@ -1,0 +1,1 @@
+"""Stage 4: cells become texts, numbers and times."""

@@ -1,0 +1,15 @@
+"""Every check of a home's data and models."""
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.checks import airspace, days, deliveries, ratings, surface, taxi
+from airops_pipeline.monitoring.checks.check import Problem
+
+CHECKS = tuple(
+    check
+    for module in (deliveries, days, surface, airspace, ratings, taxi)
+    for check in module.CHECKS
+)
+
+
+def problems(home: Home) -> list[Problem]:
+    return [problem for check in CHECKS for problem in check.problems(home)]

@@ -1,0 +1,30 @@
+"""What a check is, and what it finds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.table import Table
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something for the user to put right. `cause` and `cure` are whole sentences."""
+
+    subject: str  # a file, an airport, a sector or a model
+    cause: str
+    cure: str
+    fails_run: bool = False  # numbers are wrong or data is unused until it is cured
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.cause} {self.cure}"
+
+
+@dataclass(frozen=True)
+class Check:
+    """Status and the report call it each time, so it reads only small tables and footers."""
+
+    name: str
+    table: Table  # in Dagster, it is a check of this table's asset
+    description: str
+    problems: Callable[[Home], list[Problem]]

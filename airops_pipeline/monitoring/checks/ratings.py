@@ -1,0 +1,5 @@
+"""Checks of the ratings."""
+
+from airops_pipeline.monitoring.checks.check import Check
+
+CHECKS: tuple[Check, ...] = ()

@@ -1,0 +1,74 @@
+"""Checks of the taxi champions' latest predictions."""
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.checks.check import Check, Problem
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.taxi import TAXI_PREDICTIONS
+
+RECENT_DAYS = 3  # model checks pool this many days, so that one bad day alone is no alarm
+USUAL_DAYS = 28
+FEWEST_SCORED = 100
+MOST_ERROR_GROWTH = 1.25
+COVERAGE = (0.72, 0.88)  # of the 80% ranges, with room for the chance of a few days
+CURE = (
+    "If the records of the newest days are wrong, deliver them again or list them in "
+    "exclude_days. If not, the next trainings will learn from them."
+)
+
+
+def _scores(home: Home) -> pl.DataFrame:
+    """Each airport's and direction's recent error and coverage, and its error before that."""
+    warehouse = Warehouse(home)
+    frames = [
+        warehouse.read(
+            TAXI_PREDICTIONS,
+            airport,
+            list(warehouse.digests(TAXI_PREDICTIONS, airport))[-USUAL_DAYS:],
+        )
+        for airport in warehouse.scopes(TAXI_PREDICTIONS)
+    ]
+    taxi, error = pl.col("taxi_s"), (pl.col("taxi_s") - pl.col("predicted_s")).abs()
+    age = pl.col("start_time").dt.date().rank("dense", descending=True).over("airport")
+    recent = pl.col("recent")
+    return (
+        pl.concat([TAXI_PREDICTIONS.empty(), *frames])
+        .drop_nulls(["taxi_s", "predicted_s"])
+        .with_columns(recent=age <= RECENT_DAYS)
+        .group_by("airport", "direction")
+        .agg(
+            flights=recent.sum(),
+            error=error.filter(recent).mean(),
+            earlier=pl.when((~recent).sum() >= FEWEST_SCORED).then(error.filter(~recent).mean()),
+            held=taxi.is_between("low_s", "high_s").filter(recent).mean(),
+        )
+        .filter(pl.col("flights") >= FEWEST_SCORED)
+        .sort("airport", "direction")
+    )
+
+
+def _drift(home: Home) -> list[Problem]:
+    drifting = _scores(home).filter(pl.col("error") > MOST_ERROR_GROWTH * pl.col("earlier"))
+    return [
+        Problem(
+            airport,
+            f"The error for {direction}s has grown from {earlier:.0f} s to {error:.0f} s.",
+            CURE,
+        )
+        for airport, direction, _, error, earlier, _ in drifting.rows()
+    ]
+
+
+def _coverage(home: Home) -> list[Problem]:
+    off = _scores(home).filter(~pl.col("held").is_between(*COVERAGE))
+    return [
+        Problem(airport, f"The 80% ranges lately held {held:.0%} of {direction}s.", CURE)
+        for airport, direction, *_, held in off.rows()
+    ]
+
+
+CHECKS = (
+    Check("error_drift", TAXI_PREDICTIONS, "The error of the newest days is usual.", _drift),
+    Check("range_coverage", TAXI_PREDICTIONS, "The ranges hold about 80% of flights.", _coverage),
+)
