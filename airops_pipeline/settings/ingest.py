@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from airops_pipeline.settings.airports import Zone
 from airops_pipeline.settings.base import Section
+from airops_pipeline.settings.units import symbols
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal[".", ","]
@@ -44,6 +45,9 @@ class FileRule(Conventions):
     )
     constants: dict[str, str] = Field(
         {}, description="Our name = its value in every row, for a column that the files lack."
+    )
+    units: Annotated[dict[str, str], AfterValidator(symbols)] = Field(
+        {}, description='Our name = the unit of its numbers in these files, such as altitude = "m".'
     )
     words: dict[str, str] = Field(
         {}, description="Their word = ours, for directions and for yes and no."

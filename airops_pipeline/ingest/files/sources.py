@@ -104,7 +104,7 @@ def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> Sou
     if not start:
         raise AirOpsError("it is empty. Export it again.")
     if re.search(r"[\x01-\x08]", start):
-        raise AirOpsError("it is not CSV, xlsx, Parquet or JSON, nor a gzip, zip or tar of them.")
+        raise AirOpsError("it is not CSV, xlsx, Parquet or JSON, nor an archive of them.")
     path = _as_plain_text(member.path, encoding, unpacker.scratch)
     is_json = re.match(r'\{\s*"|\[\s*[{\]]', start)
     return Json(path) if is_json else Csv(path)

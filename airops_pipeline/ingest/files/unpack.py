@@ -1,18 +1,23 @@
-"""What a file holds, whatever its name says: gzip, zip, tar and workbooks are opened."""
+"""What a file holds, whatever its name says: compressed files, archives and workbooks are opened."""
 
+import bz2
 import gzip
+import io
 import lzma
 import re
 import tarfile
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import fastexcel
+import py7zr
+import py7zr.exceptions
+import py7zr.io
 
 from airops_pipeline.errors import AirOpsError
 
@@ -27,10 +32,18 @@ DAMAGE = (
     fastexcel.FastExcelError,
     gzip.BadGzipFile,
     lzma.LZMAError,
+    py7zr.exceptions.ArchiveError,
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
 )
+COMPRESSIONS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.GzipFile,
+    rb"BZh\d": bz2.BZ2File,
+    rb"\xfd7zXZ\x00": lzma.LZMAFile,
+}
+SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
+LOCKED = "it is locked with a password. Unpack it."
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 TEMPORARY_SUFFIXES = (
     ".part",
@@ -43,6 +56,10 @@ TEMPORARY_SUFFIXES = (
     "~",
 )
 NOT_DATA = re.compile(r"(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini")
+# What Spark, Hadoop, Dask and Arrow write beside the parts of a table.
+BOOKKEEPING = re.compile(
+    r"_success|_(common_)?metadata|_(started|committed)_\w+|.*\.crc|.*_\$folder\$"
+)
 
 
 def is_passed_over(path: str) -> bool:
@@ -51,7 +68,8 @@ def is_passed_over(path: str) -> bool:
     return (
         any(part.startswith((".", "~$", "__macosx")) for part in parts)
         or parts[-1].endswith(TEMPORARY_SUFFIXES)
-        or NOT_DATA.fullmatch(parts[-1]) is not None
+        or "_temporary" in parts
+        or any(pattern.fullmatch(parts[-1]) for pattern in (NOT_DATA, BOOKKEEPING))
     )
 
 
@@ -73,6 +91,8 @@ class Unpacker:
     def members(self, path: Path) -> Iterator[Member]:
         try:
             yield from self._members(path, "", DEEPEST_NESTING)
+        except py7zr.exceptions.PasswordRequired:
+            raise AirOpsError(LOCKED) from None
         except DAMAGE as error:
             cause = str(error).partition("\n")[0]
             raise AirOpsError(f"it is damaged or cut short ({cause}). Copy it again.") from None
@@ -84,14 +104,25 @@ class Unpacker:
                 "largest_unpacked_gb under [ingest] in airops.toml."
             )
 
+    def count(self, more_bytes: int) -> None:
+        self.check_size(more_bytes)
+        self.unpacked_bytes += more_bytes
+
+    def new_path(self) -> Path:
+        """Never under a member's own name, which may lead anywhere."""
+        return self.scratch / uuid.uuid4().hex
+
     def _members(self, path: Path, name: str, depth: int) -> Iterator[Member]:
         if depth < 0:
             raise AirOpsError("it holds archives within archives. Unpack it.")
         with path.open("rb") as file:
             head = file.read(262)
-        if head.startswith(b"\x1f\x8b"):
-            with gzip.open(path) as packed:
+        openers = [opener for start, opener in COMPRESSIONS.items() if re.match(start, head)]
+        if openers:
+            with openers[0](path) as packed:
                 yield from self._unpacked(packed, name, depth)
+        elif head.startswith(SEVEN_ZIP):
+            yield from self._seven_zip_members(path, name, depth)
         elif head.startswith(b"PK\x03\x04"):
             yield from self._zip_members(path, name, depth)
         elif head.startswith(OLD_WORKBOOK):
@@ -102,15 +133,13 @@ class Unpacker:
             yield Member(name, path)
 
     def _unpacked(
-        self, packed: IO[bytes] | gzip.GzipFile, name: str, depth: int
+        self, packed: IO[bytes] | io.BufferedIOBase, name: str, depth: int
     ) -> Iterator[Member]:
-        path = (
-            self.scratch / uuid.uuid4().hex
-        )  # never the member's own name, which may lead anywhere
+        path = self.new_path()
         with path.open("wb") as file:
             while chunk := packed.read(CHUNK_BYTES):
-                self.check_size(len(chunk))
-                self.unpacked_bytes += file.write(chunk)
+                self.count(len(chunk))
+                file.write(chunk)
         yield from self._members(path, name, depth - 1)
         path.unlink()
 
@@ -120,7 +149,7 @@ class Unpacker:
             size = sum(entry.file_size for entry in entries.values())
             self.check_size(size)
             if any(entry.flag_bits & 1 for entry in entries.values()):
-                raise AirOpsError("it is locked with a password. Unpack it.")
+                raise AirOpsError(LOCKED)
             if "[Content_Types].xml" in entries or "META-INF/manifest.xml" in entries:
                 if size > LARGEST_WORKBOOK_GB * GB:
                     raise AirOpsError(
@@ -139,15 +168,50 @@ class Unpacker:
                 if packed := archive.extractfile(entries[inner]):
                     yield from self._unpacked(packed, f"{name}/{inner}".lstrip("/"), depth)
 
+    def _seven_zip_members(self, path: Path, name: str, depth: int) -> Iterator[Member]:
+        """Its members are compressed as one, so all are unpacked before the first is read."""
+        files = _SevenZipFiles(self)
+        with path.open("rb") as file, py7zr.SevenZipFile(file) as archive:
+            entries = [entry for entry in archive.list() if entry.is_file]
+            self.check_size(sum(entry.uncompressed for entry in entries))
+            archive.extract(targets=_data_names([e.filename for e in entries]), factory=files)
+        for inner, unpacked in sorted(files.paths.items()):
+            yield from self._members(unpacked, f"{name}/{inner}".lstrip("/"), depth - 1)
+            unpacked.unlink()
+
     def _sheets(self, path: Path, name: str) -> Iterator[Member]:
         book = fastexcel.read_excel(path.read_bytes())
         for title in book.sheet_names:
             sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
             if sheet.width and sheet.height:
-                written = self.scratch / uuid.uuid4().hex
+                written = self.new_path()
                 sheet.to_polars().write_csv(written, include_header=False)
                 inner = title if len(book.sheet_names) > 1 else ""
                 yield Member(f"{name}/{inner}".strip("/"), written, is_sheet=True)
+
+
+class _SevenZipFiles(py7zr.io.WriterFactory):
+    """Has py7zr write each member to a scratch file, within the unpacker's limit."""
+
+    def __init__(self, unpacker: Unpacker) -> None:
+        self.unpacker = unpacker
+        self.paths: dict[str, Path] = {}
+
+    def create(self, filename: str) -> py7zr.io.Py7zIO:
+        self.paths[filename] = self.unpacker.new_path()
+        return _SevenZipFile(self.paths[filename], self.unpacker)
+
+
+class _SevenZipFile(py7zr.io.NullIO):
+    def __init__(self, path: Path, unpacker: Unpacker) -> None:
+        self.path = path
+        self.unpacker = unpacker
+        path.touch()
+
+    def write(self, data: bytes | bytearray) -> int:
+        self.unpacker.count(len(data))
+        with self.path.open("ab") as file:
+            return file.write(data)
 
 
 def _data_names(names: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.values import scalars
+from airops_pipeline.ingest.values import durations, scalars
 from airops_pipeline.ingest.values.times import Times, read_clock, read_times
 from airops_pipeline.settings.ingest import DateOrder, DecimalMark
 
@@ -29,6 +29,7 @@ class Style:
     usual_date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     words: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)  # by our column, where it is not ours
 
 
 class Cells:
@@ -93,6 +94,19 @@ class Cells:
         given = [self.frame[name] for name in found if self.has(name)]
         parsed, self.style.decimal = scalars.numbers(given, self.style.decimal)
         return found | {one.name: self._checked(one.name, one, "a number") for one in parsed}
+
+    def durations(self, name: str, unit_s: float = 1) -> pl.Series:
+        """Seconds, from `00:12`, `00:12:00`, `PT12M`, or a bare number of `unit_s`."""
+        if not self.has(name):
+            return self._nulls(name, pl.Float64())
+        cells = self.frame[name]
+        if cells.dtype == pl.Duration:
+            return cells.dt.total_seconds(fractional=True)
+        (bare,), self.style.decimal = scalars.numbers([cells], self.style.decimal)
+        seconds = (bare * durations.DAY_S).round() if durations.are_days(bare) else bare * unit_s
+        if seconds.count() < cells.count():
+            seconds = seconds.fill_null(durations.written_seconds(cells))
+        return self._checked(name, seconds, "a duration")
 
     def times(self, names: Iterable[str]) -> dict[str, Times]:
         nothing = self._nulls("", pl.Datetime("us"))

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import Literal
 
 import polars as pl
 from polars.datatypes import DataTypeClass
@@ -55,8 +56,12 @@ def tidy(value: str) -> str:
     """A cell without padding, invisible characters or full-width letters."""
     if value.isascii() and value.isprintable():
         return value.strip()
-    spaced = " ".join(unicodedata.normalize("NFKC", value).split())
-    return "".join(filter(str.isprintable, spaced)).strip()
+    return _single_spaced(value, "NFKC")
+
+
+def _single_spaced(value: str, form: Literal["NFC", "NFKC"]) -> str:
+    words = unicodedata.normalize(form, value).split()
+    return " ".join(filter(None, ("".join(filter(str.isprintable, word)) for word in words)))
 
 
 def text(value: str) -> str | None:
@@ -68,10 +73,7 @@ def text(value: str) -> str | None:
 def label(value: str) -> str | None:
     """A name that people chose, such as a sector's. A rater may well be called NA."""
     # A spreadsheet's apostrophe keeps a name from being run as a formula, and is no part of it.
-    return (
-        re.sub(r"^'(?=[=+\-@])", "", unicodedata.normalize("NFC", value).strip(" \t\n\0\xa0"))
-        or None
-    )
+    return re.sub(r"^'(?=[=+\-@])", "", _single_spaced(value, "NFC")) or None
 
 
 @lru_cache(REMEMBERED_CODES)

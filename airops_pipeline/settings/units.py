@@ -1,0 +1,83 @@
+"""The units in which a file may give a quantity, and how each becomes ours."""
+
+import re
+from dataclasses import dataclass
+
+FOOT_M = 0.3048
+NAUTICAL_MILE_M = 1852
+MILE_M = 1609.344
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A value in this unit is `value * factor + offset` in ours."""
+
+    factor: float
+    spellings: str  # besides its symbol, with commas between
+    offset: float = 0
+
+
+METRES = "metre, meter"
+FEET = "feet, foot"
+METRES_PER_SECOND = "mps, metres per second, meters per second"
+SPEEDS = {
+    "kt": Unit(1, "kn, knot"),
+    "m/s": Unit(3600 / NAUTICAL_MILE_M, METRES_PER_SECOND),
+    "km/h": Unit(1000 / NAUTICAL_MILE_M, "kph, kmh, kilometres per hour, kilometers per hour"),
+    "mph": Unit(MILE_M / NAUTICAL_MILE_M, "miles per hour"),
+}
+TEMPERATURES = {
+    "C": Unit(1, "celsius, degC"),
+    "F": Unit(1 / 1.8, "fahrenheit, degF", offset=-32 / 1.8),
+    "K": Unit(1, "kelvin", offset=-273.15),
+}
+# For each of our columns that has a unit. The first is ours.
+UNITS = {
+    "altitude": {
+        "ft": Unit(1, FEET),
+        "m": Unit(1 / FOOT_M, METRES),
+        "FL": Unit(100, "flight level, hundreds of feet"),
+    },
+    "groundspeed": SPEEDS,
+    "vertical_rate": {
+        "ft/min": Unit(1, "fpm, feet per minute"),
+        "m/s": Unit(60 / FOOT_M, METRES_PER_SECOND),
+        "ft/s": Unit(60, "fps, feet per second"),
+    },
+    "estimated_s": {"s": Unit(1, "sec, second"), "min": Unit(60, "minute")},
+    "temperature_c": TEMPERATURES,
+    "dew_point_c": TEMPERATURES,
+    "pressure_hpa": {
+        "hPa": Unit(1, "hectopascal, mb, mbar, millibar"),
+        "Pa": Unit(0.01, "pascal"),
+        "kPa": Unit(10, "kilopascal"),
+        "inHg": Unit(33.8639, "inches of mercury"),
+        "mmHg": Unit(1.33322, "torr"),
+    },
+    "wind_kt": SPEEDS,
+    "visibility_m": {
+        "m": Unit(1, METRES),
+        "km": Unit(1000, "kilometre, kilometer"),
+        "mi": Unit(MILE_M, "SM, mile, statute mile"),
+        "ft": Unit(FOOT_M, FEET),
+    },
+}
+
+
+def symbols(units: dict[str, str]) -> dict[str, str]:
+    """The symbol of each column's unit, however it is spelt: `Metres` is `m`."""
+    return {column: _symbol(column, written) for column, written in units.items()}
+
+
+def _symbol(column: str, written: str) -> str:
+    if column not in UNITS:
+        raise ValueError(f"{column} has no unit; these have: {', '.join(UNITS)}")
+    for symbol, unit in UNITS[column].items():
+        if _bare(written) in map(_bare, [symbol, *unit.spellings.split(",")]):
+            return symbol
+    raise ValueError(f"'{written}' is no unit of {column}; use {' or '.join(UNITS[column])}")
+
+
+def _bare(spelling: str) -> str:
+    """Without case, spaces, a degree sign or a plural's s."""
+    return re.sub(r"[\s_°-]|(?<=\w\w)s$", "", spelling.casefold())
