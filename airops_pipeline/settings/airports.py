@@ -44,5 +44,5 @@ class AirportSettings(Section):
         12, gt=0, le=24, description="A longer time with no movement is missing data, not quiet."
     )
     exclude_days: tuple[date, ...] = Field(
-        (), description="UTC days to keep out of training and scoring."
+        (), description="Local days to keep out of the indicators, training and scoring."
     )

@@ -113,7 +113,8 @@ def _match_keys(flights: pl.DataFrame, *others: str) -> pl.DataFrame:
 
 
 def _airline(callsign: pl.Expr) -> pl.Expr:
-    return callsign.str.extract(r"^([A-Z]{3})\d")
+    """The designator in an ICAO callsign. A registration, such as N123AB or DABCD, has none."""
+    return callsign.str.extract(r"^([A-Z]{3})[ -]?\d")
 
 
 def _apart_s(name: str) -> pl.Expr:
@@ -142,6 +143,7 @@ def _completed(logged: pl.DataFrame, movements: pl.DataFrame) -> pl.DataFrame:
     seen_s = (seen_end - pl.col("start_time")).dt.total_seconds(fractional=True)
     is_matched = pl.col("movement_id").is_not_null()
     return logged.join(seen, on="movement_id", how="left").with_columns(
+        pl.coalesce("airline", _airline(pl.col("callsign"))),
         pl.coalesce("stand", "seen_stand"),
         pl.coalesce("runway", "seen_runway"),
         pl.coalesce("end_time", seen_end),

@@ -36,9 +36,10 @@ _TAXI_S = pl.col("taxi_s")
 
 
 def eligible(flights: pl.DataFrame) -> pl.DataFrame:
-    """Whole flights of up to two hours, other than helicopters and those that were de-iced."""
+    """Whole flights of up to two hours, other than helicopters, the de-iced and the `left_out`."""
     is_helicopter = pl.col("aircraft_type").str.to_uppercase().str.contains(HELICOPTERS)
     return flights.filter(
+        ~pl.col("left_out"),
         _TAXI_S <= LONGEST_TAXI_S,
         ~is_helicopter.fill_null(False),
         ~pl.col("deiced").fill_null(False),
@@ -92,6 +93,20 @@ def additional_summary(additional: pl.DataFrame) -> pl.DataFrame:
         additional_with_fallback_s=extra_s.mean().round(2),
     )
     return summary.sort("direction")
+
+
+def with_left_out(places: pl.DataFrame, flights: pl.DataFrame) -> pl.DataFrame:
+    """Add how many flights of each stand and runway were left out with their day."""
+    counts = flights.group_by(PLACE).agg(pl.sum("left_out"))
+    joined = places.join(counts, on=PLACE, how="left", nulls_equal=True, maintain_order="left")
+    return joined.with_columns(pl.col("left_out").fill_null(0))
+
+
+def summary_with_left_out(summary: pl.DataFrame, flights: pl.DataFrame) -> pl.DataFrame:
+    """Add how many flights were left out. A direction that has no others gets a row too."""
+    counts = flights.filter("left_out").group_by("direction").len("left_out")
+    joined = summary.join(counts, on="direction", how="full", coalesce=True).sort("direction")
+    return joined.with_columns(pl.col("flights", "left_out").fill_null(0))
 
 
 def _finest(

@@ -52,4 +52,5 @@ def test_additional_time_is_summed_up_with_and_without_the_fallback():
 def test_long_de_iced_unfinished_and_helicopter_flights_are_left_out():
     kept = [{"minutes": 120}, {"deiced": False, "aircraft_type": "A319"}]
     others = [{"minutes": 121}, {"minutes": None}, {"deiced": True}, {"aircraft_type": "ec35"}]
-    assert indicators.eligible(log(*kept, *others))["callsign"].to_list() == ["LOG0", "LOG1"]
+    rows = log(*kept, *others).with_columns(left_out=False)
+    assert indicators.eligible(rows)["callsign"].to_list() == ["LOG0", "LOG1"]

@@ -4,7 +4,7 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks.check import Check, Problem
-from airops_pipeline.surface.recipes import RECENT_DAYS as GAP_DAYS
+from airops_pipeline.surface.recipes.airport import RECENT_DAYS
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.surface import FLIGHTS, LAYOUT_GAPS
 
@@ -18,7 +18,7 @@ def _unknown_stands(home: Home) -> list[Problem]:
         stands = warehouse.read(LAYOUT_GAPS, airport, where=lacking).sort(
             "flights", descending=True
         )
-        days = list(warehouse.stamps(FLIGHTS, airport).values())[-GAP_DAYS:]
+        days = list(warehouse.stamps(FLIGHTS, airport).values())[-RECENT_DAYS:]
         share = stands["flights"].sum() / max(sum(day.rows for day in days), 1)
         if share > MOST_UNKNOWN_STANDS:
             names = ", ".join(stands["name"].head(3))

@@ -169,6 +169,7 @@ TAXI_LOOKUP = Table(
         "p10_minutes": pl.Float64,
         "p50_minutes": pl.Float64,
         "p90_minutes": pl.Float64,
+        "left_out": pl.Int64,  # its flights on blocked or excluded days
     },
     key=tuple(_PLACE_COLUMNS),
 )
@@ -179,12 +180,13 @@ REFERENCE_TAXI_TIMES = Table(
     "EUROCONTROL's reference taxi time for each stand and runway in use in a month.",
     _PLACE_COLUMNS
     | {
-        "month": pl.Date,  # its first day
+        "month": pl.Date,  # the first day of a local month
         "reference_s": pl.Float64,
         "valid": pl.Boolean,  # by EUROCONTROL's rule, with no fallback
         "flights": pl.Int64,  # of this very stand and runway, in the 12 months
         "basis": pl.String,
         "basis_flights": pl.Int64,
+        "left_out": pl.Int64,  # its flights on blocked or excluded days
     },
     key=(*_PLACE_COLUMNS, "month"),
 )
@@ -202,6 +204,8 @@ ADDITIONAL_TAXI_TIMES = Table(
         "additional_s": pl.Float64,
         "valid": pl.Boolean,
         "basis": pl.String,
+        "day": pl.Date,  # local, as is the month
+        "month": pl.Date,
     },
     key=FLIGHT_KEY,
 )
@@ -212,13 +216,14 @@ ADDITIONAL_TAXI_MONTHS = Table(
     "EUROCONTROL's indicator by month: mean additional taxi time, and the flights that it covers.",
     {
         "airport": pl.String,
-        "month": pl.Date,
+        "month": pl.Date,  # the first day of a local month
         "direction": pl.String,
         "flights": pl.Int64,
         "coverage": pl.Float64,  # the share with a valid reference
         "additional_s": pl.Float64,  # over those
         "coverage_with_fallback": pl.Float64,
         "additional_with_fallback_s": pl.Float64,
+        "left_out": pl.Int64,  # flights besides, on blocked or excluded days
     },
     key=("airport", "month", "direction"),
 )

@@ -1,0 +1,41 @@
+"""The tables that describe the layout."""
+
+from datetime import date
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.surface import indicators
+from airops_pipeline.surface.recipes.airport import Airport
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import WHOLE
+from airops_pipeline.warehouse.tables import surface as tables
+
+
+def taxi_links(home: Home, airport: str) -> Recipe:
+    """`taxi_links`, from the layout file alone."""
+    here = Airport(home, airport)
+
+    def fingerprints() -> dict[date, str]:
+        return {WHOLE: here.layout_digest()} if here.settings.layout else {}
+
+    return Recipe((tables.TAXI_LINKS,), airport, fingerprints, lambda _: [here.router.links])
+
+
+def layout_gaps(home: Home, airport: str) -> Recipe:
+    """`layout_gaps`. Reads the newest days of `flights`, the layout and the stand groups."""
+    here = Airport(home, airport)
+
+    def fingerprints() -> dict[date, str]:
+        inputs = here.layout_digest(), here.groups_digest(), list(here.recent_days().values())
+        return {WHOLE: fingerprint(inputs)} if here.settings.layout else {}
+
+    def compute(_: date) -> list[pl.DataFrame]:
+        from airops_pipeline.surface.gaps import find_gaps
+
+        gaps = find_gaps(
+            here.router, here.read(tables.FLIGHTS, here.recent_days(), indicators.PLACE)
+        )
+        return here.label(pl.DataFrame(gaps, tables.LAYOUT_GAPS.schema))
+
+    return Recipe((tables.LAYOUT_GAPS,), airport, fingerprints, compute)

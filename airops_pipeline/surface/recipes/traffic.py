@@ -1,0 +1,154 @@
+"""The tables of flights, routes and flows, day by day."""
+
+import math
+from datetime import date, timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.surface import flights as joining
+from airops_pipeline.surface import flows as counting
+from airops_pipeline.surface.recipes.airport import Airport, pick
+from airops_pipeline.surface.usual import USUAL_DAYS, most_seen
+from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint, midnight
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables import surface as tables
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_KEY, FLIGHT_LOG, TRACKS
+
+if TYPE_CHECKING:
+    from airops_pipeline.surface.routing import Router
+
+
+def movements(home: Home, airport: str) -> Recipe:
+    """`movements`. Reads `tracks` and the layout file."""
+    here, warehouse = Airport(home, airport), Warehouse(home)
+    longest = timedelta(minutes=here.settings.longest_taxi_minutes)
+
+    def fingerprints() -> dict[date, str]:
+        if not here.settings.layout:
+            return {}
+        tracks, setup = warehouse.digests(TRACKS, ALL), (here.layout_digest(), longest)
+        return {day: fingerprint(setup, pick(tracks, around(day))) for day in tracks}
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        from airops_pipeline.surface.movements import finding
+
+        network, begins = here.router.network, midnight(day)
+        if not network.strips:
+            return [tables.MOVEMENTS.empty()]
+        in_reach = pl.col("timestamp").is_between(begins - longest, begins + timedelta(1) + longest)
+        wanted = in_reach & finding.near_airport(network)
+        tracks = warehouse.read(
+            TRACKS, ALL, around(day), columns=finding.COLUMNS_NEEDED, where=wanted
+        )
+        return here.label(finding.find_movements(tracks, network, day, longest))
+
+    return Recipe((tables.MOVEMENTS,), airport, fingerprints, compute)
+
+
+def flights(home: Home, airport: str) -> Recipe:
+    """`flights`, `implausible_flights` and `track_matches`. Reads `flight_log` and `movements`."""
+    here = Airport(home, airport)
+    tracked = cache(lambda: here.digests(tables.MOVEMENTS))
+
+    def days_needed(day: date) -> list[date]:
+        """A log and a track may put one flight on either side of midnight."""
+        return around(day) if tracked().keys() & around(day) else [day]
+
+    def fingerprints() -> dict[date, str]:
+        tracked.cache_clear()
+        logged = here.digests(FLIGHT_LOG)
+        return {
+            day: fingerprint(pick(logged, days_needed(day)), pick(tracked(), around(day)))
+            for day in logged | tracked()
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        log, seen = (here.read(t, days_needed(day)) for t in (FLIGHT_LOG, tables.MOVEMENTS))
+        log = log.with_columns(joining.match(log, seen))
+        on_day = pl.col("start_time").dt.date() == day
+        frames = [frame.filter(on_day) for frame in joining.combine(log, seen)]
+        return here.label(*frames, joining.match_counts(log, seen, day))
+
+    outputs = (tables.FLIGHTS, tables.IMPLAUSIBLE_FLIGHTS, tables.TRACK_MATCHES)
+    return Recipe(outputs, airport, fingerprints, compute)
+
+
+def usual_routes(home: Home, airport: str) -> Recipe:
+    """`usual_routes`. Reads `movements` and the layout file."""
+    here = Airport(home, airport)
+    tracked = cache(lambda: here.digests(tables.MOVEMENTS))
+
+    def window(last: date) -> list[date]:
+        return [day for day in tracked() if day <= last][-USUAL_DAYS:]
+
+    def fingerprints() -> dict[date, str]:
+        tracked.cache_clear()
+        layout = here.layout_digest()
+        return {day: fingerprint(layout, pick(tracked(), window(day))) for day in tracked()}
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        seen = here.read(tables.MOVEMENTS, window(day))
+        runway_links = here.router.links.filter(kind="runway")["link_id"].to_list()
+        return here.label(most_seen(seen, runway_links, day))
+
+    return Recipe((tables.USUAL_ROUTES,), airport, fingerprints, compute)
+
+
+def flight_routes(home: Home, airport: str) -> Recipe:
+    """`flight_routes`. Reads `flights`, `movements`, `usual_routes`, layout and stand groups."""
+    here = Airport(home, airport)
+
+    @cache
+    def router() -> "Router":
+        from airops_pipeline.surface.routing import Router
+
+        return Router.of(home, airport) or here.router
+
+    def fingerprints() -> dict[date, str]:
+        if not here.settings.layout:
+            return {}
+        router.cache_clear()
+        setup = here.layout_digest(), here.groups_digest()
+        seen, usual = here.digests(tables.MOVEMENTS), here.digests(tables.USUAL_ROUTES)
+        return {
+            day: fingerprint(
+                setup, digest, pick(seen, around(day)), [usual[d] for d in usual if d < day]
+            )
+            for day, digest in here.digests(tables.FLIGHTS).items()
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        routed = router().assign(here.read(tables.FLIGHTS, [day]))
+        return [joining.with_observed_routes(routed, here.read(tables.MOVEMENTS, around(day)))]
+
+    return Recipe((tables.FLIGHT_ROUTES,), airport, fingerprints, compute)
+
+
+def flows(home: Home, airport: str) -> Recipe:
+    """`airport_flow`, `link_flow` and `runway_throughput`. Reads `flights` and `flight_routes`."""
+    here = Airport(home, airport)
+    settings = here.settings
+    reach = math.ceil((settings.longest_taxi_minutes / 60 + settings.gap_hours) / 24)
+
+    def fingerprints() -> dict[date, str]:
+        inputs = here.digests(tables.FLIGHTS), here.digests(tables.FLIGHT_ROUTES)
+        setup = settings.longest_taxi_minutes, settings.gap_hours
+        return {
+            day: fingerprint(setup, [pick(digests, around(day, reach)) for digests in inputs])
+            for day in {later for day in inputs[0] for later in around(day, 0, reach)}
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        days = around(day, reach)
+        routed = here.read(tables.FLIGHTS, days, [*FLIGHT_KEY, "end_time", "runway"]).join(
+            here.read(tables.FLIGHT_ROUTES, days), on=FLIGHT_KEY, how="left", nulls_equal=True
+        )
+        flow = counting.airport_flow(routed, day, settings)
+        by_link = counting.link_flow(routed, day, settings)
+        return here.label(flow, by_link, counting.runway_throughput(routed, day, flow))
+
+    outputs = (tables.AIRPORT_FLOW, tables.LINK_FLOW, tables.RUNWAY_THROUGHPUT)
+    return Recipe(outputs, airport, fingerprints, compute)
