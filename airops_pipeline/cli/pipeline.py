@@ -86,7 +86,8 @@ def bring_up_to_date(home: "Home", only: str | None = None) -> None:
     result = local.run(home, only)
     out.print("\n".join(map(str, inventory(home))) or f"No rows yet. Put files in {home.inbox}.")
     for problem in problems(home):
-        out.print(f"Note: {problem}", style="yellow")
+        if str(problem) not in (result.failure or ""):
+            out.print(f"Note: {problem}", style="yellow")
     if result.failure:
         raise AirOpsError(f"The run was not clean.\n{result.failure}")
     out.print(f"Up to date: {result.recomputed_parts} partitions recomputed.")

@@ -29,11 +29,11 @@ CHECK = "succeeded"
 @dataclass(frozen=True)
 class Failure:
     asset: str
-    scope: str
+    scope: str | None  # whose tables are broken; None if all others can go on
     message: str
 
     def __str__(self) -> str:
-        return self.message if self.scope == ALL else f"{self.scope}: {self.message}"
+        return self.message if self.scope in (ALL, None) else f"{self.scope}: {self.message}"
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Failures:
     asset: str
     found: list[Failure] = field(default_factory=list)
 
-    def add(self, scope: str, message: str) -> None:
+    def add(self, scope: str | None, message: str) -> None:
         self.found.append(Failure(self.asset, scope, redacted(message)))
 
     @contextmanager

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
@@ -20,6 +21,13 @@ WHOLE = date.min  # the only part of a table that is not split into days
 
 def rows_digest(rows: pl.DataFrame) -> str:
     return hashlib.sha256(rows.hash_rows().to_numpy().data).hexdigest()[:16]
+
+
+def _scan(file: BinaryIO, table: Table) -> pl.LazyFrame:
+    """Until it is recomputed, an earlier release's partition has nulls in the newer columns."""
+    return pl.scan_parquet(
+        file, schema=table.schema, missing_columns="insert", extra_columns="ignore"
+    )
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Warehouse:
             for part in self.parts(table, one) if wanted is None else wanted:
                 # One open file serves footer and pages, so a rewrite meanwhile cannot tear them.
                 with suppress(FileNotFoundError), self.path(table, one, part).open("rb") as file:
-                    frames.append(narrowed(pl.scan_parquet(file)))
+                    frames.append(narrowed(_scan(file, table)))
         return pl.concat(frames) if frames else narrowed(table.empty().lazy())
 
     def write(

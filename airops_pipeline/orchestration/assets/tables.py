@@ -50,7 +50,7 @@ def tables_asset(
         metadata = work(context, home, failed)
         for table in tables:
             yield table_result(deployment, Warehouse(home), table, **metadata)
-        yield from check_results(deployment, home, tables)
+        yield from check_results(deployment, home, tables, failed)
         yield from failed.report(context)
 
     return step

@@ -121,6 +121,7 @@ RATINGS = Table(
         "trusted": pl.Boolean,
         "reviewed": pl.Boolean,  # it came back on a rating sheet
         "superseded": pl.Boolean,  # a later sheet's rating of the same minute replaces it
+        "delivery": pl.Int64,  # its file, in `deliveries`
     },
     key=("sector", "minute", "rater", "reviewed", "level"),
 )
