@@ -10,13 +10,10 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery
 from airops_pipeline.ingest.deliveries.staging import staged_rows
-from airops_pipeline.ingest.merging import (
-    DELIVERED,
-    Merged,
-    merge_flights,
-    merge_ratings,
-    merge_weather,
-)
+from airops_pipeline.ingest.merging import DELIVERED, Merged
+from airops_pipeline.ingest.merging.flights import merge_flights
+from airops_pipeline.ingest.merging.ratings import merge_ratings
+from airops_pipeline.ingest.merging.weather import merge_weather
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.tracks.cleaning import REPORT_VALUES, clean
 from airops_pipeline.ingest.tracks.motion import SILENCE_S

@@ -1,0 +1,38 @@
+"""Stage 6: the rows of all deliveries become one table, in which each thing stands once.
+
+Each `merge_` function takes staged rows that have no reason yet. It returns the rows of its table,
+and the rejected ones with their reasons. A loser that says nothing new is in neither.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import combinations
+
+import polars as pl
+
+Merged = tuple[pl.DataFrame, pl.DataFrame]
+
+DELIVERED = ["delivery", "member", "row"]  # the order in which rows came
+REPLACED = "another row of the same {} replaces it"
+
+
+def contest(
+    rows: pl.DataFrame, key: Sequence[str], values: Sequence[str], reason: str
+) -> pl.DataFrame:
+    """Of the rows that share a key, the last wins. Identical rows count once."""
+    if rows.n_unique(key) == rows.height:
+        return rows
+    rows = rows.unique(
+        [*key, *(v for v in values if v not in key)], keep="last", maintain_order=True
+    )
+    has_won = pl.struct(key).is_last_distinct()
+    differs = pl.any_horizontal(
+        pl.col(name).is_not_null() & pl.col(name).ne_missing(pl.col(name).last().over(key))
+        for name in values
+    )
+    rows = rows.with_columns(reason=pl.when(~has_won).then(pl.lit(reason)))
+    return rows.filter(has_won | differs)
+
+
+def parted(rows: pl.DataFrame, order: Sequence[str]) -> Merged:
+    return rows.filter(pl.col("reason").is_null()).sort(order), rows.drop_nulls("reason")
