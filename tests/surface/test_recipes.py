@@ -70,7 +70,7 @@ def test_a_missing_local_day_across_two_utc_days_has_no_flow_rows(home):
 
 
 def test_an_airport_with_no_layout_gets_flights_and_airport_flow(make_home):
-    home = make_home()
+    home = make_home(f'[airports.{CODE}]\ntimezone = "UTC"')
     run(home, log({"stand": None, "runway": None}, {"minutes": 0, "implausible": True}))
     assert read(home, "flights", "callsign") == [("LOG0",)]
     assert read(home, "implausible_flights", "callsign") == [("LOG1",)]
