@@ -1,32 +1,34 @@
 """The tables that come straight from the inbox. Each reads what `inbox.receive` has staged."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
 
 import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery
-from airops_pipeline.ingest.deliveries.staging import staged_rows
+from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, scope_of, window
 from airops_pipeline.ingest.merging import DELIVERED, Merged
 from airops_pipeline.ingest.merging.flights import merge_flights
+from airops_pipeline.ingest.merging.outcomes import CORRECTED, count_outcomes
 from airops_pipeline.ingest.merging.ratings import merge_ratings
+from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.ingest.merging.weather import merge_weather
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.tracks.cleaning import REPORT_VALUES, clean
 from airops_pipeline.ingest.tracks.motion import SILENCE_S
-from airops_pipeline.warehouse.recipe import Recipe, around, fingerprint, midnight
-from airops_pipeline.warehouse.store import ALL, WHOLE
-from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS, DAILY_ROW_COUNTS, REJECTED_ROWS
 
 
 def flight_log(home: Home, airport: str) -> Recipe:
     """`flight_log`, by the UTC day of each flight's start, and its share of `rejected_rows`."""
     longest = home.airport(airport).longest_taxi_minutes
-    reach = timedelta(minutes=longest)
-    return _Days(home, "flights", airport, lambda r: merge_flights(r, longest), reach).recipe()
+    margin = timedelta(minutes=longest)
+    return _Days(home, "flights", airport, lambda r: merge_flights(r, longest), margin).recipe()
 
 
 def weather(home: Home, airport: str) -> Recipe:
@@ -46,111 +48,110 @@ def ratings(home: Home) -> Recipe:
 
 @dataclass
 class _Days:
-    """Merges one kind of staged rows, a day at a time. Rows with no date make the part WHOLE."""
+    """Merges one kind of staged rows, a day at a time."""
 
     home: Home
     kind: str
     airport: str | None
     merge: Callable[[pl.DataFrame], Merged]
-    reach: timedelta = timedelta(0)  # how far across midnight a row can bear on another
-    by_day: dict[date, list[Delivery]] = field(default_factory=dict)
+    margin: timedelta = timedelta(0)  # how far across midnight a row can bear on another
 
     def recipe(self) -> Recipe:
-        tables = KINDS[self.kind].table, REJECTED_ROWS
-        share = {REJECTED_ROWS: "-".join(filter(None, [self.kind, self.airport]))}
         return Recipe(
-            tables,
+            (KINDS[self.kind].table, REJECTED_ROWS, DAILY_ROW_COUNTS),
             self.airport or ALL,
             self.fingerprints,
             self.compute,
-            other_scopes=share,
+            other_scopes=dict.fromkeys([REJECTED_ROWS, DAILY_ROW_COUNTS], self.scope),
             thread_safe=True,
         )
 
+    @cached_property
+    def staged(self) -> StagedDays:
+        archive = Archive(self.home)
+        return StagedDays(archive, archive.load(), self.kind, self.airport)
+
+    @cached_property
+    def corrections(self) -> dict[date, str]:
+        return Warehouse(self.home).digests(CORRECTED_ROWS, self.scope)
+
+    @property
+    def scope(self) -> str:
+        return scope_of(self.kind, self.airport)
+
+    @property
+    def time(self) -> pl.Expr:
+        return pl.col(KINDS[self.kind].time)
+
     def fingerprints(self) -> dict[date, str]:
-        self.by_day = defaultdict(list)
-        for delivery in Archive(self.home).load().deliveries:
-            if (delivery.kind, delivery.airport) == (self.kind, self.airport):
-                for day in delivery.days:
-                    self.by_day[day].append(delivery)
-        return {
-            day: fingerprint(
-                [(d.number, d.file, [*on.items()]) for d, on in self._inputs(day)], self.reach
-            )
-            for day in self.by_day
-        }
+        def of(day: date) -> str:
+            inputs = self.staged.inputs(day, self.margin)
+            files = [
+                (one.number, one.file, [*days.items()], one.is_early_for(day) and one.horizon)
+                for one, days in inputs
+            ]
+            corrections = [self.corrections[on] for on in self._corrected_days(inputs)]
+            return fingerprint(files, corrections, day in self.staged.strays, self.margin)
+
+        return {day: of(day) for day in self.staged.by_day}
 
     def compute(self, day: date) -> list[pl.DataFrame]:
-        if not self.by_day:
-            self.fingerprints()
-        kind, archive = KINDS[self.kind], Archive(self.home)
-        inputs = self._inputs(day)
-        if not inputs:
-            return [kind.table.empty(), REJECTED_ROWS.empty()]
-        moment, is_good = pl.col(kind.time), pl.col("reason").is_null()
-        is_own, has_neighbours = moment.dt.date() == day, any(set(d) != {day} for _, d in inputs)
-
-        scan = pl.concat(staged_rows(archive, delivery, days) for delivery, days in inputs)
+        inputs = self.staged.inputs(day, self.margin)
+        scan, is_good = self.staged.scan(inputs), pl.col("reason").is_null()
+        is_own, has_neighbours = self.time.dt.date() == day, any(set(d) != {day} for _, d in inputs)
         if has_neighbours:
             # Polars takes a millisecond to make a literal of a datetime with a zone.
-            begin, end = (1000 * int(edge.timestamp()) for edge in self._window(day))
-            scan = scan.filter(moment.dt.epoch("ms").is_between(begin, end), is_good | is_own)
-        staged = scan.collect()
-        unread = staged.drop_nulls("reason")
-        rows, losers = self.merge(staged.filter(is_good) if unread.height else staged)
+            begin, end = (1000 * int(edge.timestamp()) for edge in window(day, self.margin))
+            scan = scan.filter(self.time.dt.epoch("ms").is_between(begin, end))
+        staged = self._set_aside(scan, day, inputs).collect()
+
+        bad = staged.drop_nulls("reason")
+        rows, losers = self.merge(staged.filter(is_good) if bad.height else staged)
         if has_neighbours:
-            rows, losers = rows.filter(is_own), losers.filter(is_own)
-        rows = rows.with_columns(airport=pl.lit(self.airport))
-        return [rows, self._rejected(day, unread, losers)]
+            rows, bad, losers = (frame.filter(is_own) for frame in (rows, bad, losers))
+        rejected = self._rejected(bad, losers)
+        labels = {"airport": pl.lit(self.airport), "day": pl.lit(None if day == WHOLE else day)}
+        frames = rows, self._listed(rejected), count_outcomes(self.kind, rows, rejected)
+        return [frame.with_columns(**labels) for frame in frames]
 
-    def _window(self, day: date) -> tuple[datetime, datetime]:
-        return midnight(day) - self.reach, midnight(day + timedelta(1)) + self.reach
+    def _corrected_days(self, inputs: Inputs) -> list[date]:
+        return sorted({day for _, days in inputs for day in days if day in self.corrections})
 
-    def _inputs(self, day: date) -> list[tuple[Delivery, dict[date, str]]]:
-        """The deliveries that bear on a day, each with the digests of its days that do.
+    def _set_aside(self, rows: pl.LazyFrame, day: date, inputs: Inputs) -> pl.LazyFrame:
+        """Give a reason to the rows that are sound in themselves, but not beside the others."""
+        faults: dict[str, pl.Expr] = {}
+        if days := self._corrected_days(inputs):
+            key = "delivery", "member", "row"
+            corrected = Warehouse(self.home).read(CORRECTED_ROWS, self.scope, days)
+            row = pl.struct(pl.col(key).cast(pl.Int64), time=self.time)
+            faults[CORRECTED] = row.is_in(corrected.select(*key, "time").to_struct().implode())
+        if any(one.is_early_for(day) for one, _ in inputs):
+            horizons = {one.number: one.horizon for one, _ in inputs}
+            faults[IN_FUTURE] = self.time > pl.col("delivery").replace_strict(horizons)
+        if day in self.staged.strays:
+            faults[STRAY] = pl.lit(True)
+        reasons = (pl.when(fault).then(pl.lit(reason)) for reason, fault in faults.items())
+        return rows.with_columns(pl.coalesce("reason", *reasons))
 
-        One that only repeats the one before is left out, so an export that grows every night
-        recomputes just the days that changed.
-        """
-        days = around(day) if self.reach and day != WHOLE else [day]
-
-        def bears(delivery: Delivery, on: date) -> bool:
-            if on == day:
-                return True
-            span, (begin, end) = delivery.days[on].span, self._window(day)
-            return span is not None and span[0] <= end and span[1] >= begin
-
-        inputs: list[tuple[Delivery, dict[date, str]]] = []
-        deliveries = {one.number: one for on in days for one in self.by_day.get(on, [])}
-        for _, one in sorted(deliveries.items()):
-            digests = {on: one.days[on].digest for on in days if on in one.days and bears(one, on)}
-            if digests and (not inputs or digests != inputs[-1][1]):
-                inputs.append((one, digests))
-        return inputs
-
-    def _rejected(self, day: date, unread: pl.DataFrame, losers: pl.DataFrame) -> pl.DataFrame:
-        if unread.is_empty() and losers.is_empty():
-            return REJECTED_ROWS.empty()
-        if self.kind == "tracks":
+    def _rejected(self, bad: pl.DataFrame, losers: pl.DataFrame) -> pl.DataFrame:
+        rows = [bad, losers]
+        if self.kind == "tracks":  # only reports that could not be read are kept as they came
             as_read = pl.struct("timestamp", *REPORT_VALUES).struct.json_encode()
-            losers = losers.with_columns(record=as_read)
+            rows = [part.with_columns(pl.coalesce("record", as_read)) for part in rows]
         # A bad row that every night's export repeats counts once.
-        unread = unread.filter(pl.col("delivery") == pl.col("delivery").max().over("record"))
-        rows = pl.concat(part.select(*DELIVERED, "reason", "record") for part in (unread, losers))
-        names = {delivery.number: delivery for delivery in self.by_day[day]}
-        files = rows.select("delivery", "member").unique()
-        files = files.with_columns(
-            file=pl.Series([_file_name(names[d], m) for d, m in files.iter_rows()], dtype=pl.String)
-        )
-        rows = rows.join(files, ["delivery", "member"]).sort(*DELIVERED, "reason")
-        return rows.unique(REJECTED_ROWS.key, keep="first", maintain_order=True).with_columns(
-            kind=pl.lit(self.kind),
-            airport=pl.lit(self.airport),
-            day=pl.lit(None if day == WHOLE else day),
-        )
+        rows[0] = rows[0].filter(pl.col("delivery") == pl.col("delivery").max().over("record"))
+        return pl.concat(part.select(*DELIVERED, "reason", "record") for part in rows)
+
+    def _listed(self, rejected: pl.DataFrame) -> pl.DataFrame:
+        """As rows of `rejected_rows`."""
+        if rejected.is_empty():
+            return REJECTED_ROWS.empty()
+        files = rejected.select("delivery", "member").unique()
+        names = [_file_name(self.staged.deliveries[d], member) for d, member in files.iter_rows()]
+        rows = rejected.join(files.with_columns(file=pl.Series(names)), ["delivery", "member"])
+        rows = rows.sort(*DELIVERED, "reason").with_columns(kind=pl.lit(self.kind))
+        return rows.unique(REJECTED_ROWS.key, keep="first", maintain_order=True)
 
 
 def _file_name(delivery: Delivery, member: int) -> str:
-    """A file's path in the inbox, and within it that of the sheet or the archive's member."""
-    inner = delivery.outcome.members[member] if delivery.outcome else ""
-    return f"{delivery.file}/{inner}" if inner else delivery.file
+    return delivery.path_of(delivery.outcome.members[member] if delivery.outcome else "")

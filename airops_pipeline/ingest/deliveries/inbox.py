@@ -9,23 +9,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.deliveries.comparing import compare_deliveries
 from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Ledger, Outcome, Sighting
 from airops_pipeline.ingest.deliveries.staging import reading_name, stage
+from airops_pipeline.ingest.deliveries.tables import write_tables
 from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, check_file_size, is_passed_over
 from airops_pipeline.ingest.formats.readers import Reader, own_readers
 from airops_pipeline.ingest.formats.reading import Task
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.settings.airports import AIRPORT_CODE
 from airops_pipeline.warehouse.recipe import fingerprint
-from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
-from airops_pipeline.warehouse.tables.ingest import DELIVERIES
+from airops_pipeline.warehouse.store import ALL
 
 log = logging.getLogger(__name__)
 
@@ -237,36 +235,5 @@ def _known_name(home: Home, ledger: Ledger, file: Path) -> str:
 def _publish(archive: Archive, ledger: Ledger) -> None:
     archive.save(ledger)
     archive.sweep(ledger)
-    rows = [_described(delivery, ledger) for delivery in ledger.deliveries]
-    rows += [
-        {"file": name, "problem": _sentence(seen.refusal)}
-        for name, seen in ledger.inbox.items()
-        if seen.refusal
-    ]
-    warehouse, own = Warehouse(archive.home), fingerprint(rows, str(DELIVERIES.schema))
-    if [stamp.fingerprint for stamp in warehouse.stamps(DELIVERIES).values()] != [own]:
-        warehouse.write(DELIVERIES, ALL, WHOLE, pl.DataFrame(rows, DELIVERIES.schema), own)
-
-
-def _described(delivery: Delivery, ledger: Ledger) -> dict[str, Any]:
-    outcome = delivery.outcome or Outcome(staged="")
-    problem, notes = delivery.latest and delivery.latest.problem, list(outcome.notes)
-    seen = ledger.inbox.get(delivery.file)
-    if delivery.kept:
-        notes.append("its rows are those of an earlier reading")
-    elif problem and not (seen and seen.delivery == delivery.number):
-        notes.append(f"replaced or removed after a problem: {problem}")
-        problem = None
-    return {
-        **delivery.model_dump(include={"file", "kind", "airport", "received_at"}),
-        "delivery": delivery.number,
-        "format": ", ".join(outcome.formats) or None,
-        "rows": outcome.rows,
-        "skipped_rows": outcome.skipped_rows,
-        "note": "; ".join(notes) or None,
-        "problem": problem and _sentence(problem),
-    }
-
-
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    write_tables(archive.home, ledger)
+    compare_deliveries(archive, ledger)

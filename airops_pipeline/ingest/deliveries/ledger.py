@@ -3,7 +3,7 @@
 import shutil
 import time
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -14,11 +14,14 @@ from airops_pipeline.warehouse.recipe import fingerprint
 
 # Rows that no delivery needs any more stay this long, for a run that began before they retired.
 GRACE_SECONDS = 6 * 3600
+# Local times that are taken for UTC run ahead of the clock by up to this much.
+CLOCK_MARGIN = timedelta(hours=14)
 
 
 class StagedDay(BaseModel):
     digest: str  # of its rows in their order, whatever their numbers
     span: tuple[datetime, datetime] | None  # of the good ones, if there are any
+    good_rows: int = 0
 
     def after(self, earlier: "StagedDay | None") -> "StagedDay":
         """These rows together with earlier ones of the same day."""
@@ -26,7 +29,19 @@ class StagedDay(BaseModel):
             return self
         ends = [*(self.span or ()), *(earlier.span or ())]
         span = (min(ends), max(ends)) if ends else None
-        return StagedDay(digest=fingerprint(earlier.digest, self.digest), span=span)
+        digest = fingerprint(earlier.digest, self.digest)
+        return StagedDay(digest=digest, span=span, good_rows=earlier.good_rows + self.good_rows)
+
+
+class BadCells(BaseModel):
+    """The optional cells of one column of a sheet that were left empty for one reason."""
+
+    member: str
+    column: str
+    reason: str
+    cells: int = 0
+    first_rows: list[int] = []
+    example: str | None = None
 
 
 class Outcome(BaseModel):
@@ -38,6 +53,8 @@ class Outcome(BaseModel):
     days: dict[date, StagedDay] = {}
     rows: int = 0
     skipped_rows: int = 0
+    bad_cells: list[BadCells] = []
+    idle_rule_parts: dict[str, str] | None = None  # why each changed nothing, in any sheet
     notes: list[str] = []
     problem: str | None = None
 
@@ -67,6 +84,19 @@ class Delivery(BaseModel):
     @property
     def days(self) -> dict[date, StagedDay]:
         return self.outcome.days if self.outcome else {}
+
+    @property
+    def horizon(self) -> datetime:
+        """The latest time that its rows can truly have."""
+        return self.received_at + CLOCK_MARGIN
+
+    def is_early_for(self, day: date) -> bool:
+        """Whether it came before that day was over."""
+        return day >= self.horizon.date()
+
+    def path_of(self, member: str) -> str:
+        """The file's path in the inbox, and within it that of a sheet or an archive's member."""
+        return f"{self.file}/{member}" if member else self.file
 
 
 class Sighting(BaseModel):

@@ -2,7 +2,6 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
@@ -12,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Outcome, StagedDay
+from airops_pipeline.ingest.deliveries.ledger import Archive, BadCells, Delivery, Outcome, StagedDay
 from airops_pipeline.ingest.files.sources import ROW
 from airops_pipeline.ingest.formats.reading import (
     Batch,
@@ -37,6 +36,7 @@ WAITING_MB = 100
 # Beyond both, the fault is likely in how the file is read and not in single rows.
 SUSPECT_SHARE = 1 / 3
 SUSPECT_ROWS = 20
+LISTED_ROWS = 20  # of those that have a bad cell in one column
 ORDINARY_REASONS = (NO_START, NO_POSITION)  # cancelled flights; transponders that give no position
 
 
@@ -61,15 +61,6 @@ def stage(archive: Archive, delivery: Delivery, task: Task) -> Outcome:
         (draft / "outcome.json").write_text(outcome.model_dump_json(), encoding="utf-8")
         draft.rename(folder)
     return Outcome.model_validate_json((folder / "outcome.json").read_bytes())
-
-
-def staged_rows(archive: Archive, delivery: Delivery, days: Iterable[date]) -> pl.LazyFrame:
-    """A delivery's rows of some days, with `member`, `row`, `reason`, `record` and `delivery`."""
-    assert delivery.outcome is not None
-    folder = archive.staged(delivery.outcome.staged)
-    files = sorted(file for day in days for file in (folder / day.isoformat()).iterdir())
-    rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
-    return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
 
 
 def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
@@ -117,6 +108,7 @@ class _Stager:
     has_data: bool = False
     reasons: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
+    bad_cells: dict[tuple[str, str], BadCells] = field(default_factory=dict)
     other_airports: set[str] = field(default_factory=set)
 
     def add_to(self, outcome: Outcome) -> str | None:
@@ -133,6 +125,7 @@ class _Stager:
         outcome.members.append(self.sheet.name)
         outcome.formats = list(dict.fromkeys([*outcome.formats, self.sheet.match.reader.name]))
         outcome.notes = list(dict.fromkeys([*outcome.notes, *self.sheet.notes]))
+        outcome.bad_cells += self.bad_cells.values()
         outcome.rows += self.rows
         outcome.skipped_rows += self.skipped_rows
         for day, staged in self.days.items():
@@ -149,6 +142,7 @@ class _Stager:
         self.reasons.update(dict(bad["reason"].value_counts().iter_rows()))
         for reason, row, record in bad.unique("reason", keep="first").iter_rows():
             self.examples.setdefault(reason, f"row {row}: {(record or '')[:400]}")
+        self._count_bad_cells(batch.bad_cells)
         self.rows += rows.height
         self.skipped_rows += max(0, batch.given.height - rows["row"].set_sorted().n_unique())
         self.has_data = self.has_data or bool(self.rows) or not furniture(batch.given, 0).all()
@@ -157,6 +151,15 @@ class _Stager:
         waiting_mb = sum(frame.estimated_size("mb") for frame in self.waiting)
         if rows["day"].n_unique() <= FEW_DAYS or waiting_mb >= WAITING_MB:
             self._write()
+
+    def _count_bad_cells(self, cells: pl.DataFrame) -> None:
+        for (column, reason), found in cells.group_by("column", "reason", maintain_order=True):
+            first = BadCells(
+                member=self.sheet.name, column=column, reason=reason, example=found["value"][0]
+            )
+            known = self.bad_cells.setdefault((column, reason), first)
+            known.cells += found.height
+            known.first_rows = [*known.first_rows, *found["row"].head(LISTED_ROWS)][:LISTED_ROWS]
 
     def _write(self) -> None:
         if not self.waiting:
@@ -170,7 +173,7 @@ class _Stager:
             self.files.append(file)
             good = part[time].filter(part["reason"].is_null())
             span = cast(tuple[datetime, datetime], (good.min(), good.max())) if len(good) else None
-            staged = StagedDay(digest=rows_digest(part.drop("row")), span=span)
+            staged = StagedDay(digest=rows_digest(part.drop("row")), span=span, good_rows=len(good))
             self.days[day] = staged.after(self.days.get(day))
 
     def _suspicion(self) -> str | None:

@@ -5,8 +5,6 @@ and the rejected ones with their reasons. A loser that says nothing new is in ne
 """
 
 from collections.abc import Sequence
-from datetime import timedelta
-from itertools import combinations
 
 import polars as pl
 

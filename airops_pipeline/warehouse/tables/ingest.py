@@ -19,6 +19,7 @@ DELIVERIES = Table(
         "skipped_rows": pl.Int64,  # cancelled flights, other airports' rows, unrated minutes
         "note": pl.String,  # columns that were not used, and the like
         "problem": pl.String,  # null unless the file needs attention
+        "in_inbox": pl.Boolean,  # false once the file has been overwritten or removed
     },
     key=("delivery", "file"),
 )
@@ -38,6 +39,51 @@ REJECTED_ROWS = Table(
         "delivery": pl.Int64,
     },
     key=("delivery", "file", "row", "reason"),
+)
+
+REJECTED_CELLS = Table(
+    "rejected_cells",
+    "ingest",
+    "Optional cells that could not be used. Their rows stay, with those cells empty.",
+    {
+        "file": pl.String,
+        "column": pl.String,
+        "reason": pl.String,
+        "cells": pl.Int64,
+        "first_rows": pl.String,
+        "example": pl.String,  # the first of them, as it came
+        "delivery": pl.Int64,
+    },
+    key=("delivery", "file", "column", "reason"),
+)
+
+CORRECTED_ROWS = Table(
+    "corrected_rows",
+    "ingest",
+    "Rows that a later delivery gives again with all their times moved, or with other callsigns.",
+    {
+        "delivery": pl.Int64,
+        "member": pl.Int64,  # the place of its sheet or file within a workbook or archive, from 0
+        "row": pl.Int64,
+        "time": TIME,
+        "shift_s": pl.Float64,  # the later delivery's times less these
+        "corrected_by": pl.Int64,
+    },
+    key=("delivery", "member", "row", "time"),
+)
+
+DAILY_ROW_COUNTS = Table(
+    "daily_row_counts",
+    "ingest",
+    "What became of each delivery's rows of a UTC day. Repeated rows are left out.",
+    {
+        "delivery": pl.Int64,
+        "day": pl.Date,  # null for rows whose time cannot be read
+        "outcome": pl.String,  # used, superseded, rejected or unusable
+        "reason": pl.String,
+        "rows": pl.Int64,
+    },
+    key=("delivery", "day", "outcome", "reason"),
 )
 
 FLIGHT_COLUMNS = {

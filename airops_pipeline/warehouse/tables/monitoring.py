@@ -4,6 +4,24 @@ import polars as pl
 
 from airops_pipeline.warehouse.table import Table
 
+OUTCOMES = ("used", "repeated", "superseded", "skipped", "rejected", "unusable")
+
+ROW_COUNTS = Table(
+    "row_counts",
+    "monitoring",
+    "Every delivered row by file, outcome and reason. They add up to its rows and skipped rows.",
+    {
+        "delivery": pl.Int64,
+        "file": pl.String,
+        "kind": pl.String,
+        "airport": pl.String,
+        "outcome": pl.String,  # one of OUTCOMES
+        "reason": pl.String,
+        "rows": pl.Int64,
+    },
+    key=("delivery", "outcome", "reason"),
+)
+
 DAY_FAULTS = Table(
     "day_faults",
     "monitoring",

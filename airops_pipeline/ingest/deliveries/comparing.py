@@ -1,0 +1,53 @@
+"""Keeping `corrected_rows` up to date: each delivery is compared with those that came before."""
+
+from datetime import date, timedelta
+from itertools import accumulate
+
+import polars as pl
+
+from airops_pipeline.ingest.deliveries.ledger import Archive, Ledger
+from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, scope_of
+from airops_pipeline.ingest.merging.corrections import corrected_rows
+from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint, refresh
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS
+
+MARGIN = timedelta(days=1)  # more than any shift that is looked for
+
+
+def compare_deliveries(archive: Archive, ledger: Ledger) -> None:
+    warehouse = Warehouse(archive.home)
+    for kind in KINDS:
+        for airport in archive.home.airports() if KINDS[kind].per_airport else [None]:
+            staged = StagedDays(archive, ledger, kind, airport)
+            refresh(warehouse, _recipe(staged, scope_of(kind, airport)))
+
+
+def _recipe(staged: StagedDays, scope: str) -> Recipe:
+    def fingerprints() -> dict[date, str]:
+        by_day = {day: staged.inputs(day, MARGIN) for day in staged.by_day if day != WHOLE}
+        return {
+            day: fingerprint([(one.number, one.file, [*days.items()]) for one, days in inputs])
+            for day, inputs in by_day.items()
+            if _may_correct(inputs)
+        }
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        inputs = staged.inputs(day, MARGIN)
+        files = pl.col("delivery").replace_strict({one.number: one.file for one, _ in inputs})
+        rows = staged.scan(inputs).filter(pl.col("reason").is_null()).with_columns(file=files)
+        found = corrected_rows(rows, staged.kind, KINDS[staged.kind].time)
+        own = found.filter(pl.col("time").dt.date() == day)
+        return [own.with_columns(shift_s=pl.col("shift").dt.total_seconds(), corrected_by="by")]
+
+    return Recipe((CORRECTED_ROWS,), scope, fingerprints, compute, thread_safe=True)
+
+
+def _may_correct(inputs: Inputs) -> bool:
+    """Whether two are versions of one file or overlap in time. If not, no row need be read."""
+    if len({one.file for one, _ in inputs}) < len(inputs):
+        return True
+    spans = sorted(span for one, days in inputs for day in days if (span := one.days[day].span))
+    latest_ends = accumulate((end for _, end in spans), max)
+    return any(begin <= end for (begin, _), end in zip(spans[1:], latest_ends, strict=False))

@@ -1,0 +1,90 @@
+"""The staged rows of one kind and airport, found by day."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+from functools import cached_property
+
+import polars as pl
+
+from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Ledger
+from airops_pipeline.ingest.merging.strays import stray_days
+from airops_pipeline.warehouse.recipe import around, midnight
+from airops_pipeline.warehouse.store import WHOLE
+
+Inputs = list[
+    tuple[Delivery, dict[date, str]]
+]  # deliveries, with the digests of some of their days
+
+
+def scope_of(kind: str, airport: str | None) -> str:
+    """Its name in the tables that all kinds of input share."""
+    return f"{kind}-{airport}" if airport else kind
+
+
+class StagedDays:
+    """Rows with no date are those of the day WHOLE."""
+
+    def __init__(self, archive: Archive, ledger: Ledger, kind: str, airport: str | None) -> None:
+        self.archive, self.kind = archive, kind
+        self.deliveries = {
+            one.number: one
+            for one in ledger.deliveries
+            if (one.kind, one.airport) == (kind, airport)
+        }
+        self.by_day: dict[date, list[Delivery]] = defaultdict(list)
+        for delivery in self.deliveries.values():
+            for day in delivery.days:
+                self.by_day[day].append(delivery)
+
+    @cached_property
+    def strays(self) -> set[date]:
+        if self.kind == "ratings":  # experts rate a few minutes here and there
+            return set()
+        first_with = {  # an export that repeats a day adds nothing to it
+            (day, staged.digest): (number, staged.good_rows)
+            for number, delivery in reversed(self.deliveries.items())
+            for day, staged in delivery.days.items()
+        }
+        rows: dict[int, dict[date, int]] = defaultdict(dict)
+        for (day, _), (number, count) in first_with.items():
+            rows[number][day] = count
+        return stray_days(rows)
+
+    def inputs(self, day: date, margin: timedelta) -> Inputs:
+        """The deliveries with rows of a day, or within a margin of it.
+
+        One that only repeats the one before is left out, so an export that grows every night
+        recomputes just the days that changed.
+        """
+        days = around(day) if margin and day != WHOLE else [day]
+
+        def bears(delivery: Delivery, on: date) -> bool:
+            if on == day:
+                return True
+            span, (begin, end) = delivery.days[on].span, window(day, margin)
+            return span is not None and span[0] <= end and span[1] >= begin
+
+        inputs: Inputs = []
+        deliveries = {one.number: one for on in days for one in self.by_day.get(on, [])}
+        for _, one in sorted(deliveries.items()):
+            digests = {on: one.days[on].digest for on in days if on in one.days and bears(one, on)}
+            is_repeat = inputs and digests == inputs[-1][1] and not inputs[-1][0].is_early_for(day)
+            if digests and not is_repeat:
+                inputs.append((one, digests))
+        return inputs
+
+    def scan(self, inputs: Inputs) -> pl.LazyFrame:
+        """Their rows, with `member`, `row`, `reason`, `record` and `delivery`."""
+        return pl.concat((self._scan(*one) for one in inputs), how="diagonal")
+
+    def _scan(self, delivery: Delivery, days: Iterable[date]) -> pl.LazyFrame:
+        assert delivery.outcome is not None
+        folder = self.archive.staged(delivery.outcome.staged)
+        files = sorted(file for day in days for file in (folder / day.isoformat()).iterdir())
+        rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+        return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
+
+
+def window(day: date, margin: timedelta) -> tuple[datetime, datetime]:
+    return midnight(day) - margin, midnight(day + timedelta(1)) + margin

@@ -1,0 +1,47 @@
+"""What became of each row that was merged."""
+
+import polars as pl
+
+from airops_pipeline.ingest.merging import REPLACED
+from airops_pipeline.warehouse.tables.ingest import WEATHER
+
+CORRECTED = "a later delivery corrects it"
+BY_SHEET = "a rating sheet replaces it"
+NO_ALTITUDE = "it is airborne and has no altitude"
+NO_VALUES = "it has no values"
+
+REASON = pl.col("reason")
+# Such a row is listed in `rejected_rows` too, but nothing was lost with it.
+IS_SUPERSEDED = REASON.str.starts_with(REPLACED.partition("{")[0]) | REASON.is_in(
+    [CORRECTED, BY_SHEET]
+)
+
+# Why a row of a table counts for nothing all the same.
+IDLE_REASONS = {
+    "flights": pl.lit(None, pl.String),
+    "weather": pl.when(
+        pl.all_horizontal(pl.col(WEATHER.columns.keys() - WEATHER.key).is_null())
+    ).then(pl.lit(NO_VALUES)),
+    "tracks": pl.when(~pl.col("onground"), pl.col("altitude").is_null()).then(pl.lit(NO_ALTITUDE)),
+    "ratings": pl.when("superseded").then(pl.lit(BY_SHEET)),
+}
+
+
+def count_outcomes(kind: str, kept: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:
+    """Rows by `delivery`, `outcome` and `reason`. A row that is in neither frame is a repeat."""
+    if kind == "flights":  # these are kept as traffic, and rejected too
+        kept = kept.filter(~pl.col("implausible"))
+
+    def counted(rows: pl.DataFrame, reason: pl.Expr, otherwise: str) -> pl.DataFrame:
+        outcome = (
+            pl.when(REASON.is_null())
+            .then(pl.lit("used"))
+            .when(IS_SUPERSEDED)
+            .then(pl.lit("superseded"))
+            .otherwise(pl.lit(otherwise))
+        )
+        counts = rows.select("delivery", reason=reason).group_by("delivery", "reason").len("rows")
+        return counts.with_columns(outcome=outcome)
+
+    counts = counted(kept, IDLE_REASONS[kind], "unusable"), counted(rejected, REASON, "rejected")
+    return pl.concat(counts).sort("delivery", "outcome", "reason")
