@@ -6,23 +6,23 @@ from functools import cache
 import airportsdata
 
 # The list of airports has only today's codes, and logs keep those of their day.
-# Today's ICAO code, and the ICAO or IATA codes that the airport had before.
-FORMER_CODES = {
-    "FAOR": ("FAJS",),
-    "HJJJ": ("HSSJ",),
-    "HSSK": ("HSSS",),
-    "EDDB": ("SXF",),
-    "LUKK": ("KIV",),
-    "OKKK": ("OKBK",),
-    "SPJC": ("SPIM",),
-    "UACC": ("TSE",),
-    "UCFM": ("UAFM", "FRU"),
-    "UCFO": ("UAFO",),
-    "UZSB": ("UTSB",),
-    "UZSS": ("UTSS",),
-    "UZTT": ("UTTT",),
-    "WAHS": ("WARS",),
-}
+# Each line is the ICAO or IATA codes that one airport has had.
+RECODED = (
+    ("EDDB", "SXF"),
+    ("FAJS", "FAOR"),
+    ("HSSJ", "HJJJ"),
+    ("HSSS", "HSSK"),
+    ("LUKK", "KIV"),
+    ("OKBK", "OKKK"),
+    ("SPIM", "SPJC"),
+    ("UACC", "TSE"),
+    ("UAFM", "UCFM", "FRU"),
+    ("UAFO", "UCFO"),
+    ("UTSB", "UZSB"),
+    ("UTSS", "UZSS"),
+    ("UTTT", "UZTT"),
+    ("WARS", "WAHS"),
+)
 ICAO_LENGTH = 4
 
 
@@ -49,7 +49,7 @@ def codes_of(icao: str) -> list[str]:
 
 
 def _other_codes(airport: airportsdata.Airport) -> list[str]:
-    codes = list(FORMER_CODES.get(airport["icao"], ()))
+    codes = [code for group in RECODED if airport["icao"] in group for code in group]
     # A renamed US airport keeps its IATA code for a time, and that is its old ICAO code less the K.
     if airport["icao"].startswith("K") and airport["iata"]:
         codes.append(f"K{airport['iata']}")

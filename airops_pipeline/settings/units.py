@@ -44,7 +44,12 @@ UNITS = {
         "m/s": Unit(60 / FOOT_M, METRES_PER_SECOND),
         "ft/s": Unit(60, "fps, feet per second"),
     },
-    "estimated_s": {"s": Unit(1, "sec, second"), "min": Unit(60, "minute")},
+    "estimated_s": {
+        "s": Unit(1, "sec, second"),
+        "min": Unit(60, "minute"),
+        "h": Unit(3600, "hr, hour"),
+        "ms": Unit(0.001, "millisecond"),
+    },
     "temperature_c": TEMPERATURES,
     "dew_point_c": TEMPERATURES,
     "pressure_hpa": {

@@ -1,13 +1,14 @@
--- A log in the names of Airport Collaborative Decision Making.
+-- A log in the names of Airport Collaborative Decision Making, whose times are UTC.
 -- A row is a movement, a turn-round (in, then out) or a whole flight (out at ADEP, in at ADES).
 -- kind: flights
+-- timezone: UTC
 -- needs one of: callsign | arcid | fltid | flight | flight_id | flight_number | flight_no, arr_callsign, dep_callsign
 -- needs one of: aobt (time) + atot (time), aldt (time) + aibt (time)
 -- may have: adep | origin, ades | destination, stand | gate | parking_stand, runway | rwy
 -- may have: arr_runway | arr_rwy | arwy, dep_runway | dep_rwy | drwy, arr_stand, dep_stand
 -- may have: aircraft_type | arctyp | actype, wake | wtc, airline, sid, route, deiced, airport, start_date
 -- may have: sobt (time), sibt (time), tobt (time), tsat (time), eldt (time)
--- may have: exot (number), exit (number), direction | arr_dep | phase
+-- may have: exot (given), exit (given), direction | arr_dep | phase (word)
 -- survey: coalesce(aldt <= aobt, sibt <= sobt) AS is_turn_round
 WITH file AS (
     SELECT coalesce(sum(if(is_turn_round, row_count, -row_count)) > 0, false) AS of_turn_rounds
@@ -19,8 +20,8 @@ halves AS (
     SELECT
         *,
         -- Where a row says which way it goes, its other times are those of a linked flight.
-        coalesce(upper(direction) LIKE 'D%', false) AS says_out,
-        coalesce(upper(direction) LIKE 'A%', false) AS says_in,
+        coalesce(direction LIKE 'd%' OR direction IN ('out', 'outbound'), false) AS says_out,
+        coalesce(direction LIKE 'a%' OR direction IN ('in', 'inbound'), false) AS says_in,
         coalesce(is_here(adep), says_out) AS from_here,
         coalesce(is_here(ades), says_in) AS to_here,
         adep IS NULL AND ades IS NULL AND NOT from_here AND NOT to_here AS is_unplaced,
@@ -57,7 +58,8 @@ SELECT
     atot AS end_time,
     sobt AS scheduled_time,
     coalesce(tsat, tobt) AS target_time,
-    exot * 60 AS estimated_s
+    exot AS estimated_s,
+    'min' AS estimated_s_unit
 FROM halves
 WHERE has_out AND (from_here OR all_here OR (adep IS NULL AND NOT to_here))
 
@@ -75,6 +77,7 @@ SELECT
     aibt AS end_time,
     sibt AS scheduled_time,
     eldt AS target_time,
-    exit * 60 AS estimated_s
+    exit AS estimated_s,
+    'min' AS estimated_s_unit
 FROM halves
 WHERE has_in AND reason IS NULL AND (to_here OR all_here OR (ades IS NULL AND NOT from_here))

@@ -25,13 +25,13 @@ WITH planned AS (
         to_seconds(60 * taxi_in_time_minutes) AS taxi,
         CASE WHEN actual_elapsed_time_minutes = 0 THEN NULL ELSE arrival_delay_minutes END AS delay
     FROM source
-    LEFT JOIN airports ON airports.iata = upper(origin_airport)
+    LEFT JOIN airports ON airports.iata = bare_code(origin_airport)
     WHERE taxi_in_time_minutes > 0
 )
 
 SELECT
     row,
-    carrier_code || bare_number(flight_number) AS callsign,
+    bare_code(carrier_code) || bare_number(flight_number) AS callsign,
     carrier_code AS airline,
     'arrival' AS direction,
     origin,

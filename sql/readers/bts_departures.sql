@@ -8,7 +8,7 @@
 -- needs one of: actual_departure_time (clock), wheels_off_time (clock), departure_delay_minutes (number)
 SELECT
     row,
-    carrier_code || bare_number(flight_number) AS callsign,
+    bare_code(carrier_code) || bare_number(flight_number) AS callsign,
     carrier_code AS airline,
     'departure' AS direction,
     getvariable('airport') AS origin,
@@ -26,5 +26,5 @@ SELECT
     start_time + to_seconds(60 * taxi_out_time_minutes) AS end_time,
     nullif(regexp_extract(getvariable('title'), 'Origin Airport:.*\((\w+)\)', 1), '') AS airport
 FROM source
-LEFT JOIN airports ON airports.iata = upper(destination_airport)
+LEFT JOIN airports ON airports.iata = bare_code(destination_airport)
 WHERE taxi_out_time_minutes > 0

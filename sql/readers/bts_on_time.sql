@@ -1,9 +1,12 @@
 -- The US Bureau of Transportation Statistics' on-time table: a row is a flight between two airports.
 -- Its date is that of the scheduled departure, at the origin, and every time is a local clock's.
+-- The ASA's Data Expo gives the same table with the date in three columns, and with taxi times of 0
+-- for a flight that never left or landed.
 -- kind: flights
 -- timezone: local
 -- date order: month-first
--- needs: fl_date | flightdate (time), origin, dest, crs_dep_time (clock)
+-- needs one of: fl_date | flightdate (time), year (number) + month (number) + day_of_month (number)
+-- needs: origin, dest, crs_dep_time (clock)
 -- needs: op_unique_carrier | reporting_airline | op_carrier | operating_airline | unique_carrier | iata_code_reporting_airline | carrier | airline_code | mkt_unique_carrier
 -- needs one of: dep_time (clock) + taxi_out (number), dep_time + wheels_off (clock), wheels_off + taxi_out, wheels_on (clock) + taxi_in (number), wheels_on + arr_time (clock), arr_time + taxi_in
 -- may have: op_carrier_fl_num | flight_number_reporting_airline | flight_number_operating_airline | fl_num | flightnum | fl_number | mkt_carrier_fl_num
@@ -12,16 +15,18 @@
 WITH planned AS (
     SELECT
         source.*,
-        op_unique_carrier AS airline,
-        op_unique_carrier || coalesce(bare_number(op_carrier_fl_num), tail_num, dest) AS callsign,
+        coalesce(fl_date::DATE, try(make_date(year::INTEGER, month::INTEGER, day_of_month::INTEGER))) AS day,
+        bare_code(op_unique_carrier) AS airline,
+        bare_code(op_unique_carrier) || coalesce(bare_number(op_carrier_fl_num), tail_num, dest) AS callsign,
         coalesce(home.icao, origin) AS origin_icao,
         coalesce(away.icao, dest) AS dest_icao,
-        timezone(coalesce(home.timezone, getvariable('timezone')), fl_date::DATE + crs_dep_time) AS scheduled_out,
+        timezone(coalesce(home.timezone, getvariable('timezone')), day + crs_dep_time) AS scheduled_out,
         coalesce(taxi_out * 60, (epoch(wheels_off - dep_time) + 86400) % 86400) AS out_s,
-        coalesce(taxi_in * 60, (epoch(arr_time - wheels_on) + 86400) % 86400) AS in_s
+        coalesce(taxi_in * 60, (epoch(arr_time - wheels_on) + 86400) % 86400) AS in_s,
+        if(day IS NULL, 'the flight has no date', NULL) AS reason
     FROM source
-    LEFT JOIN airports AS home ON home.iata = upper(origin)
-    LEFT JOIN airports AS away ON away.iata = upper(dest)
+    LEFT JOIN airports AS home ON home.iata = bare_code(origin)
+    LEFT JOIN airports AS away ON away.iata = bare_code(dest)
     WHERE is_here(origin) OR is_here(dest)
 )
 
@@ -34,9 +39,11 @@ SELECT
         -- With no delay given, a flight is taken to leave from 2 hours early to 22 hours late.
         scheduled_out + to_seconds(60 * coalesce(dep_delay, 600))
     ) AS start_time,
-    start_time + to_seconds(out_s) AS end_time
+    start_time + to_seconds(out_s) AS end_time,
+    reason
 FROM planned
-WHERE is_here(planned.origin) AND out_s IS NOT NULL  -- a cancelled flight has no taxi time
+-- A cancelled flight has no taxi time.
+WHERE is_here(planned.origin) AND (out_s <> 0 OR (out_s = 0 AND wheels_off IS NOT NULL))
 
 UNION ALL BY NAME
 
@@ -49,6 +56,7 @@ SELECT
         scheduled_out + to_seconds(60 * (dep_delay + coalesce(actual_elapsed_time, div_actual_elapsed_time)) - in_s),
         scheduled_out + to_seconds(60 * coalesce(dep_delay, 0)) + INTERVAL 12 HOUR
     )) AS start_time,
-    start_time + to_seconds(in_s) AS end_time
+    start_time + to_seconds(in_s) AS end_time,
+    reason
 FROM planned
-WHERE is_here(dest) AND in_s IS NOT NULL
+WHERE is_here(dest) AND (in_s <> 0 OR (in_s = 0 AND coalesce(wheels_on, arr_time) IS NOT NULL))

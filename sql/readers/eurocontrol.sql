@@ -1,11 +1,11 @@
 -- EUROCONTROL's airport movements: a row is one take-off or landing, at any of many airports.
 -- kind: flights
 -- timezone: UTC
--- needs: adep_mvt, ades_mvt, phase_mvt, mvt_time_utc_mvt (time), block_time_utc_mvt (time)
+-- needs: adep_mvt, ades_mvt, phase_mvt (word), mvt_time_utc_mvt (time), block_time_utc_mvt (time)
 -- needs one of: callsign_flt, flight_mvt
 -- may have: sched_time_utc_mvt, runway_mvt, stand_mvt, aircraft_type_mvt, mvt_id_mvt
 -- may have: wk_tbl_cat_flt, aircraft_operator_flt
-WITH phased AS (SELECT *, upper(phase_mvt) LIKE 'D%' AS departs FROM source)
+WITH phased AS (SELECT *, phase_mvt LIKE 'd%' OR phase_mvt LIKE 'out%' AS departs FROM source)
 
 SELECT
     row,

@@ -1,6 +1,6 @@
 -- Answers of the OpenSky Network's REST API as they come, one a file or one a line: metres and m/s.
 -- A state is [icao24, callsign, country, time of position, last contact, longitude, latitude,
--- altitude, on ground, speed, track, vertical rate, ...]. A row's number is its place among those with a position.
+-- altitude, on ground, speed, track, vertical rate, ...]. A row's number is its place among all the states.
 -- kind: tracks
 -- needs: time, states
 SELECT
@@ -8,13 +8,15 @@ SELECT
     state::TEXT AS record,
     state ->> 0 AS icao24,
     state ->> 1 AS callsign,
-    state ->> 3 AS timestamp,
+    coalesce(state ->> 3, state ->> 4, time) AS timestamp,
     state ->> 5 AS longitude,
     state ->> 6 AS latitude,
-    feet((state ->> 7)::DOUBLE) AS altitude,
+    state ->> 7 AS altitude,
+    'm' AS altitude_unit,
     state ->> 8 AS onground,
-    knots((state ->> 9)::DOUBLE) AS groundspeed,
+    state ->> 9 AS groundspeed,
+    'm/s' AS groundspeed_unit,
     state ->> 10 AS track,
-    feet(60 * (state ->> 11)::DOUBLE) AS vertical_rate
+    state ->> 11 AS vertical_rate,
+    'm/s' AS vertical_rate_unit
 FROM source, unnest(states::JSON::JSON[]) WITH ORDINALITY AS listed(state, place)
-WHERE (state ->> 6) IS NOT NULL

@@ -4,18 +4,18 @@
 -- needs: icao, timestamp (time), trace
 WITH points AS (
     SELECT
-        icao, timestamp, ordinality AS place, point,
+        row AS trace_row, icao, timestamp, ordinality AS place, point,
         point ->> 3 AS height,
         nullif(trim(point -> 8 ->> 'flight'), '') AS flight,
         -- The second bit of the flags opens a new leg, which may have a new callsign.
-        (row, count_if((point ->> 6)::INTEGER & 2 > 0) OVER (PARTITION BY row ORDER BY place)) AS leg
+        (row, count_if(coalesce(try_cast(point ->> 6 AS INTEGER), 0) & 2 > 0) OVER (PARTITION BY row ORDER BY place)) AS leg
     FROM source, unnest(trace::JSON::JSON[]) WITH ORDINALITY AS trace(point, ordinality)
 )
 
 SELECT
-    place AS row,
+    row_number() OVER (ORDER BY trace_row, place) AS row,
     point::TEXT AS record,
-    timestamp + to_milliseconds(round(1000 * (point ->> 0)::DOUBLE)) AS timestamp,
+    timestamp + to_milliseconds(round(1000 * try_cast(point ->> 0 AS DOUBLE))) AS timestamp,
     icao AS icao24,
     -- Only every few points carry the details.
     coalesce(
@@ -24,7 +24,7 @@ SELECT
     ) AS callsign,
     point ->> 1 AS latitude,
     point ->> 2 AS longitude,
-    nullif(height, 'ground') AS altitude,
+    height AS altitude,
     point ->> 4 AS groundspeed,
     point ->> 5 AS track,
     point ->> 7 AS vertical_rate,

@@ -11,6 +11,18 @@ from polars.testing import assert_frame_equal
 from airops_pipeline.ingest.files import sources
 
 MOVEMENT = ("callsign", "direction", "start_time", "taxi_s")
+REPORT = (
+    "timestamp",
+    "icao24",
+    "callsign",
+    "latitude",
+    "longitude",
+    "altitude",
+    "groundspeed",
+    "track",
+    "vertical_rate",
+    "onground",
+)
 MANUAL = (Path(__file__).parents[2] / "docs/your-data.md").read_text(encoding="utf-8")
 
 
@@ -171,9 +183,13 @@ def test_answers_of_the_opensky_api(desk):
     unplaced = ["0a1e24", "", "X", None, 1709294401, *[None] * 7]
     answers = [{"time": 1709294402 + n, "states": [unplaced, state]} for n in range(2)]
     desk.run({"tracks/a.json": "\n".join(map(json.dumps, [*answers, {"time": 1, "states": None}]))})
-    assert (desk.problems, desk.rejected) == ({}, [])
-    assert desk.rows("tracks", *desk["tracks"].columns) == [
-        ("2024-03-01 12:00", "0a1e23", "0a1e23", "ONE1", 46, 7, 10000, 400, 90, 1000, False)
+    assert desk.problems == {}
+    assert desk.rejected[:2] == [
+        (1, "the report has no position"),
+        (3, "the report has no position"),
+    ]
+    assert desk.rows("tracks", *REPORT) == [
+        ("2024-03-01 12:00", "0a1e23", "ONE1", 46, 7, 10000, 400, 90, 1000, False)
     ]
 
 

@@ -41,7 +41,7 @@ class Heading:
     separator: str = ","
     title: str = ""  # the text above it
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """The names, made fit to name a frame's columns: none is empty and none comes twice."""
         counts = Counter(self.names)

@@ -1,4 +1,4 @@
-"""What a file holds, whatever its name says: compressed files, archives and workbooks are opened."""
+"""What a file holds, whatever its name says: archives and workbooks are opened."""
 
 import bz2
 import gzip

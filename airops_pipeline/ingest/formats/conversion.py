@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import cast
 
 import polars as pl
 
+from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.home import known_airports
-from airops_pipeline.ingest.files.sources import connect
+from airops_pipeline.ingest.files.sources import ROW, connect
 from airops_pipeline.ingest.formats.readers import Reader
+from airops_pipeline.ingest.formats.recognise import Columns
+from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values import clocks
 from airops_pipeline.ingest.values.cells import Cells
 from airops_pipeline.ingest.values.scalars import NO_VALUE
 from airops_pipeline.packaged import sql_text
+from airops_pipeline.settings.units import UNITS, symbols
 
 
 class Converter:
@@ -23,13 +27,14 @@ class Converter:
 
     def __init__(self, reader: Reader, variables: Mapping[str, object]) -> None:
         self.reader = reader
+        self.last_number = 0  # of a reader that numbers its rows itself
         self.connection = connect().execute("SET enable_external_access = false")
         self.connection.execute("SET TimeZone = $1", [variables["timezone"]])
         for name, value in variables.items():
             self.connection.execute(f"SET VARIABLE {name} = $1", [value])
         self.connection.execute(sql_text("macros.sql"))
-        if variables["airport"]:
-            self.connection.register("airports", _airports().to_arrow())
+        if variables["airport"] and "airports" in reader.sql.casefold():
+            self.connection.register("airports", _airports(str(variables["airport"])).to_arrow())
 
     def survey(self, batches: Iterable[Cells]) -> None:
         """Make the table `survey`, from which the reader learns what holds for its whole file."""
@@ -42,24 +47,76 @@ class Converter:
             self.connection.register("survey", pl.concat(counts, how="vertical_relaxed").to_arrow())
 
     def convert(self, cells: Cells) -> pl.DataFrame:
-        """The reader's rows in the file's order, and those whose cells it could not be given."""
+        """The reader's rows in the file's order, and those that a bad cell has cost."""
         source = self._register(cells)
-        faulty = pl.DataFrame({"row": cells.frame["row"], "reason": cells.reasons}).drop_nulls()
         rows = self.connection.sql(self.reader.sql).pl()
         if not _is_numbered(rows, source["row"]):
             raise AirOpsError(f"{self.reader.name} must select the column `row` of `source`.")
         rows = rows.with_columns(pl.col("row").cast(pl.Int64))
+        if "record" in rows:
+            rows = self._numbered_on(rows)
+        elif cells.bad_cells.height:
+            rows = self._blame_bad_cells(rows, cells)
+        faulty = pl.DataFrame({"row": cells.frame["row"], "reason": cells.reasons}).drop_nulls()
         rows = pl.concat([rows, faulty], how="diagonal_relaxed") if faulty.height else rows
         if "direction" in rows:
             return rows.sort("row", "direction", maintain_order=True)
         return rows if rows["row"].is_sorted() else rows.sort("row", maintain_order=True)
 
+    def _numbered_on(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Numbers that begin again with each batch go on from the last."""
+        if (rows["row"] <= self.last_number).any():
+            rows = rows.with_columns(pl.col("row") + self.last_number)
+        self.last_number = cast(int | None, rows["row"].max()) or self.last_number
+        return rows
+
+    def _blame_bad_cells(self, rows: pl.DataFrame, cells: Cells) -> pl.DataFrame:
+        """A bad cell was given to the reader empty. It rejects only a row that could not do
+        without it: one that the reader then left out, or left with no time, position or level."""
+        faults = (
+            cells.bad_cells.filter(pl.col("column").is_in(self.reader.needed_columns))
+            .unique("row", keep="first", maintain_order=True)
+            .select("row", fault="reason")
+        )
+        is_lost = ~cells.frame["row"].is_in(rows["row"].implode())
+        lost = cells.frame.select("row").filter(is_lost).join(faults, "row")
+        for (fault,), part in lost.group_by("fault"):
+            cells.reject(cells.frame["row"].is_in(part["row"].implode()), fault)
+        needed = [name for name in KINDS[self.reader.kind].needed if name in rows]
+        is_incomplete = pl.any_horizontal(False, *(pl.col(name).is_null() for name in needed))
+        stated = pl.col("reason").cast(pl.String) if "reason" in rows else None
+        rows = rows.join(faults, "row", "left", maintain_order="left")
+        reason = pl.coalesce(pl.when(is_incomplete).then("fault"), stated)
+        return rows.with_columns(reason=reason).drop("fault")
+
     def _register(self, cells: Cells) -> pl.DataFrame:
-        """Make the rows that can be typed the table `source`."""
+        """Make the rows that are not rejected the table `source`."""
         source = _typed(cells, self.reader)
         source = source.filter(cells.reasons.is_null()) if cells.reasons.count() else source
         self.connection.register("source", source.to_arrow())
         return source
+
+
+def stated_units(rows: pl.DataFrame) -> dict[str, str]:
+    """The units that a reader names in columns such as `altitude_unit`, one for the whole file."""
+    named = (name for name in UNITS if f"{name}_unit" in rows)
+    units = {name: rows[f"{name}_unit"].drop_nulls().first() for name in named}
+    return symbols({name: str(unit) for name, unit in units.items() if unit})
+
+
+def columns_beside(beside: Columns, rows: pl.DataFrame, given: pl.DataFrame) -> list[pl.Series]:
+    """Our own columns of the file, row for row with a reader's.
+
+    One that a rule maps replaces the reader's. Any other serves where the reader has none.
+    """
+    names = [n for n in beside.names if n in beside.mapped or n not in rows or not rows[n].count()]
+    if not names:
+        return []
+    # A reader's own numbers lead to no row of the file, but a constant is the same in all.
+    has_own_numbers = "record" in rows
+    places = rows["row"] * 0 if has_own_numbers else given[ROW].search_sorted(rows["row"])
+    columns = beside.of(given)[places]
+    return [columns[name] for name in names if name in beside.constants or not has_own_numbers]
 
 
 def _is_numbered(rows: pl.DataFrame, given: pl.Series) -> bool:
@@ -75,7 +132,6 @@ def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:
     def of_type(wanted: str) -> list[str]:
         return [name for name, column in reader.columns.items() if column.type == wanted]
 
-    cells.needed = {name for need in reader.needs for names in need for name in names}
     if reader.no_value:
         cells.frame = cells.frame.with_columns(
             _without(reader.no_value, column) for column in cells.frame if column.dtype == pl.String
@@ -83,15 +139,14 @@ def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:
     columns = {"row": cells.frame["row"], **cells.numbers(of_type("number"))}
     columns |= {name: cells.flags(name) for name in of_type("flag")}
     columns |= {name: cells.clocks(name) for name in of_type("clock")}
+    columns |= {name: cells.words(name) for name in of_type("word")}
+    columns |= {name: cells.column(name) for name in of_type("given")}
     for name, times in cells.times(of_type("time")).items():
         has_offsets = times.utc.count() > 0
         columns[name] = (
             clocks.instants(times, cells.style.zone).first if has_offsets else times.local
         )
-    for name in of_type("text"):
-        given = cells.frame.get_column(name, default=None)
-        absent = pl.Series(dtype=pl.String).clear(cells.frame.height)
-        columns[name] = absent if given is None else _without(NO_VALUE, given)
+    columns |= {name: _without(NO_VALUE, cells.column(name)) for name in of_type("text")}
     return pl.DataFrame(columns)
 
 
@@ -105,7 +160,16 @@ def _without(words: Sequence[str], cells: pl.Series) -> pl.Series:
 
 
 @cache
-def _airports() -> pl.DataFrame:
-    known = [(a["iata"], a["icao"], a["tz"]) for a in known_airports().values() if a["iata"]]
-    airports = pl.DataFrame(known, schema=["iata", "icao", "timezone"], orient="row")
-    return airports.unique("iata", keep="first")
+def _airports(here: str) -> pl.DataFrame:
+    """By IATA code, old or new. The folder's airport has its folder's ICAO code."""
+    known = known_airports()
+    listed = [(airport["iata"], airport["icao"], airport["tz"]) for airport in known.values()]
+    others = [
+        (code, icao, airport["tz"])
+        for icao, airport in known.items()
+        if airport["iata"]
+        for code in codes_of(icao)
+    ]
+    ours = [(code, here, known[here]["tz"]) for code in codes_of(here) if here in known]
+    airports = pl.DataFrame([*ours, *listed, *others], ["iata", "icao", "timezone"], orient="row")
+    return airports.filter(pl.col("iata") != "").unique("iata", keep="first")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import cast, get_args
 
@@ -14,12 +14,14 @@ from airops_pipeline.packaged import SQL
 from airops_pipeline.settings.ingest import DateOrder
 
 DECLARATION = re.compile(
-    r"^-- *(kind|timezone|date order|no value|survey|needs one of|needs|may have) *:(.*)$",
+    r"^-- *(kind|timezone|date order|no value|survey|fields|needs one of|needs|may have) *:(.*)$",
     re.MULTILINE,
 )
-TYPES = ("text", "number", "time", "clock", "flag")
+TYPES = ("text", "number", "time", "clock", "flag", "word", "given")
+REMEMBERED_NAMES = 2**12  # every file of an archive is tried with every reader
 
 
+@lru_cache(REMEMBERED_NAMES)
 def plain(name: str) -> str:
     """A heading without case, spaces or punctuation: `Start Time` is `start_time`."""
     return re.sub(r"[\W_]+", "", tidy(name).casefold())
@@ -42,11 +44,25 @@ class Reader:
     survey: str = ""  # SQL expressions whose values are counted over the whole file first
     columns: dict[str, Column] = field(default_factory=dict)
     needs: list[list[list[str]]] = field(default_factory=list)  # all of: one of: all of these
+    fields: list[str] = field(default_factory=list)  # in their order, if there are no headings
 
     @property
     def is_ours(self) -> bool:
         """Whether it passes our own columns through as they are."""
         return self.sql.rstrip().endswith("\nSELECT * FROM source")
+
+    @property
+    def is_users(self) -> bool:
+        return self.name.endswith(".sql")
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        """Every plain heading that it knows."""
+        return {plain(one) for column in self.columns.values() for one in column.spellings}
+
+    @property
+    def needed_columns(self) -> set[str]:
+        return {name for need in self.needs for names in need for name in names}
 
     def find(self, plain_names: Collection[str]) -> dict[str, str]:
         """For each of its columns that is among the names, the name."""
@@ -57,14 +73,18 @@ class Reader:
         return {name: spelling for name, spelling in found.items() if spelling}
 
     def missing(self, found: Collection[str]) -> list[str]:
-        """The fewest columns that would have to be added to those found."""
-        gaps = ([[n for n in names if n not in found] for names in need] for need in self.needs)
-        return [name for options in gaps for name in min(options, key=len)]
+        """The columns to add to those found, by the first way that is most nearly complete."""
+
+        def share_missing(names: list[str]) -> float:
+            return sum(name not in found for name in names) / len(names)
+
+        nearest = (min(need, key=share_missing) for need in self.needs)
+        return [name for names in nearest for name in names if name not in found]
 
     @property
     def demands(self) -> int:
         """Of two readers that fit a file, the one that demands more is the one meant."""
-        return sum(min(map(len, need)) for need in self.needs)
+        return sum(len(need[0]) for need in self.needs)
 
     def _declare(self, written: str) -> str:
         parts = re.fullmatch(r"(.*?)(?:\((\w+)\))?", written.strip())
@@ -89,7 +109,9 @@ def parse_reader(name: str, sql: str) -> Reader:
         elif subject == "date order":
             reader.date_order = cast(DateOrder, _one_of(name, subject, rest, get_args(DateOrder)))
         elif subject == "survey":
-            reader.survey = rest.strip()
+            reader.survey = ", ".join(filter(None, [reader.survey, rest.strip()]))
+        elif subject == "fields":
+            reader.fields += [reader._declare(item) for item in items]
         elif subject == "no value":
             reader.no_value = tuple(item.upper() for item in items)
         else:
@@ -99,7 +121,7 @@ def parse_reader(name: str, sql: str) -> Reader:
             elif subject == "needs one of" and groups:
                 reader.needs.append(groups)
     _one_of(name, "kind", reader.kind, KINDS)
-    if not reader.needs:
+    if not (reader.needs or reader.fields):
         raise AirOpsError(f"The reader {name} lacks a line `-- needs: ...` that names its columns.")
     return reader
 

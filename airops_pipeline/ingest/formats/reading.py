@@ -7,19 +7,35 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
 import polars as pl
 
+from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.home import known_airports
 from airops_pipeline.ingest.files.sources import OVERFLOW, ROW, Source, open_source
 from airops_pipeline.ingest.files.unpack import Member, Unpacker
-from airops_pipeline.ingest.formats.conversion import Converter
+from airops_pipeline.ingest.formats.bad_cells import named_by_heading, traced_to_headings
+from airops_pipeline.ingest.formats.conversion import Converter, columns_beside, stated_units
+from airops_pipeline.ingest.formats.quantities import standardise
 from airops_pipeline.ingest.formats.readers import Reader, plain, readers_for
-from airops_pipeline.ingest.formats.recognise import Match, StandIns, UnrecognisedError, recognise
-from airops_pipeline.ingest.formats.unrecognised import PassedOver, looks_like_data
+from airops_pipeline.ingest.formats.recognise import (
+    Match,
+    StandIns,
+    UnrecognisedError,
+    folder_values,
+    recognise,
+)
+from airops_pipeline.ingest.formats.rules import idle_parts
+from airops_pipeline.ingest.formats.unrecognised import (
+    PassedOver,
+    Unrecognised,
+    first_rows,
+    nearest_match,
+    no_rows,
+)
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
@@ -43,21 +59,18 @@ class Task:
     own_readers: Sequence[Reader] = ()
     stand_ins: StandIns = field(default_factory=dict)
 
-    @property
+    @cached_property
     def rule(self) -> FileRule:
         return self.settings.rule_for(self.file)
+
+    def folders(self, member: str) -> dict[str, str]:
+        """The columns that folders give a member, in the inbox or within its archive."""
+        return folder_values(f"{self.file}/{member}" if member else self.file)
 
     @property
     def codes(self) -> list[str]:
         """The airport's ICAO, IATA and local codes."""
-        if not self.airport:
-            return []
-        known = known_airports().get(self.airport)
-        # KORD is ORD also where the list of airports has a newer code for it, or none.
-        local = re.findall(r"^K([A-Z]{3})$", self.airport)
-        return [
-            *filter(None, [self.airport, *local, *([known["iata"], known["lid"]] if known else [])])
-        ]
+        return codes_of(self.airport) if self.airport else []
 
 
 @dataclass(frozen=True)
@@ -77,45 +90,8 @@ class Sheet:
     source: Source
     task: Task
 
-    def batches(self) -> Iterator[Batch]:
-        match, task, style = self.match, self.task, self._style()
-        taken = {*match.labels, *match.constants, *task.rule.columns}
-        unseen = [name for name in match.reader.columns if name not in taken]
-        variables = {"airport": task.airport, "codes": task.codes, "title": match.heading.title}
-        with explained(match.reader.name):
-            converter = None
-            if not match.reader.is_ours:
-                variables |= {"timezone": style.zone, "member": self.name}
-                converter = Converter(match.reader, variables)
-                if match.reader.survey:
-                    batches = self.source.batches(match.heading, unseen)
-                    converter.survey(self._cells(given, style, unseen) for given in batches)
-            for given in self.source.batches(match.heading, unseen):
-                if given.height:
-                    cells = self._cells(given, style, unseen)
-                    if converter:
-                        converted = Cells(converter.convert(cells), style)
-                        converted.bad_cells, cells = cells.bad_cells, converted
-                    rows, others = checked(cells, task.kind, task.codes)
-                    given = given.drop(OVERFLOW, strict=False)
-                    yield Batch(given, _without_furniture(rows, given), cells.bad_cells, others)
-
-    @property
-    def notes(self) -> list[str]:
-        """What a user may have meant to be read, and was not."""
-        match, notes = self.match, []
-        unused = [name for name in match.heading.labels if name not in match.labels.values()]
-        if unused:
-            more = ", ..." if unused[LISTED_UNUSED:] else ""
-            notes.append(f"columns not used: {', '.join(unused[:LISTED_UNUSED])}{more}")
-        given = {"", *map(plain, match.heading.names)}
-        mapped = self.task.rule.columns.values()
-        absent = [theirs for theirs in mapped if plain(theirs) not in given]
-        if absent and len(absent) < len(mapped):
-            notes.append(f"mapped columns not found: {', '.join(absent)}")
-        return notes
-
-    def _style(self) -> Style:
+    @cached_property
+    def style(self) -> Style:
         """A file's own rule overrides its format, and the format the settings for all files."""
         reader, task, rule = self.match.reader, self.task, self.task.rule
         known = known_airports().get(task.airport or "") if reader.timezone == "local" else None
@@ -123,34 +99,104 @@ class Sheet:
         return Style(
             zone=rule.timezone or zone,
             file=task.file,
+            airport=task.airport,
             date_order=rule.date_order or (None if reader.date_order else task.settings.date_order),
             usual_date_order=reader.date_order,
             decimal=rule.decimal or task.settings.decimal,
             words=rule.words,
+            units=rule.units,
         )
 
-    def _cells(self, given: pl.DataFrame, style: Style, unseen: list[str]) -> Cells:
+    def batches(self) -> Iterator[Batch]:
+        with explained(self.match.reader.name):
+            converter = None if self.match.reader.is_ours else self._converter()
+            for given in self.source.batches(self.match.heading, self._unseen):
+                if given.height:
+                    yield self._batch(given, converter)
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it is a part of a partitioned table, and so may hold nothing of its airport."""
+        return bool(self.task.folders(self.name))
+
+    @property
+    def idle_rule_parts(self) -> dict[str, str]:
+        """The parts of its rule that changed nothing, each with why. Read its batches first."""
+        return idle_parts(self.task.rule, self.match, self.task.folders(self.name), self.style.used)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user may have meant to be read, and was not."""
+        used = self.match.used_labels
+        unused = [name for name in self.match.heading.labels if name not in used]
+        more = ", ..." if unused[LISTED_UNUSED:] else ""
+        return [f"columns not used: {', '.join(unused[:LISTED_UNUSED])}{more}"] if unused else []
+
+    @cached_property
+    def _unseen(self) -> list[str]:
+        """The reader's columns that are not among the headings. JSON may bring them later."""
+        taken = {*self.match.source.names, *self.task.rule.columns}
+        return [name for name in self.match.reader.columns if name not in taken]
+
+    def _converter(self) -> Converter:
+        match, task = self.match, self.task
+        variables = {"airport": task.airport, "codes": task.codes, "title": match.heading.title}
+        variables |= {"timezone": self.style.zone, "member": self.name}
+        converter = Converter(match.reader, variables)
+        if match.reader.survey:
+            converter.survey(map(self._cells, self.source.batches(match.heading, self._unseen)))
+        return converter
+
+    def _batch(self, given: pl.DataFrame, converter: Converter | None) -> Batch:
+        cells = source = self._cells(given)
+        given = given.drop(OVERFLOW, strict=False)
+        if converter:
+            cells = self._converted(converter.convert(source), given)
+        rows, others = checked(cells, self.task.kind, self.task.codes)
+        bad_cells = named_by_heading(source.bad_cells, self.match)
+        if converter:
+            traced = cells.bad_cells
+            if "record" not in rows:  # else they lie within one cell, and have no heading
+                traced = traced_to_headings(traced, self.match, given)
+            bad_cells = pl.concat([bad_cells, traced])
+        if bad_cells.height:
+            kept = rows["row"].filter(rows["reason"].is_null())
+            bad_cells = bad_cells.filter(pl.col("row").is_in(kept.implode()))
+            bad_cells = bad_cells.unique(["row", "column"], keep="first").sort("row", "column")
+        return Batch(given, _without_furniture(rows, given), bad_cells, others)
+
+    def _cells(self, given: pl.DataFrame) -> Cells:
         """The columns that the reader wants, under its names for them."""
-        match = self.match
-        late = {name: name for name in unseen if name in given and name not in match.heading.labels}
-        frame = pl.DataFrame({name: given[label] for name, label in (match.labels | late).items()})
-        constants = {name: pl.lit(value) for name, value in match.constants.items()}
-        cells = Cells(frame.with_columns(**constants, row=given[ROW]), style)
+        late = [n for n in self._unseen if n in given and n not in self.match.heading.labels]
+        frame = self.match.source.of(given).with_columns(given[name] for name in late)
+        cells = Cells(frame, self.style)
         if OVERFLOW in given and given[OVERFLOW].count():
             is_long = given[OVERFLOW].str.strip_chars() != ""
             cells.reject(is_long, "the row has more cells than there are headings")
         return cells
 
+    def _converted(self, rows: pl.DataFrame, given: pl.DataFrame) -> Cells:
+        """A reader's rows, with our own columns that went past it, in the units that it names."""
+        units = stated_units(rows)
+        beside = self.match.beside
+        for column in columns_beside(beside, rows, given):
+            rows = rows.with_columns(column)
+            if plain(beside.labels.get(column.name, "")) not in self.match.reader.spellings:
+                units.pop(column.name, None)  # not a heading of the format, so not in its unit
+        self.style.units = units | self.task.rule.units
+        return Cells(rows, self.style)
+
 
 def checked(cells: Cells, kind: str, codes: list[str]) -> tuple[pl.DataFrame, list[str]]:
     """The rows that are about this airport, typed, and the other airports that were named."""
     cells.needed = KINDS[kind].needed
+    standardise(cells)
     rows = KINDS[kind].check(cells)
     kept = [cells.frame[name] for name in ("row", "record") if name in cells.frame]
     rows = rows.hstack([*kept, cells.reasons])
     if not (codes and cells.has("airport")):
         return rows, []
-    airports = cells.texts("airport").str.strip_chars_end(".")
+    airports = cells.texts("airport")
     is_here = airports.is_in(codes).fill_null(True)
     return rows.filter(is_here), airports.filter(~is_here).unique().sort().to_list()
 
@@ -165,7 +211,7 @@ def read_sheets(
     """
     readers = readers_for(task.kind, task.own_readers)
     encoding = task.rule.encoding or task.settings.encoding
-    strangers: list[tuple[str, AirOpsError]] = []
+    notes: list[tuple[str, AirOpsError]] = []
     members = 0
     with tempfile.TemporaryDirectory(prefix="airops-", dir=within) as scratch, explained():
         unpacker = Unpacker(Path(scratch), task.settings.largest_unpacked_gb)
@@ -175,26 +221,32 @@ def read_sheets(
                 with explained():
                     source = open_source(member, encoding, unpacker)
                     headings = source.headings()
-                match = recognise(headings, readers, task.rule, task.file, task.stand_ins)
+                match = recognise(
+                    headings, readers, task.rule, task.folders(member.name), task.stand_ins
+                )
             except UnrecognisedError as error:
-                if _is_note(source, error.nearest):
-                    strangers.append((member.name, _named(error, member)))
+                table = _unrecognised(source, error.matches, task.stand_ins)
+                problem = _named(table.error(task.file), member)
+                if table.looks_like_data:
+                    yield problem
                 else:
-                    yield _named(error, member)
+                    notes.append((member.name, problem))
             except AirOpsError as error:
                 yield _named(error, member)
             else:
                 yield Sheet(member.name, match, source, task)
-    if members == len(strangers):
-        yield strangers[0][1] if strangers else AirOpsError("it is empty. Export it again.")
-    if any(name for name, _ in strangers):
-        yield PassedOver([name for name, _ in strangers])
+    if members == len(notes):
+        yield notes[0][1] if notes else AirOpsError("it is empty. Export it again.")
+    if any(name for name, _ in notes):
+        yield PassedOver([name for name, _ in notes])
 
 
-def _is_note(source: Source, nearest: Match) -> bool:
-    with suppress(AirOpsError), explained():
-        return not looks_like_data(source, nearest)
-    return True  # it cannot even be read as a table
+def _unrecognised(source: Source, matches: Sequence[Match], stand_ins: StandIns) -> Unrecognised:
+    nearest = nearest_match(matches, stand_ins)
+    sample = no_rows(nearest.heading)
+    with suppress(AirOpsError), explained():  # a note need not even be a table
+        sample = first_rows(source, nearest.heading)
+    return Unrecognised(nearest, nearest.lacks(stand_ins), sample)
 
 
 def _named(error: AirOpsError, member: Member) -> AirOpsError:

@@ -1,131 +1,178 @@
 """Which row holds a file's headings, and which reader they call for."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
-from statistics import mode
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from urllib.parse import unquote
+
+import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.files.sources import Heading
-from airops_pipeline.ingest.formats.readers import Reader, plain
-from airops_pipeline.ingest.values.cells import ENCODING_CURE, UNDECODED
-from airops_pipeline.ingest.values.scalars import tidy
+from airops_pipeline.ingest.files.sources import ROW, Heading
+from airops_pipeline.ingest.formats.readers import Reader, built_in_readers, plain
 from airops_pipeline.settings.ingest import FileRule
 
-LISTED_COLUMNS = 40
+NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", re.IGNORECASE)
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 StandIns = Mapping[str, Sequence[str]]  # a needed column may be absent if one of these is there
 
 
-class UnrecognisedError(AirOpsError):
-    """No reader fits. `nearest` is the heading and the reader that come closest."""
+class UnrecognisedError(Exception):
+    """No reader fits. `matches` are all the headings with all the readers."""
 
-    def __init__(self, message: str, nearest: "Match") -> None:
-        super().__init__(message)
-        self.nearest = nearest
+    def __init__(self, matches: Sequence["Match"]) -> None:
+        super().__init__()
+        self.matches = matches
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where some named columns come from."""
+
+    labels: dict[str, str] = field(default_factory=dict)  # those that the file has: its labels
+    constants: dict[str, str] = field(default_factory=dict)  # those that a rule or a folder gives
+    mapped: frozenset[str] = frozenset()  # those of the labels that a rule chose
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.labels, *self.constants}
+
+    def of(self, given: pl.DataFrame) -> pl.DataFrame:
+        """These columns of some of the file's rows, and `row`."""
+        found = {name: given[label] for name, label in self.labels.items()}
+        constants = {name: pl.lit(value) for name, value in self.constants.items()}
+        return pl.DataFrame({**found, "row": given[ROW]}).with_columns(**constants)
 
 
 @dataclass(frozen=True)
 class Match:
     heading: Heading
     reader: Reader
-    labels: dict[str, str]  # for each of the reader's columns that the file has, its label there
-    constants: dict[str, str]
+    source: Columns  # those that the reader declares
+    beside: Columns = field(default_factory=Columns)  # our own, which go past the reader
 
     def lacks(self, stand_ins: StandIns) -> list[str]:
-        found = {*self.labels, *self.constants}
+        found = self.source.names
         excused = (name for name, others in stand_ins.items() if found.intersection(others))
         return self.reader.missing({*found, *excused})
+
+    @property
+    def used_labels(self) -> list[str]:
+        return [*self.source.labels.values(), *self.beside.labels.values()]
+
+
+def folder_values(path: str) -> dict[str, str]:
+    """The columns that a partitioned table keeps in the names of its folders: `airport=EDDH/`."""
+    pairs = re.findall(r"(?:^|(?<=/))(\w+)=([^/]*)/", path)
+    return {key: "" if value == HIVE_NULL else unquote(value) for key, value in pairs}
 
 
 def recognise(
     headings: Sequence[Heading],
     readers: Sequence[Reader],
     rule: FileRule,
-    file: str,
+    folders: Mapping[str, str],
     stand_ins: StandIns,
 ) -> Match:
     """The first heading that some reader fits, or else the best fit that stand-ins allow."""
+    names = _Names(rule, folders)
     matches = []
-    for heading in headings:
-        places = _places(heading, rule)
-        for reader in readers:
-            match = _match(heading, places, reader, rule)
-            if not match.lacks({}):
-                return _without_repeats(match, rule)
-            matches.append(match)
+    for heading, reader in _candidates(headings, readers):
+        match = Match(heading, reader, names.find(heading, reader))
+        if not match.lacks({}):
+            return names.completed(match)
+        matches.append(match)
     if fitting := [match for match in matches if not match.lacks(stand_ins)]:
-        best = min(fitting, key=lambda match: (len(match.lacks({})), -len(match.labels)))
-        return _without_repeats(best, rule)
-    raise _unrecognised(headings, matches, file, stand_ins)
+        best = min(fitting, key=lambda match: (len(match.lacks({})), -len(match.source.labels)))
+        return names.completed(best)
+    raise UnrecognisedError(matches)
 
 
-def _places(heading: Heading, rule: FileRule) -> dict[str, list[str]]:
-    """The labels that go by each plain name, once the user's mapping has renamed them."""
-    given: dict[str, list[str]] = {}
-    for name, label in zip(heading.names, heading.labels, strict=True):
-        given.setdefault(plain(name), []).append(label)
-    given.pop("", None)
-    mapping = {plain(ours): plain(theirs) for ours, theirs in rule.columns.items()}
-    hidden = {*mapping.values(), *(ours for ours, theirs in mapping.items() if not theirs)}
-    renamed = {ours: given[theirs] for ours, theirs in mapping.items() if theirs in given}
-    return {name: labels for name, labels in given.items() if name not in hidden} | renamed
+def _candidates(
+    headings: Sequence[Heading], readers: Sequence[Reader]
+) -> Iterator[tuple[Heading, Reader]]:
+    for heading in headings:
+        for reader in readers:
+            if not reader.fields:
+                yield heading, reader
+            elif implied := _implied_heading(heading, reader):
+                yield implied, reader
 
 
-def _match(heading: Heading, places: dict[str, list[str]], reader: Reader, rule: FileRule) -> Match:
-    labels = {name: places[found][0] for name, found in reader.find(places).items()}
-    values = {plain(name): value for name, value in rule.constants.items()}
-    constants = {n: values[found] for n, found in reader.find(values).items() if n not in labels}
-    return Match(heading, reader, labels, constants)
+def _implied_heading(row: Heading, reader: Reader) -> Heading | None:
+    """The heading that a format without one would have, if this is one of its rows."""
+    cells, separator = row.names, row.separator
+    if len(cells) < len(reader.fields):  # spaces between the fields, and perhaps decimal commas
+        cells, separator = tuple(separator.join(cells).rstrip().split(" ")), " "
+    if len(cells) != len(reader.fields):
+        return None
+    typed = zip(reader.fields, cells, strict=True)
+    numbers = [cell for name, cell in typed if reader.columns[name].type == "number"]
+    if 2 * sum(bool(NUMBER.fullmatch(cell.strip())) for cell in numbers) < len(numbers):
+        return None
+    return Heading(tuple(reader.fields), row.row - 1, separator, row.title)
 
 
-def _without_repeats(match: Match, rule: FileRule) -> Match:
-    places = _places(match.heading, rule)
-    for name, found in match.reader.find(places).items():
-        if len(places[found]) > 1:
-            raise AirOpsError(f"{' and '.join(places[found])} could each be {name}. Rename one.")
-    return match
+class _Names:
+    """Finds a reader's columns among a file's, as its rule and its folders name them."""
+
+    def __init__(self, rule: FileRule, folders: Mapping[str, str]) -> None:
+        self.mapping = {plain(ours): plain(theirs) for ours, theirs in rule.columns.items()}
+        self.folders = {plain(key): value for key, value in folders.items()}
+        self.constants = {plain(name): value for name, value in rule.constants.items()}
+
+    def find(self, heading: Heading, reader: Reader) -> Columns:
+        headed = self._headed(heading, reader)
+        labels = {name: heading.labels[_places(heading)[key][0]] for name, key in headed.items()}
+        in_folders = {n: self.folders[key] for n, key in self._keys(self.folders, reader).items()}
+        stated = {name: self.constants[key] for name, key in reader.find(self.constants).items()}
+        constants = {n: value for n, value in (stated | in_folders).items() if n not in labels}
+        mapped = {name for name, key in headed.items() if key in self.mapping.values()}
+        return Columns(labels, constants, frozenset(mapped))
+
+    def completed(self, match: Match) -> Match:
+        """With those of our own columns that the file has and its reader does not ask for."""
+        heading, reader = match.heading, match.reader
+        for name, key in self._headed(heading, reader).items():
+            if len(places := _places(heading)[key]) > 1:
+                both = " and ".join(heading.labels[place] for place in places)
+                raise AirOpsError(f"{both} could each be {name}. Rename one.")
+        if reader.is_ours:
+            return match
+        ours = built_in_readers()[reader.kind]
+        found = self.find(heading, ours)
+        free = {name for name in found.names if plain(name) not in reader.spellings}
+        # With no rule, only a heading that the format has no other use for, in a reader of ours.
+        optional = set() if reader.is_users else free - ours.needed_columns
+        labels = {
+            name: label
+            for name, label in found.labels.items()
+            if name in (free & found.mapped)
+            or (name in optional and plain(label) not in reader.spellings)
+        }
+        constants = {name: value for name, value in found.constants.items() if name in free}
+        beside = Columns(labels, constants, found.mapped.intersection(labels))
+        return Match(heading, reader, match.source, beside)
+
+    def _headed(self, heading: Heading, reader: Reader) -> dict[str, str]:
+        return self._keys(_places(heading), reader)
+
+    def _keys(self, given: Mapping[str, object], reader: Reader) -> dict[str, str]:
+        """For each of the reader's columns that is there, the plain name under which it is."""
+        mapping = {ours: key for ours, key in self.mapping.items() if ours in reader.spellings}
+        renamed = {ours: key for ours, key in mapping.items() if key in given}
+        ignored = {ours for ours, key in self.mapping.items() if not key}
+        found = reader.find(given.keys() - ignored - set(renamed.values()))
+        return found | {name: renamed[ours] for name, ours in reader.find(renamed).items()}
 
 
-def _unrecognised(
-    headings: Sequence[Heading], matches: Sequence[Match], file: str, stand_ins: StandIns
-) -> UnrecognisedError:
-    usual_width = mode([len(h.names) for h in headings if len(h.names) > 1] or [1])
-
-    def likeness(match: Match) -> tuple[int, bool, bool]:
-        met = match.reader.demands - len(match.lacks(stand_ins))
-        is_full = len(match.heading.names) == usual_width and all(match.heading.names[1:-1])
-        return met if met > 1 else 0, is_full, match.reader.is_ours
-
-    nearest = max(matches, key=likeness)
-    missing = nearest.lacks(stand_ins)
-    names = [tidy(name) for name in nearest.heading.names if name.strip()]
-    listed = ", ".join(name[:40] for name in names[:LISTED_COLUMNS]) or "none"
-    lines = [
-        f"its columns fit no format of {nearest.reader.kind}.",
-        f"Found: {listed}{', ...' if len(names) > LISTED_COLUMNS else ''}",
-        f"Missing for the nearest format ({nearest.reader.name}): {', '.join(missing)}",
-    ]
-    if UNDECODED in listed:
-        lines.append(f"Some headings are in another encoding. {ENCODING_CURE}")
-    lines.append("To read it, paste this into airops.toml and check each heading on the right:")
-    lines += _mapping_to_paste(nearest, missing, file)
-    return UnrecognisedError("\n".join(lines), nearest)
-
-
-def _mapping_to_paste(nearest: Match, missing: list[str], file: str) -> list[str]:
-    heading = nearest.heading
-    unused = {
-        plain(label): tidy(label)
-        for label in heading.labels
-        if label not in nearest.labels.values()
-    }
-    lines = ["[[ingest.files]]", f"match = {json.dumps(file, ensure_ascii=False)}"]
-    for name in missing:
-        # Only near spellings: a loose guess, pasted unread, would take a schedule for the facts.
-        guess = get_close_matches(plain(name), unused, n=1, cutoff=0.88)
-        guess += [theirs for theirs in unused if len(theirs) > 2 and plain(name).startswith(theirs)]
-        theirs = unused.pop(guess[0]) if guess else "?"
-        lines.append(f"columns.{name} = {json.dumps(theirs, ensure_ascii=False)}")
-    return lines
+@lru_cache(1)  # all readers are tried on one heading before the next
+def _places(heading: Heading) -> dict[str, list[int]]:
+    """The places of the columns that go by each plain name."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(heading.names):
+        places.setdefault(plain(name), []).append(place)
+    places.pop("", None)
+    return places

@@ -1,13 +1,20 @@
 """Sheets and members that no reader fits: notes that came with the data, or data that is lost."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 import polars as pl
-import polars.selectors as cs
 
-from airops_pipeline.ingest.files.sources import ROW, Source
-from airops_pipeline.ingest.formats.recognise import Match
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.files.sources import Heading, Source
+from airops_pipeline.ingest.formats.recognise import Match, StandIns
+from airops_pipeline.ingest.formats.suggestion import cure
+from airops_pipeline.ingest.values.cells import ENCODING_CURE, UNDECODED
+from airops_pipeline.ingest.values.scalars import tidy
 
+LISTED_COLUMNS = 40
 LISTED_NAMES = 15
 SAMPLE_ROWS = 100
 FEWEST_COLUMNS = 3  # a cover sheet has two, names and values
@@ -29,13 +36,63 @@ class PassedOver:
         return f"not read, as they fit no format: {listed}"
 
 
-def looks_like_data(source: Source, nearest: Match) -> bool:
-    """Whether it has some of a format's headings, or a column of times, as all our data has."""
-    if len(nearest.labels) > 1:
-        return True
-    if len(nearest.heading.names) < FEWEST_COLUMNS:
-        return False
-    rows = next(source.batches(nearest.heading, ()), pl.DataFrame({ROW: []})).head(SAMPLE_ROWS)
-    columns = rows.drop(ROW, cs.binary(), cs.nested())
-    times = [column.cast(pl.String).str.contains(TIME_OF_DAY).sum() for column in columns]
-    return sum(count for count in times if 2 * count >= rows.height) >= FEWEST_TIMES
+@dataclass(frozen=True)
+class Unrecognised:
+    """A table that no reader fits, seen under the heading and the reader that come closest."""
+
+    nearest: Match
+    missing: list[str]
+    sample: pl.DataFrame  # its first rows, as text
+
+    @property
+    def looks_like_data(self) -> bool:
+        """Whether it has some of a format's headings, or a column of times, as all our data has."""
+        if len(self.nearest.source.labels) > 1:
+            return True
+        if len(self.nearest.heading.names) < FEWEST_COLUMNS:
+            return False
+        times = [column.str.contains(TIME_OF_DAY).sum() for column in self.sample]
+        return sum(count for count in times if 2 * count >= self.sample.height) >= FEWEST_TIMES
+
+    def error(self, file: str) -> AirOpsError:
+        reader = self.nearest.reader
+        names = [tidy(name) for name in self.nearest.heading.names if name.strip()]
+        listed = ", ".join(name[:40] for name in names[:LISTED_COLUMNS]) or "none"
+        lines = [
+            f"its columns fit no format of {reader.kind}.",
+            f"Found: {listed}{', ...' if len(names) > LISTED_COLUMNS else ''}",
+            f"Missing for the nearest format ({reader.name}): {', '.join(self.missing)}",
+        ]
+        if UNDECODED in listed:
+            lines.append(f"Some headings are in another encoding. {ENCODING_CURE}")
+        return AirOpsError("\n".join(lines + cure(self.nearest, self.missing, self.sample, file)))
+
+
+def nearest_match(matches: Sequence[Match], stand_ins: StandIns) -> Match:
+    widths = [len(match.heading.names) for match in matches if match.reader.is_ours]
+    usual_width = mode([width for width in widths if width > 1] or [1])
+
+    def likeness(match: Match) -> tuple[int, bool, bool]:
+        met = match.reader.demands - len(match.lacks(stand_ins))
+        is_full = len(match.heading.names) == usual_width and all(match.heading.names[1:-1])
+        return met if met > 1 else 0, is_full, match.reader.is_ours
+
+    # Formats of tracks share most headings and differ in units, which a likeness must not decide.
+    offered = [m for m in matches if m.reader.kind != "tracks" or m.reader.is_ours]
+    return max(offered + [match for match in matches if match.reader.is_users], key=likeness)
+
+
+def first_rows(source: Source, heading: Heading) -> pl.DataFrame:
+    rows = next(source.batches(heading, ()), pl.DataFrame()).head(SAMPLE_ROWS)
+    texts = {c.name: _as_text(c) for c in rows if c.name in heading.labels}
+    return no_rows(heading) if rows.is_empty() else pl.DataFrame(texts)
+
+
+def no_rows(heading: Heading) -> pl.DataFrame:
+    return pl.DataFrame(schema=dict.fromkeys(heading.labels, pl.String))
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        return pl.Series([json.dumps(cell, default=str) for cell in column.to_list()])
+    return column.cast(pl.String)

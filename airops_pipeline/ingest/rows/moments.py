@@ -36,15 +36,15 @@ def dated(cells: Cells, name: str, times: Times, date_column: str) -> Times:
     is_on_day = ((times.either - days).abs() <= SAME_DATE).fill_null(False)
     is_unclear = counts & days.is_not_null() & ~is_on_day
     unclear = cells.frame[name].filter(is_unclear)
-    if 2 * len(unclear) > cells.frame[name].count():  # fewer are slips, and rejected as such
+    is_usual = 2 * len(unclear) > cells.frame[name].count()  # fewer are slips
+    if is_usual and name in cells.needed:
         rewriting = "Write times of day like 13:45:30"
         raise scalars.UnclearError(
             f"beside {date_column}, the {name} {unclear[0]} may be seconds of the day or hhmmss",
             f"{rewriting}, or convert them with a reader in the home's readers/",
             rewriting,
         )
-    cells.reject(is_unclear, f"{name} is not a time")
-    return clocks.dated(times, days)
+    return clocks.dated(_without(cells, name, times, is_unclear, "is not a time"), days)
 
 
 def _are_day_counts(column: pl.Series) -> pl.Series:
@@ -55,10 +55,15 @@ def _are_day_counts(column: pl.Series) -> pl.Series:
 
 def instants_of(cells: Cells, name: str, times: Times, date_column: str) -> Instants:
     if (bare := clocks.dateless(times)) is not None:
-        cells.reject(bare, f"{name} has no date (a column {date_column} can give it)")
-        nothing = times.local.clear(len(bare))
-        times = Times(nothing.zip_with(bare, times.local), nothing.zip_with(bare, times.utc))
+        fault = f"has no date (a column {date_column} can give it)"
+        times = _without(cells, name, times, bare, fault)
     return clocks.instants(times, cells.style.zone)
+
+
+def _without(cells: Cells, name: str, times: Times, where: pl.Series, fault: str) -> Times:
+    cells.discard(name, where & times.either.is_not_null(), f"{name} {fault}")
+    nothing = times.local.clear(len(where))
+    return Times(nothing.zip_with(where, times.local), nothing.zip_with(where, times.utc))
 
 
 def reject_skipped(

@@ -25,11 +25,13 @@ class Style:
 
     zone: str
     file: str = "*"  # its path in the inbox, for the rules that messages suggest
+    airport: str | None = None
     date_order: DateOrder | None = None
     usual_date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     words: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)  # by our column, where it is not ours
+    units: Mapping[str, str] = field(default_factory=dict)  # those that a rule or the format states
+    used: set[str] = field(default_factory=set)  # the parts of a rule that its values called for
 
 
 class Cells:
@@ -44,7 +46,8 @@ class Cells:
         self.style = style
         self.needed = needed
         self.bad_cells = BAD_CELLS.to_frame()
-        self.reasons = self._column("reason").cast(pl.String)
+        self.written = frame  # before any column was rewritten
+        self.reasons = self.column("reason").cast(pl.String)
 
     def reject(self, where: pl.Series | None, reason: str) -> None:
         """Give rows a reason, unless they have one."""
@@ -57,7 +60,8 @@ class Cells:
         if name in self.needed:
             self.reject(where, reason)
         elif where is not None and where.any():
-            cells = pl.DataFrame({"row": self.frame["row"], "value": self._column(name)})
+            values = self.written.get_column(name, default=self.column(name))
+            cells = pl.DataFrame({"row": self.frame["row"], "value": values})
             cells = cells.filter(where).with_columns(column=pl.lit(name), reason=pl.lit(reason))
             self.bad_cells = self.bad_cells.vstack(cells.select(*BAD_CELLS).cast(BAD_CELLS))
 
@@ -66,6 +70,9 @@ class Cells:
         where = where.fill_null(False) & values.is_not_null()
         self.discard(values.name, where, reason)
         return values.zip_with(~where, values.clear(1)) if where.any() else values
+
+    def rewrite(self, column: pl.Series) -> None:
+        self.frame = self.frame.with_columns(column)
 
     def has(self, name: str) -> bool:
         return name in self.frame and self.frame[name].count() > 0
@@ -83,10 +90,16 @@ class Cells:
     def flags(self, name: str) -> pl.Series:
         if not self.has(name):
             return self._nulls(name, pl.Boolean())
+        self._note_words(name)
         return self._checked(name, scalars.flags(self.frame[name], self.style.words), "yes or no")
 
+    def words(self, name: str) -> pl.Series:
+        """In lower case, and ours where the file's rule translates them."""
+        self._note_words(name)
+        return self.texts(name, lambda c: scalars.text(c) and scalars.keyword(c, self.style.words))
+
     def clocks(self, name: str) -> pl.Series:
-        parsed = scalars.each(self._column(name), read_clock, pl.Duration("us"))
+        parsed = scalars.each(self.column(name), read_clock, pl.Duration("us"))
         return self._checked(name, parsed, "a time of day")
 
     def numbers(self, names: Iterable[str]) -> dict[str, pl.Series]:
@@ -117,13 +130,21 @@ class Cells:
         for column, times in zip(given, parsed, strict=True):
             self._checked(column.name, times.either, "a time")
             found[column.name] = times
+            if times.local.count():
+                style.used.add("timezone")
         return found
 
+    def _note_words(self, name: str) -> None:
+        if words := self.style.words:
+            cells = self.column(name).cast(pl.String).drop_nulls().unique()
+            if any(scalars.keyword(cell, words) != scalars.keyword(cell, {}) for cell in cells):
+                self.style.used.add("words")
+
     def _checked(self, name: str, parsed: pl.Series, wanted: str) -> pl.Series:
-        self.discard(name, scalars.unread(self._column(name), parsed), f"{name} is not {wanted}")
+        self.discard(name, scalars.unread(self.column(name), parsed), f"{name} is not {wanted}")
         return parsed
 
-    def _column(self, name: str) -> pl.Series:
+    def column(self, name: str) -> pl.Series:
         return self.frame[name].clone() if name in self.frame else self._nulls(name, pl.String())
 
     def _nulls(self, name: str, dtype: pl.DataType) -> pl.Series:

@@ -78,9 +78,19 @@ def label(value: str) -> str | None:
 
 @lru_cache(REMEMBERED_CODES)
 def code(value: str) -> str | None:
-    """A callsign, stand or the like, in capitals. `512.0` has been through a column of numbers."""
+    """A callsign, stand or the like, in capitals. `5.12E+02` has been in a column of numbers."""
+    found = _typed_code(value)
+    if found and (parts := re.fullmatch(r"(\d)[.,](\d+)E\+(\d\d?)", found)):
+        digits, length = parts[1] + parts[2], int(parts[3]) + 1
+        if len(digits.rstrip("0")) <= length <= len(digits):  # else digits have been lost
+            return digits[:length]
+    return found
+
+
+def _typed_code(value: str) -> str | None:
+    """Without a full stop at its end, or the decimals of `512.0`."""
     found = text(value)
-    return found and re.sub(r"^(\d+)[.,]0+$", r"\1", found.upper())
+    return (found and re.sub(r"^(\d+)[.,]0+$", r"\1", found.upper().rstrip(". "))) or None
 
 
 def runway(value: str) -> str | None:
@@ -93,7 +103,7 @@ def runway(value: str) -> str | None:
 @lru_cache(REMEMBERED_CODES)
 def address(value: str) -> str | None:
     """A transponder address, with the leading zeros that a spreadsheet drops."""
-    found = code(value)
+    found = _typed_code(value)
     return found and (found.zfill(6) if found.isdigit() else found.lower())
 
 

@@ -1,0 +1,63 @@
+"""Quantities as a file gives them become ours: other units, `ground`, a position in one cell."""
+
+import polars as pl
+
+from airops_pipeline.ingest.values.cells import Cells
+from airops_pipeline.ingest.values.scalars import unread
+from airops_pipeline.settings.units import UNITS
+
+SIGNIFICANT_DIGITS = 12  # so that a value which was converted from our unit comes back as it was
+GROUND = r"(?i)^\s*((on[ _]?)?ground|gr?nd)\.?\s*$"
+DEGREES = r"([+-]?\d+(?:\.\d+)?)"
+# 47.1,8.2 or [47.1 8.2] or POINT (8.2 47.1); with decimal commas, 47,1; 8,2.
+PAIR = rf"(?i)^\s*(?:point\s*)?[(\[]?\s*{DEGREES}\s*[,;/| ]\s*{DEGREES}\s*[)\]]?\s*$"
+DECIMAL_COMMAS = r"\d,\d+\s*[,;/| ]\s*[+-]?\d+,\d"
+PAIRS = {"lat_lon": ("latitude", "longitude"), "lon_lat": ("longitude", "latitude")}
+
+
+def standardise(cells: Cells) -> None:
+    """Rewrite the cells that our own columns could not hold as they are."""
+    _read_ground(cells)
+    if cells.style.words and cells.has("direction"):
+        cells.rewrite(cells.words("direction"))
+    _split_positions(cells)
+    for name, symbol in cells.style.units.items():
+        if cells.has(name):
+            cells.style.used.add(f"units.{name}")
+            cells.rewrite(_in_our_unit(cells, name, symbol))
+
+
+def coordinates(pairs: pl.Series) -> pl.DataFrame:
+    """The two numbers of each cell, in their order; null where a cell is no such pair."""
+    pairs = pairs.cast(pl.String)
+    with_points = pairs.str.replace_all(r"(\d),(\d+)", "$1.$2")
+    pairs = with_points.zip_with(pairs.str.contains(DECIMAL_COMMAS), pairs)
+    return pairs.str.extract_groups(PAIR).struct.unnest().cast(pl.Float64)
+
+
+def _in_our_unit(cells: Cells, name: str, symbol: str) -> pl.Series:
+    unit = UNITS[name][symbol]
+    if name == "estimated_s":
+        return cells.durations(name, unit.factor)
+    values = cells.numbers([name])[name]
+    return (values * unit.factor + unit.offset).round_sig_figs(SIGNIFICANT_DIGITS)
+
+
+def _read_ground(cells: Cells) -> None:
+    if not cells.has("altitude") or cells.frame["altitude"].dtype.is_numeric():
+        return
+    altitude = cells.frame["altitude"].cast(pl.String)
+    is_ground = altitude.str.contains(GROUND).fill_null(False)
+    if is_ground.any():
+        cells.rewrite(altitude.set(is_ground, None))
+        cells.rewrite(cells.column("onground").cast(pl.String).set(is_ground, "true"))
+
+
+def _split_positions(cells: Cells) -> None:
+    for name, axes in PAIRS.items():
+        if cells.has(name) and not cells.has("latitude"):
+            numbers = coordinates(cells.frame[name])
+            for axis, values in zip(axes, numbers, strict=True):
+                cells.rewrite(values.alias(axis))
+            is_unread = unread(cells.frame[name], numbers.to_series())
+            cells.reject(is_unread, "the position is not two numbers")

@@ -1,0 +1,61 @@
+"""The parts of a file's rule that changed nothing, which are most likely mistakes."""
+
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+
+from airops_pipeline.ingest.formats.readers import built_in_readers, plain
+from airops_pipeline.ingest.formats.recognise import Match
+from airops_pipeline.settings.ingest import FileRule
+
+
+def idle_parts(
+    rule: FileRule, match: Match, folders: Mapping[str, str], used: Collection[str]
+) -> dict[str, str]:
+    """Why each of them did nothing. `used` are the parts that reading the rows has called for."""
+    idle = dict(_idle_columns(rule, match, folders)) | dict(_idle_constants(rule, match))
+    for name in rule.units:
+        if f"units.{name}" not in used:
+            idle[f"units.{name}"] = f"there is no value of {name}"
+    if rule.timezone and "timezone" not in used:
+        idle["timezone"] = "every time says how it relates to UTC"
+    if rule.words and "words" not in used:
+        idle["words"] = "none of them is a direction, or a yes or no, in the file"
+    return idle
+
+
+def _idle_columns(
+    rule: FileRule, match: Match, folders: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    given = {plain(name): name for name in (*match.heading.names, *folders)}
+    used = {plain(name) for name in (*match.used_labels, *folders)}
+    for ours, theirs in rule.columns.items():
+        heading = theirs or ours
+        if plain(heading) not in given:
+            yield f"columns.{ours}", f"there is no heading {heading}{_likely(heading, given)}"
+        elif theirs and (unknown := _unknown(ours, match)):
+            yield f"columns.{ours}", unknown
+        elif theirs and plain(theirs) not in used:
+            yield f"columns.{ours}", f"{match.reader.name} takes it from another column"
+
+
+def _idle_constants(rule: FileRule, match: Match) -> Iterator[tuple[str, str]]:
+    applied = {*match.source.constants.values(), *match.beside.constants.values()}
+    for name, value in rule.constants.items():
+        if unknown := _unknown(name, match):
+            yield f"constants.{name}", unknown
+        elif value not in applied:
+            cure = f'columns.{name} = "" would ignore it'
+            yield f"constants.{name}", f"the file has that column ({cure})"
+
+
+def _unknown(name: str, match: Match) -> str | None:
+    reader = match.reader
+    known = {plain(one): one for one in (*built_in_readers()[reader.kind].columns, *reader.columns)}
+    if plain(name) in reader.spellings | built_in_readers()[reader.kind].spellings:
+        return None
+    return f"{reader.kind} have no column {name}{_likely(name, known)}"
+
+
+def _likely(name: str, known: Mapping[str, str]) -> str:
+    near = get_close_matches(plain(name), known, n=1)
+    return f" (but there is {known[near[0]]})" if near else ""

@@ -1,0 +1,125 @@
+"""The rule to paste into airops.toml for a file whose headings no reader knows."""
+
+import json
+import re
+from difflib import get_close_matches
+
+import polars as pl
+
+from airops_pipeline.ingest.formats.quantities import coordinates
+from airops_pipeline.ingest.formats.readers import plain
+from airops_pipeline.ingest.formats.recognise import Match
+from airops_pipeline.ingest.rows.flights import DIRECTIONS
+from airops_pipeline.ingest.values.scalars import keyword, tidy
+
+# Only near spellings: a loose guess, pasted unread, would take a schedule for the facts.
+LEAST_LIKENESS = 0.88
+UNIT = "(ft|feet|m|met(re|er)s|kts?|knots|ms|mps|kmh|kph|fpm|ftmin|deg(rees)?)?"
+# Plain headings that can only mean one of our columns.
+USUAL_HEADINGS = {
+    "timestamp": r"(date)?time(utc)?|utc|ts",
+    "icao24": r"hex(ident)?|icao(address)?|address|modes",
+    "latitude": rf"lat(itude)?{UNIT}",
+    "longitude": rf"(lo?ng?|longitude){UNIT}",
+    "altitude": rf"(baro|pressure)?(alt(itude)?|height)(baro)?{UNIT}|fl|flightlevel|level",
+    "groundspeed": rf"(gs|(ground)?speed){UNIT}",
+    "track": rf"(true)?(track|heading|course){UNIT}",
+    "vertical_rate": rf"(vs|v(ert(ical)?)?(rate|speed)){UNIT}",
+    "callsign": r"flight(no|number)?|ident|acid",
+    "stand": r"gate|(parking)?(stand|position)",
+    "runway": r"rwy",
+    "rater": r"controller|expert|ratedby",
+}
+# The end of a plain heading that names its unit.
+HEADING_UNITS = {
+    "altitude": {"FL": r"^(fl|flightlevel)$", "m": r"(m|met(re|er)s)$"},
+    "groundspeed": {"m/s": r"(ms|mps)$", "km/h": r"(kmh|kph)$"},
+    "vertical_rate": {"m/s": r"(ms|mps)$"},
+}
+# A reader can do without these, but most tables cannot.
+WANTED = {"tracks": ["altitude"]}
+NESTED = r'^\s*(\{\s*"|\[\s*[\[{])'
+BY_READER = "write a reader for it in the home's readers/, as the manual shows"
+
+
+def cure(nearest: Match, missing: list[str], sample: pl.DataFrame, file: str) -> list[str]:
+    """The lines that say how to read the file. `sample` is some of its rows, as text."""
+    unused = {plain(label): label for label in sample.columns if label not in nearest.used_labels}
+    nested = [key for key, label in unused.items() if sample[label].str.contains(NESTED).any()]
+    if nested and len(unused) - len(nested) < len(missing):
+        return [f"Its values lie within lists or objects. Export a table, or {BY_READER}."]
+    lines = _position_lines(missing, unused, sample)
+    missing = [name for name in missing if not (lines and name in ("latitude", "longitude"))]
+    guesses = _guesses(nearest, missing, unused)
+    lacking = [name for name in missing if name not in guesses]
+    if "direction" in lacking:
+        lacking.remove("direction")
+        lines.append(_direction_line(unused, sample, has_spare=len(unused) > len(lacking)))
+    if len(lacking) > len(unused):
+        return [f"It has too few other columns to map. Export it with those, or {BY_READER}."]
+    lines += [line for name, label in guesses.items() for line in _mapping_lines(name, label)]
+    lines += [f'columns.{name} = "?"' for name in lacking]
+    if len(unused) > len(lacking):
+        wanted = set(WANTED.get(nearest.reader.kind, ())) - {*guesses, *nearest.source.names}
+        lines += [f'columns.{name} = "?"  # most tables need it' for name in sorted(wanted)]
+    return [
+        "To read it, paste this into airops.toml and check each heading on the right:",
+        "[[ingest.files]]",
+        f"match = {json.dumps(file, ensure_ascii=False)}",
+        *lines,
+    ]
+
+
+def _guesses(nearest: Match, missing: list[str], unused: dict[str, str]) -> dict[str, str]:
+    """The likely label of each column that is not found. They are taken out of `unused`."""
+    optional = [n for n in nearest.reader.columns if n not in {*missing, *nearest.source.names}]
+    guesses = {}
+    for name in (*missing, *optional):
+        usual = USUAL_HEADINGS.get(name, "") if nearest.reader.is_ours else ""
+        found = [key for key in unused if key and re.fullmatch(usual, key)]
+        if name in missing:
+            found += get_close_matches(plain(name), unused, n=1, cutoff=LEAST_LIKENESS)
+            found += [key for key in unused if len(key) > 2 and plain(name).startswith(key)]
+        if found:
+            guesses[name] = unused.pop(found[0])
+    return guesses
+
+
+def _mapping_lines(name: str, label: str) -> list[str]:
+    units = HEADING_UNITS.get(name, {})
+    named = [symbol for symbol, ending in units.items() if re.search(ending, plain(label))]
+    return [f"columns.{name} = {_quoted(label)}", *(f'units.{name} = "{s}"' for s in named)]
+
+
+def _position_lines(missing: list[str], unused: dict[str, str], sample: pl.DataFrame) -> list[str]:
+    """The mapping of a column that holds both coordinates, if there is one."""
+    if not {"latitude", "longitude"} <= set(missing):
+        return []
+    for key, label in unused.items():
+        cells = sample[label].drop_nulls()
+        first, second = coordinates(cells)
+        # 47,1 is one number with a decimal comma.
+        is_pair = first.is_not_null() & ~cells.str.contains(r"^\s*[+-]?\d+,\d+\s*$")
+        if 2 * is_pair.sum() > len(cells):
+            del unused[key]
+            is_geometry = cells.str.contains(r"(?i)^\s*(point|\[)").any()  # WKT and GeoJSON
+            says_longitude = (first.abs() > 90).any() or re.search(r"lo?ng?.*lat", key)
+            says_latitude = (second.abs() > 90).any() or re.search(r"lat.*lo?ng?", key)
+            if says_longitude or (is_geometry and not says_latitude):
+                return [f"columns.lon_lat = {_quoted(label)}  # lat_lon if latitude comes first"]
+            return [f"columns.lat_lon = {_quoted(label)}  # lon_lat if longitude comes first"]
+    return []
+
+
+def _direction_line(unused: dict[str, str], sample: pl.DataFrame, *, has_spare: bool) -> str:
+    for key, label in unused.items():
+        words = sample[label].drop_nulls()
+        if len(words) and all(keyword(word, {}) in DIRECTIONS for word in words):
+            del unused[key]
+            return f"columns.direction = {_quoted(label)}"
+    other_way = '; if a column says which, columns.direction = "..."' if has_spare else ""
+    return f'constants.direction = "?"  # departure or arrival{other_way}'
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(tidy(text), ensure_ascii=False)
