@@ -21,6 +21,10 @@ def standardise(cells: Cells) -> None:
     if cells.style.words and cells.has("direction"):
         cells.rewrite(cells.words("direction"))
     _split_positions(cells)
+    if cells.has("flight_id") and cells.has("icao24"):
+        address = cells.frame["icao24"].cast(pl.String)
+        # A rule may have mapped a flight's number to icao24, which does not make it an address.
+        cells.rewrite(address.set(address == cells.frame["flight_id"].cast(pl.String), None))
     for name, symbol in cells.style.units.items():
         if cells.has(name):
             cells.style.used.add(f"units.{name}")

@@ -246,7 +246,11 @@ def _unrecognised(source: Source, matches: Sequence[Match], stand_ins: StandIns)
     sample = no_rows(nearest.heading)
     with suppress(AirOpsError), explained():  # a note need not even be a table
         sample = first_rows(source, nearest.heading)
-    return Unrecognised(nearest, nearest.lacks(stand_ins), sample)
+    missing: list[str] = []
+    for name in nearest.lacks(stand_ins):
+        if set(missing).isdisjoint(stand_ins.get(name, ())):  # else one of those will do for it
+            missing.append(name)
+    return Unrecognised(nearest, missing, sample)
 
 
 def _named(error: AirOpsError, member: Member) -> AirOpsError:
