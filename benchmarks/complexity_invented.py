@@ -126,7 +126,7 @@ def trial(factors, rule, noise, count):
 
     challenge = train_rows(factors.with_columns(level=ratings, rater=rater.astype(str))[rated])
     ours = challenge.refit(challenge.challenger).predict(factors.filter(test))
-    exam = [
+    errors = [
         challenge.errors(one)["error"].mean() for one in (challenge.challenger, challenge.baseline)
     ]
     tuned = XGBClassifier(
@@ -146,7 +146,7 @@ def trial(factors, rule, noise, count):
         "Tuned XGBoost": np.mean(tuned.predict(matrix[test]) + 1 == truth[test]),
         "AirOps": np.mean(ours["level"].to_numpy() == truth[test]),
         "Chose removal": challenge.parameters["removal_share"] > 0,
-        "Beat the count in its exam": exam[0] < exam[1],
+        "Beat the count when held out": errors[0] < errors[1],
     }
 
 

@@ -44,4 +44,4 @@ def train_rows(rows, **settings):
     """The product's training, on rows of factors with a `level` and a `rater`."""
     examples = rows.with_columns(trusted=False, reviewed=False)
     with threadpool_limits(1):
-        return train_on(examples, examples, ComplexitySettings(**settings))
+        return train_on(examples, ComplexitySettings(**settings))

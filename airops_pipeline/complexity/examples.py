@@ -19,7 +19,7 @@ LEAST_RATINGS = 30  # fewer cannot be split into parts to learn from, validate a
 HELD_OUT = 0.2
 HELD_OUT_LEAST, HELD_OUT_MOST = 0.15, 0.3  # of the ratings, however the stretches' lots fall
 ENOUGH_TRUSTED = 30  # fewer cannot tell two models apart, so noisy ratings join them in the test
-ENOUGH_NOISY = 300  # on 40, the count alone beat a far better model in one exam of seven
+ENOUGH_NOISY = 300  # on 40, the count alone beat a far better model in one test of seven
 
 VETTED = pl.col("trusted") | pl.col("reviewed")
 
@@ -87,7 +87,7 @@ def learning_and_test(examples: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFram
 
 
 def further_tests(learning: pl.DataFrame, test: pl.DataFrame) -> list[pl.DataFrame]:
-    """More fifths to hold out, one at a time, until a noisy exam is large enough to decide."""
+    """More fifths to hold out, one at a time, until a noisy test is large enough to decide."""
     if test["trusted"].sum() >= ENOUGH_TRUSTED:
         return []
     fifth = _lots(learning, "test") // HELD_OUT

@@ -9,40 +9,31 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from airops_pipeline.complexity.exam import Twin
 from airops_pipeline.complexity.examples import factor_matrix
+from airops_pipeline.complexity.holdout import HoldoutModel
 from airops_pipeline.complexity.scorer import Scorer
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import DRIVERS, PREDICTION_COLUMNS
 
+LEARNED_FILE = "twin_{}.parquet"  # what each holdout model learned from; saved models fix the name
 ROWS_PER_BATCH = 10_000  # bounds the memory: a row becomes some 200 numbers
 # A rated sector's busiest minutes belong in a ranking even if nobody rated one quite so busy.
 RATED_SECTOR_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
-class Reach:
-    """What the ratings covered."""
+class RatedRange:
+    """The traffic that the ratings covered."""
 
     most_aircraft: int  # in any rated minute
     rated_sectors: list[str]
-    busier_sectors: list[str]  # unrated, and seen with more aircraft than that
 
     def outside(self, rows: pl.DataFrame) -> pl.Series:
-        """An unrated sector that is ever busier than the ratings is outside at all its minutes."""
-        aircraft, sector = pl.col("aircraft"), pl.col("sector")
-        busier = sector.is_in(self.busier_sectors) | (
-            aircraft.max().over(sector) > self.most_aircraft
-        )
-        outside = (
-            pl.when(sector.is_null())
-            .then(aircraft > self.most_aircraft)
-            .when(sector.is_in(self.rated_sectors))
-            .then(aircraft > RATED_SECTOR_MARGIN * self.most_aircraft)
-            .otherwise(busier)
-        )
-        return rows.select(outside).to_series()
+        """Whether each minute is busier than that. No other row has a say."""
+        is_rated = pl.col("sector").is_in(self.rated_sectors)
+        margin = pl.when(is_rated).then(RATED_SECTOR_MARGIN).otherwise(1)
+        return rows.select(pl.col("aircraft") > margin * self.most_aircraft).to_series()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +42,8 @@ class ComplexityModel:
     learned_until: datetime
     scorer: Scorer
     count_scorer: Scorer
-    reach: Reach
-    twins: list[Twin]
+    rated_range: RatedRange
+    holdout_models: list[HoldoutModel]
 
     def predict(self, factors: pl.DataFrame) -> pl.DataFrame:
         """`PREDICTION_COLUMNS` for each row of the 24 factors. A `sector` column is optional."""
@@ -60,7 +51,7 @@ class ComplexityModel:
         if rows.is_empty():
             return pl.DataFrame(schema=PREDICTION_COLUMNS)
         answers = pl.concat(map(self._answers, rows.iter_slices(ROWS_PER_BATCH)))
-        return answers.with_columns(outside_learned=self.reach.outside(rows))
+        return answers.with_columns(outside_learned=self.rated_range.outside(rows))
 
     def _answers(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = self.scorer.contributions(factor_matrix(rows))
@@ -79,30 +70,32 @@ class ComplexityModel:
         return pl.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=False)))
 
     def save(self, folder: Path) -> None:
-        scorers = [self.scorer, self.count_scorer, *(twin.scorer for twin in self.twins)]
+        scorers = [self.scorer, self.count_scorer, *(held.scorer for held in self.holdout_models)]
         saved = {
             "description": self.description,
             "learned_until": self.learned_until.isoformat(),
-            "reach": asdict(self.reach),
+            "reach": asdict(self.rated_range),
             "scorers": [scorer.to_json() for scorer in scorers],
         }
         (folder / "model.json").write_text(json.dumps(saved), encoding="utf-8")
-        for number, twin in enumerate(self.twins):
-            twin.learned.write_parquet(folder / f"twin_{number}.parquet")
+        for number, held in enumerate(self.holdout_models):
+            held.learned.write_parquet(folder / LEARNED_FILE.format(number))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = json.loads((folder / "model.json").read_bytes())
-        scorer, count_scorer, *twins = map(Scorer.from_json, saved["scorers"])
+        scorer, count_scorer, *holdout = map(Scorer.from_json, saved["scorers"])
         return cls(
             saved["description"],
             datetime.fromisoformat(saved["learned_until"]),
             scorer,
             count_scorer,
-            Reach(**saved["reach"]),
+            RatedRange(saved["reach"]["most_aircraft"], saved["reach"]["rated_sectors"]),
             [
-                Twin(twin, pl.read_parquet(folder / f"twin_{number}.parquet", glob=False))
-                for number, twin in enumerate(twins)
+                HoldoutModel(
+                    held, pl.read_parquet(folder / LEARNED_FILE.format(number), glob=False)
+                )
+                for number, held in enumerate(holdout)
             ],
         )
 

@@ -46,6 +46,7 @@ class World:
             trusted=False,
             reviewed=False,
             superseded=False,
+            delivery=1,
         )
 
     @staticmethod

@@ -64,8 +64,8 @@ def test_the_count_level_follows_the_count_alone(challenge, champion, rows):
 @pytest.mark.parametrize(
     ("sector", "aircraft", "outside"),
     [
-        ("ALL", [2, 3], [True, True]),  # known from training to be busier
-        ("NEW", [2, 13], [True, True]),
+        ("ALL", [2, 24], [False, True]),  # busier already in training
+        ("NEW", [2, 13], [False, True]),
         ("NEW", [2, 12], [False, False]),
         ("A", [13, 19], [False, True]),
         (None, [12, 13], [False, True]),

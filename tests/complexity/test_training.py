@@ -54,15 +54,15 @@ def test_mended_ratings_beat_a_champion_that_was_refitted_on_every_minute(world,
     assert mended.parameters["removal_share"] == 0
 
 
-def test_a_twin_is_not_examined_on_what_it_learned(noisy, challenge, champion):
-    test, twin = challenge.tables[tables.COMPLEXITY_TEST], champion.twins[0]
-    assert noisy.filter(twin.errors(noisy).is_not_null())["minute"].equals(test["minute"])
-    assert twin.errors(noisy.with_columns(trusted=True)).count() == test.height
+def test_a_holdout_model_is_not_tested_on_what_it_learned(noisy, challenge, champion):
+    test, held = challenge.tables[tables.COMPLEXITY_TEST], champion.holdout_models[0]
+    assert noisy.filter(held.errors(noisy).is_not_null())["minute"].equals(test["minute"])
+    assert held.errors(noisy.with_columns(trusted=True)).count() == test.height
     by_a_panel = noisy.with_columns(trusted=True, rater=pl.lit("panel"))
-    assert twin.errors(by_a_panel).null_count() == 0
+    assert held.errors(by_a_panel).null_count() == 0
 
 
-def test_with_few_ratings_every_one_is_in_the_exam(world):
+def test_with_few_ratings_every_one_is_held_out_once(world):
     challenge = world.train(world.spoiled(world.minutes(150), 0.3))
     assert challenge.errors(challenge.challenger).height == 150
     assert mean_error(challenge, challenge.challenger) < mean_error(challenge, challenge.baseline)

@@ -10,7 +10,7 @@ from airops_pipeline.ingest.values.cells import Cells
 def check_ratings(cells: Cells) -> pl.DataFrame:
     sector = cells.texts("sector", scalars.label)
     cells.reject(sector.is_null(), "sector is empty")
-    minute = clocks.by_file_order(moments(cells, "time"), distinct=False).dt.truncate("1m")
+    minute = clocks.by_file_order(moments(cells, "time"), distinct=False).dt.round("1m")
     level = cells.numbers(["level"])["level"]
     cells.reject(level.is_null(), "level is empty")
     cells.reject(~level.is_in([1.0, 2.0, 3.0, 4.0, 5.0]), "level is not a whole number from 1 to 5")

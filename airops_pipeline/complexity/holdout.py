@@ -1,8 +1,8 @@
 """How models are compared on ratings that they have not seen.
 
-A champion has been refitted on every rating, so it keeps twins, fitted without some stretches of
-time, to sit the exam in its place. A stretch's lot never changes, so the next challenger is
-examined on the very stretches that those twins left out.
+A champion has been refitted on every rating, so it keeps holdout models, fitted without some
+stretches of time, to be tested in its place. A stretch is held out by a hash that never changes,
+so the next challenger is tested on the very stretches that those models left out.
 """
 
 from collections.abc import Sequence
@@ -18,12 +18,12 @@ RATING = ("sector", "minute", "rater")
 
 
 @dataclass(frozen=True, eq=False)
-class Twin:
+class HoldoutModel:
     scorer: Scorer
     learned: pl.DataFrame  # the `RATING` columns of all that it learned from or was tuned on
 
     def errors(self, ratings: pl.DataFrame) -> pl.Series:
-        """The ranked probability score of each rating; null where the twin has learned it.
+        """The ranked probability score of each rating; null where this model has learned it.
 
         For a forecast that is sure, this is the absolute error in levels. It is far steadier over
         a few noisy ratings, and a forecast of what that rater writes loses nothing by their noise.
@@ -40,7 +40,7 @@ class Twin:
         return ratings.select(pl.when(~seen).then(errors)).to_series()
 
 
-def exam_errors(twins: Sequence[Twin], ratings: pl.DataFrame) -> pl.DataFrame:
-    """`Challenge.errors`: each rating is answered by the first twin that has not seen it."""
-    errors = pl.coalesce(twin.errors(ratings) for twin in twins)
+def holdout_errors(models: Sequence[HoldoutModel], ratings: pl.DataFrame) -> pl.DataFrame:
+    """`Challenge.errors`: each rating is answered by the first model that has not seen it."""
+    errors = pl.coalesce(model.errors(ratings) for model in models)
     return pl.select(group=pl.lit("all"), error=errors)

@@ -1,0 +1,44 @@
+"""Which ratings a model can learn from. No ML library loads here."""
+
+import polars as pl
+
+from airops_pipeline.airspace.sectors import Volume, volumes_of
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.ingest import RATINGS
+
+KEY = ["sector", "minute"]
+NO_SECTORS = "there is no sectors file that can be read"
+UNKNOWN_SECTOR = "the sectors file has no such sector"
+NOT_VALID = "the sector is not valid on that day"
+NOT_SEEN = "the tracks do not cover that sector and minute"
+
+
+def readable_volumes(home: Home) -> list[Volume]:
+    """No volumes if the sectors file is faulty, which the step of the factors reports."""
+    try:
+        return volumes_of(home)
+    except AirOpsError:
+        return []
+
+
+def unusable_ratings(home: Home) -> pl.DataFrame:
+    """`sector`, `minute` and `reason`, once for each rated minute that has no factors."""
+    warehouse = Warehouse(home)
+    rated = warehouse.read(RATINGS, ALL, columns=KEY).unique(maintain_order=True)
+    seen = warehouse.read(COMPLEXITY_FACTORS, ALL, rated["minute"].dt.date().unique(), columns=KEY)
+    lost = rated.join(seen, KEY, "anti", maintain_order="left")
+    volumes = readable_volumes(home) if lost.height else []
+    if not volumes:
+        return lost.with_columns(reason=pl.lit(NO_SECTORS))
+
+    sector, day = pl.col("sector"), pl.col("minute").dt.date()
+    periods = {(one.sector, one.valid_from, one.valid_to) for one in volumes}
+    is_valid = pl.any_horizontal(
+        (sector == name) & day.is_between(first, last) for name, first, last in periods
+    )
+    is_known = sector.is_in([one.sector for one in volumes])
+    reason = pl.when(is_valid).then(pl.lit(NOT_SEEN)).when(is_known).then(pl.lit(NOT_VALID))
+    return lost.with_columns(reason=reason.otherwise(pl.lit(UNKNOWN_SECTOR)))
