@@ -1,21 +1,22 @@
 """A CSV, JSON or Parquet file as DuckDB reads it: possible headings first, then rows in batches."""
 
+import codecs
 import csv
+import io
 import json
 import re
-import uuid
 from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
 import duckdb
-import numpy as np
 import polars as pl
+import webencodings
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, Member, Unpacker
@@ -25,7 +26,11 @@ ROW = "_airops_row"  # the column of row numbers in sql/files/
 OVERFLOW = "(cells beyond the headings)"
 BATCH_CELLS = 2_000_000  # what is in memory at a time, however large the file
 CELL_BYTES = 25  # of a key and its value in JSON
-CSV_MEMORY = "200MB"  # DuckDB keeps the text that it has read until it meets a limit
+MOST_COLUMNS = 2_500  # no log has a tenth as many, and each costs memory before any row is read
+# DuckDB keeps the text that it has read until it meets a limit, which must leave room for columns.
+CSV_MEMORY_MB, COLUMN_MEMORY_MB = 200, 0.5
+HEAD_BYTES = 4096
+EMPTY_LINE = re.compile(rb"\n(?=\n)")
 TITLE_ROWS = 100  # the headings are looked for among so many rows
 KEY_SAMPLE_BYTES = 2**18
 LARGEST_OBJECT_BYTES = 2**24  # DuckDB's own limit on one object of a JSON file
@@ -40,6 +45,10 @@ class Heading:
     row: int = 0
     separator: str = ","
     title: str = ""  # the text above it
+
+    def __post_init__(self) -> None:
+        if len(self.names) > MOST_COLUMNS:
+            raise AirOpsError(f"it has more than {MOST_COLUMNS:,} columns. Export fewer.")
 
     @cached_property
     def labels(self) -> list[str]:
@@ -90,55 +99,44 @@ def _cursor() -> duckdb.DuckDBPyConnection:
 
 def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> Source:
     with member.path.open("rb") as file:
-        head = file.read(4096)
+        head = file.read(HEAD_BYTES)
         file.seek(max(0, file.seek(0, 2) - 64))
         tail = file.read()
     if head.startswith(b"PAR1"):
         return Parquet(member.path, unpacker)
     if tail == bytes(64):  # Windows gives a copy its full size first
         raise AirOpsError("it ends in zeros, as a file does that is still being copied.")
-    # A byte-order mark, or UTF-16's zeros, say more than a setting that covers many files.
-    marked = json.detect_encoding(head)
-    encoding = marked if marked != "utf-8" or member.is_sheet else encoding or marked
-    start = head.decode(encoding, errors="replace").lstrip()
+    path = unpacker.scratch / "text"  # one member is read at a time
+    _write_plain_text(member.path, encoding or "utf-8", path)
+    with path.open(encoding="utf-8") as text:
+        start = text.read(HEAD_BYTES).lstrip()
     if not start:
         raise AirOpsError("it is empty. Export it again.")
     if re.search(r"[\x01-\x08]", start):
         raise AirOpsError("it is not CSV, xlsx, Parquet or JSON, nor an archive of them.")
-    path = _as_plain_text(member.path, encoding, unpacker.scratch)
+    if start.count("\0") > len(start) / 3:
+        raise AirOpsError(
+            'every other byte is 0. If it is UTF-16, set encoding = "utf-16-le" (or "utf-16-be") '
+            "for it under [[ingest.files]] in airops.toml."
+        )
     is_json = re.match(r'\{\s*"|\[\s*[{\]]', start)
     return Json(path) if is_json else Csv(path)
 
 
-def _as_plain_text(path: Path, encoding: str, scratch: Path) -> Path:
-    """As UTF-8 with one kind of line end, and a space on empty lines so that DuckDB counts them."""
-    if not encoding.startswith(("utf-16", "utf-32")) and _is_plain(path):
-        return path
-    plain = scratch / uuid.uuid4().hex
-    with path.open(encoding=encoding, errors="replace") as given, plain.open("wb") as written:
-        while lines := given.read(CHUNK_BYTES) + given.readline(CHUNK_BYTES):
-            if lines.startswith("\n") or "\n\n" in lines:
-                lines = re.sub(r"(?m)^\n", " \n", lines)
-            written.write(lines.encode())
-    return plain
+def _write_plain_text(path: Path, encoding: str, plain: Path) -> None:
+    """As UTF-8 with one kind of line end, and a space on empty lines so that DuckDB counts them.
 
-
-def _is_plain(path: Path) -> bool:
-    """Whether it is ASCII with one kind of line end and no empty line, as most large files are."""
-    with path.open("rb") as file:
-        is_windows = file.readline(CHUNK_BYTES).endswith(b"\r\n")
-        file.seek(0)
-        while lines := file.read(CHUNK_BYTES // 4) + file.readline(CHUNK_BYTES):
-            codes = np.frombuffer(lines, np.uint8)
-            ends = np.flatnonzero(codes == ord("\n"))
-            if is_windows:
-                is_uniform = np.array_equal(np.flatnonzero(codes == ord("\r")) + 1, ends)
-            else:
-                is_uniform = b"\r" not in lines
-            has_empty_line = (np.diff(ends, prepend=-1) == 1 + is_windows).any()
-            if has_empty_line or not (is_uniform and lines.isascii()):
-                return False
-    return True
+    A byte-order mark says more than `encoding`, which may be set for many files.
+    """
+    codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    with path.open("rb") as given, plain.open("wb") as written:
+        texts, _ = webencodings.iter_decode(iter(partial(given.read, CHUNK_BYTES), b""), codec)
+        is_line_start = True
+        for text in filter(None, map(line_ends.decode, texts)):
+            lead = " " if is_line_start and text.startswith("\n") else ""
+            written.write(EMPTY_LINE.sub(b"\n ", (lead + text).encode()))
+            is_line_start = text.endswith("\n")
 
 
 def _literal(path: Path) -> str:
@@ -185,7 +183,7 @@ class Csv:
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         labels = [*heading.labels, OVERFLOW]
         columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
-        connection = connect(memory_limit=CSV_MEMORY)
+        connection = connect(memory_limit=f"{CSV_MEMORY_MB + COLUMN_MEMORY_MB * len(labels)}MB")
         options = {"columns": columns, "separator": heading.separator}
         for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
             batch.columns = [*labels, ROW]

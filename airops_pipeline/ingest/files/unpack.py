@@ -18,8 +18,10 @@ import fastexcel
 import py7zr
 import py7zr.exceptions
 import py7zr.io
+import python_calamine
 
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.files.workbooks import sheets
 
 GB = 10**9
 CHUNK_BYTES = 2**20
@@ -33,6 +35,7 @@ DAMAGE = (
     gzip.BadGzipFile,
     lzma.LZMAError,
     py7zr.exceptions.ArchiveError,
+    python_calamine.CalamineError,
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
@@ -76,8 +79,7 @@ def is_passed_over(path: str) -> bool:
 @dataclass(frozen=True)
 class Member:
     name: str  # within its archive or workbook; empty for a file that is its own only member
-    path: Path
-    is_sheet: bool = False  # a workbook's sheet, written out as UTF-8 CSV
+    path: Path  # a workbook's sheet is written out as CSV
 
 
 class Unpacker:
@@ -180,14 +182,10 @@ class Unpacker:
             unpacked.unlink()
 
     def _sheets(self, path: Path, name: str) -> Iterator[Member]:
-        book = fastexcel.read_excel(path.read_bytes())
-        for title in book.sheet_names:
-            sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.width and sheet.height:
-                written = self.new_path()
-                sheet.to_polars().write_csv(written, include_header=False)
-                inner = title if len(book.sheet_names) > 1 else ""
-                yield Member(f"{name}/{inner}".strip("/"), written, is_sheet=True)
+        for title, cells in sheets(path):
+            written = self.new_path()
+            cells.write_csv(written, include_header=False, include_bom=True)
+            yield Member(f"{name}/{title}".strip("/"), written)
 
 
 class _SevenZipFiles(py7zr.io.WriterFactory):

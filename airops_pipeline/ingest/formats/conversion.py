@@ -146,7 +146,7 @@ def _typed(cells: Cells, reader: Reader) -> pl.DataFrame:
         columns[name] = (
             clocks.instants(times, cells.style.zone).first if has_offsets else times.local
         )
-    columns |= {name: _without(NO_VALUE, cells.column(name)) for name in of_type("text")}
+    columns |= {name: _without(NO_VALUE, cells.without_errors(name)) for name in of_type("text")}
     return pl.DataFrame(columns)
 
 

@@ -16,6 +16,7 @@ ENCODING_CURE = (
 BAD_CELLS = pl.Schema(
     {"row": pl.Int64, "column": pl.String, "value": pl.String, "reason": pl.String}
 )
+SPREADSHEET_ERROR = r"^#([A-Z/0_]+[!?]|#+)\s*$"  # #REF!, #NAME?, #WERT!, and #### for no room
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -85,7 +86,15 @@ class Cells:
 
         if not self.has(name):
             return self._nulls(name, pl.String())
-        return scalars.each(self.frame[name], decoded, pl.String)
+        return scalars.each(self.without_errors(name), decoded, pl.String)
+
+    def without_errors(self, name: str) -> pl.Series:
+        """A column as text, without what a spreadsheet writes for a formula that failed."""
+        cells = self.column(name).cast(pl.String)
+        if not cells.str.starts_with("#").any():
+            return cells
+        is_error = cells.str.contains(SPREADSHEET_ERROR)
+        return self.without(cells, is_error, f"{name} is a spreadsheet's error")
 
     def flags(self, name: str) -> pl.Series:
         if not self.has(name):
