@@ -1,8 +1,10 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import pickle
 import re
 import tarfile
@@ -10,6 +12,7 @@ import tomllib
 import zipfile
 
 import polars as pl
+import py7zr
 import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
@@ -40,6 +43,15 @@ def zipped(members):
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in members.items():
                 archive.writestr(name, content)
+
+    return written(write)
+
+
+def seven_zipped(members, password=None):
+    def write(buffer):
+        with py7zr.SevenZipFile(buffer, "w", password=password) as archive:
+            for name, content in members.items():
+                archive.writestr(content, name)
 
     return written(write)
 
@@ -81,6 +93,13 @@ SAVED = {
     "zip": zipped(
         {"a/1.csv": HEADER + FIRST, "2.csv": HEADER + SECOND, "terms.csv": "Term,Meaning\n"}
     ),
+    "bz2": bz2.compress(LOG.encode()),
+    "xz": lzma.compress(LOG.encode()),
+    "7z": seven_zipped({"a/1.csv": HEADER + FIRST, "2.csv": HEADER + SECOND, "README": "Hello"}),
+    "tar in bz2": bz2.compress(written(tarred)),
+    "2,000 more columns": "".join(
+        f"{line},{','.join(f'c{n}' for n in range(2000))}\n" for line in LOG.splitlines()
+    ),
     "tar": written(tarred),
     "parquet": written(TYPED.write_parquet),
     "json": TYPED.write_json(),
@@ -99,6 +118,11 @@ def test_a_file_as_people_save_it(desk, way):
 BROKEN = {
     "empty": "",
     "damaged or cut short": gzip.compress(LOG.encode())[:-20],
+    "cut short": SAVED["7z"][:-20],
+    "is damaged": SAVED["bz2"][:30] + bytes(10) + SAVED["bz2"][40:],
+    "locked with a password": seven_zipped({"a.csv": LOG}, password="secret"),
+    "more than 2,500 columns": "a," * 2500 + LOG,
+    'encoding = "utf-16-le"': LOG.encode("utf-16-le"),
     "still being copied": LOG.encode() + bytes(500),
     "not CSV, xlsx, Parquet or JSON": pickle.dumps([1, 2]),
     "cannot be read": written(TYPED.write_parquet)[:-20],
@@ -120,6 +144,36 @@ def test_a_bad_file_is_named_and_the_others_load(desk, cause):
     assert cause in desk.problems["flights/LFPO/bad"]
     assert "state" not in desk.problems["flights/LFPO/bad"]
     assert desk.rows("flight_log", *COLUMNS) == FLIGHTS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_says_more_than_the_setting(desk, encoding):
+    desk.run({FILE: LOG.replace("W2", "Süd").encode(encoding)}, 'ingest.encoding = "cp1252"')
+    assert desk.rows("flight_log", "stand") == [("512",), ("SÜD",)]
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 2, 3, 7])
+def test_empty_lines_are_counted_wherever_a_chunk_ends(desk, monkeypatch, chunk_bytes):
+    monkeypatch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
+    desk.run({FILE: f"\n{HEADER}\n\n{FIRST}\nAFR4,é\n{SECOND}".replace("\n", "\r\n")})
+    assert [row for row, _ in desk.rejected] == [7]
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_the_folders_of_a_partitioned_table_are_columns(desk, is_packed):
+    parts = {
+        f"t/airport={airport}/direction={way}/stand={stand}/part-0.parquet": written(
+            rows.drop("direction", "stand").write_parquet
+        )
+        for airport, way, stand, rows in [
+            ("LFPO", "departure", "512", TYPED[:1]),
+            ("ORY", "arrival", "W%32", TYPED[1:]),
+            ("LFPG", "arrival", "__HIVE_DEFAULT_PARTITION__", TYPED[:1]),
+        ]
+    }
+    parts |= {"t/_SUCCESS": b"", "t/_common_metadata": b"PAR1", "t/part-0.parquet.crc": b"\1"}
+    desk.run({FILE: zipped(parts)} if is_packed else {f"{FILE}/{n}": c for n, c in parts.items()})
+    assert (desk.problems, desk.rows("flight_log", *COLUMNS)) == ({}, FLIGHTS)
 
 
 def test_a_night_with_no_flights_is_no_problem(desk):
@@ -222,7 +276,10 @@ def test_the_size_of_batches_changes_nothing(new_desk, monkeypatch, way):
     assert_frame_equal(pieces["flight_log"], whole["flight_log"])
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda text: zipped({"a.csv": text})])
+@pytest.mark.parametrize(
+    "pack",
+    [gzip.compress, bz2.compress, lambda b: zipped({"a": b}), lambda b: seven_zipped({"a": b})],
+)
 def test_limits_refuse_and_can_be_raised(desk, pack):
     content = pack((HEADER + FIRST * 5000).encode())
     desk.run({FILE: content}, settings="[ingest]\nlargest_file_gb = 1e-7")

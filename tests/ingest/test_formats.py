@@ -356,3 +356,29 @@ def test_real_tracks_and_weather(desk, shared):
     assert (by_year[2016], by_year[2025]) == (69933, 2499)
     lines = (shared / "data/formats/asos_ORD.txt").read_text().splitlines()
     assert desk["weather"].height == len(lines) - 1
+
+
+def test_the_data_expo_layout_of_bts(desk):
+    log = """Year,Month,DayofMonth,DepTime,CRSDepTime,ArrTime,CRSArrTime,UniqueCarrier,FlightNum,\
+ArrDelay,DepDelay,Origin,Dest,TaxiIn,TaxiOut
+2003,7,31,15,2350,330,300,UA,7,30,25,SEA,SFO,4,11
+2003,7,31,2200,2200,5,10,UA,8,-5,0,SFO,SEA,9,14
+2003,7,31,NA,900,NA,1100,UA,9,NA,NA,SEA,SFO,0,0
+2003,7,31,900,900,NA,1100,UA,10,NA,0,SFO,SEA,0,12
+"""
+    assert movements(desk, {"flights/KSEA/2003.csv": log}) == [
+        ("UA8", "arrival", "2003-08-01 06:56", 540),
+        ("UA7", "departure", "2003-08-01 07:15", 660),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("codes", "start"),
+    [("KPBI KDJT PBI DJT", "2024-07-01 14:00"), ("UAFM UCFM FRU BSZ", "2024-07-01 04:00")],
+)
+@pytest.mark.parametrize("folder", [0, 1])
+def test_an_airport_goes_by_its_old_and_its_new_codes(desk, codes, start, folder):
+    rows = [f"A{n},dep,2024-07-01 10:00,10:1{n},{code}" for n, code in enumerate(codes.split())]
+    log = "\n".join(["callsign,direction,start_time,end_time,airport", *rows])
+    found = movements(desk, {f"flights/{codes.split()[folder]}/a.csv": log})
+    assert found == [(f"A{n}", "departure", start, 600 + 60 * n) for n in range(4)]

@@ -32,7 +32,6 @@ DAMAGE = (
     EOFError,
     NotImplementedError,
     fastexcel.FastExcelError,
-    gzip.BadGzipFile,
     lzma.LZMAError,
     py7zr.exceptions.ArchiveError,
     python_calamine.CalamineError,
@@ -48,6 +47,7 @@ COMPRESSIONS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
 SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
 LOCKED = "it is locked with a password. Unpack it."
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")')  # in OpenDocument
 TEMPORARY_SUFFIXES = (
     ".part",
     ".partial",
@@ -95,7 +95,9 @@ class Unpacker:
             yield from self._members(path, "", DEEPEST_NESTING)
         except py7zr.exceptions.PasswordRequired:
             raise AirOpsError(LOCKED) from None
-        except DAMAGE as error:
+        except (*DAMAGE, OSError) as error:
+            if isinstance(error, OSError) and error.errno:  # a damaged gzip or bz2 gives none
+                raise
             cause = str(error).partition("\n")[0]
             raise AirOpsError(f"it is damaged or cut short ({cause}). Copy it again.") from None
 
@@ -157,6 +159,8 @@ class Unpacker:
                     raise AirOpsError(
                         f"it unpacks to over {LARGEST_WORKBOOK_GB} GB. Save it as CSV."
                     )
+                if "content.xml" in entries and MERGED_ROWS.search(archive.read("content.xml")):
+                    raise AirOpsError("its merged cells cannot be read. Save it as xlsx.")
                 yield from self._sheets(path, name)
                 return
             for inner in _data_names(list(entries)):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import fastexcel
 import polars as pl
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum
 
 Corner = tuple[int, int]  # row and column, from 0
 # As a spreadsheet writes its errors to CSV, by calamine's names for them.
@@ -22,12 +22,19 @@ def sheets(path: Path) -> Iterator[tuple[str, pl.DataFrame]]:
     layout = CalamineWorkbook.from_filelike(io.BytesIO(content))
     titles = [one.name for one in layout.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
     for title in titles:
-        merged = layout.get_sheet_by_name(title, load_merged_cells=True).merged_cell_ranges or []
+        merged = _merged_ranges(layout, title)
         sheet = values.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and sheet.height:
             left = sheet.available_columns()[0].absolute_index
             ranges = [((top, a - left), (bottom, b - left)) for (top, a), (bottom, b) in merged]
             yield title if titles[1:] else "", _unmerged(_cells(sheet), ranges)
+
+
+def _merged_ranges(layout: CalamineWorkbook, title: str) -> list[tuple[Corner, Corner]]:
+    try:
+        return layout.get_sheet_by_name(title, load_merged_cells=True).merged_cell_ranges or []
+    except MergedCellsNotSupported:
+        return []  # OpenDocument, which is refused before this if it has any
 
 
 def _cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
