@@ -1,13 +1,16 @@
 """Find the stands and runways of a flight log in a layout."""
 
 import re
+from collections import Counter
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from airops_pipeline.surface.geometry import norm, turn
-from airops_pipeline.surface.layouts.layout import runway_name
+from airops_pipeline.surface.layouts.layout import Stand, runway_name
 from airops_pipeline.surface.network import Network, Strip
-from airops_pipeline.surface.stands import StandGroups, stand_key
+from airops_pipeline.surface.stand_groups import StandGroups
+from airops_pipeline.surface.stands import described_key, listed_keys, name_key, stand_key
 
 
 class Places:
@@ -15,12 +18,8 @@ class Places:
 
     def __init__(self, network: Network, groups: StandGroups) -> None:
         self._network = network
-        self._stands: dict[str, int] = {}
-        for index, stand in enumerate(network.layout.stands):
-            for name in re.split("[;,]", stand.name or ""):
-                self._stands.setdefault(stand_key(name), index)
-        self._stands.pop("", None)
-        self._groups = {stand_key(group): stands for group, stands in groups.items()}
+        self._stands = _by_key(network.layout.stands)
+        self._groups = {name_key(group): stands for group, stands in groups.items()}
         self._group_of = {stand_key(s): key for key, stands in self._groups.items() for s in stands}
 
     def stand(self, name: str | None) -> int | None:
@@ -29,18 +28,19 @@ class Places:
         A group, and a member that the layout lacks, get the group's most central stand. Half of a
         split stand, such as N104A, gets the whole stand.
         """
-        key = stand_key(name or "")
-        if key in self._groups:
-            return self._centre(key)
-        found = self._by_name(key)
-        if found is None and key in self._group_of:
-            return self._centre(self._group_of[key])
+        if not name:
+            return None
+        if group := _known_key(name, self._groups):
+            return self._centre(group)
+        found = self._by_name(name)
+        if found is None and stand_key(name) in self._group_of:
+            return self._centre(self._group_of[stand_key(name)])
         return found
 
     def knows_stand(self, name: str) -> bool:
         """Whether the name is found as it is, with no stand-in."""
-        key = stand_key(name)
-        return key in self._stands or (key in self._groups and self._centre(key) is not None)
+        group = _known_key(name, self._groups)
+        return bool(_known_key(name, self._stands) or (group and self._centre(group) is not None))
 
     def runway(self, name: str | None) -> Strip | None:
         """The runway of that name, or else the only one that it could have been renumbered from.
@@ -54,17 +54,45 @@ class Places:
         close = [strip for strip in strips if _one_number_apart(strip.name, name)]
         return close[0] if len(close) == 1 else None
 
-    def _by_name(self, key: str) -> int | None:
-        whole = re.sub(r"(?<=\d)[A-Z]$", "", key)
-        return self._stands.get(key, self._stands.get(whole))
+    def _by_name(self, name: str) -> int | None:
+        whole = re.sub(r"(?<=\d)[A-Z]$", "", stand_key(name))
+        return self._stands.get(_known_key(name, self._stands) or whole)
 
     def _centre(self, group: str) -> int | None:
-        found = (self._by_name(stand_key(name)) for name in self._groups[group])
+        found = map(self._by_name, self._groups[group])
         members = sorted({index for index in found if index is not None})
         if not members:
             return None
         points = self._network.project([self._network.layout.stands[i].position for i in members])
         return members[np.argmin(norm(points - points.mean(axis=0)))]
+
+
+def _by_key(stands: Sequence[Stand]) -> dict[str, int]:
+    """The index of the stand that each key means, the surest reading first.
+
+    A parking position comes before a gate of the same name, and a stand's own name before one of
+    a list. A name taken from a description counts only if no other description holds it.
+    """
+    found: dict[str, int] = {}
+    for is_gate in (False, True):
+        names = {i: s.name for i, s in enumerate(stands) if s.name and s.is_gate == is_gate}
+        for index, name in names.items():
+            found.setdefault(name_key(name), index)
+        for index, name in names.items():
+            found.setdefault(stand_key(name), index)
+        for index, name in names.items():
+            for key in listed_keys(name):
+                found.setdefault(key, index)
+    first_named = {stand.name: i for i, stand in reversed(list(enumerate(stands))) if stand.name}
+    described = {index: described_key(name) for name, index in first_named.items()}
+    claims = Counter(described.values())
+    found = {key: index for index, key in described.items() if claims[key] == 1} | found
+    found.pop("", None)
+    return found
+
+
+def _known_key(name: str, known: Container[str]) -> str | None:
+    return next((key for key in (name_key(name), stand_key(name)) if key in known), None)
 
 
 def _one_number_apart(first: str, second: str) -> bool:

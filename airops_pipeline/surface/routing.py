@@ -19,7 +19,7 @@ from airops_pipeline.surface.layouts.layout import Layout
 from airops_pipeline.surface.network import Network
 from airops_pipeline.surface.paths import Paths, taxiway_key
 from airops_pipeline.surface.places import Places
-from airops_pipeline.surface.stands import stand_groups
+from airops_pipeline.surface.stand_groups import stand_groups
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.surface import ROUTE_COLUMNS, USUAL_ROUTES
 

@@ -1,57 +1,53 @@
-"""Stand names as logs and layouts write them, and the user's groups of stands."""
+"""Stand names as logs and layouts write them."""
 
-import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
-from airops_pipeline.errors import AirOpsError
-from airops_pipeline.files import open_named
-from airops_pipeline.home import Home
-
-StandGroups = Mapping[str, Sequence[str]]
+# What may come before a stand's name, also with no space: `Stand104`, `CargoStand427`.
+STAND_WORD = r"(?:GATE|STAND|RAMP|PARKING|POSITION|SPOT|BAY)"
+CODE = r"[A-Z]{0,2}-?\d+[A-Z]?"  # 104, B19, N104A
+REMARK = r"\(.*?\)|\[.*?\]"
 
 
-def stand_key(name: str) -> str:
-    """A stand's name as it is compared: `Gate m-04` is `M4`, and `512.0` is `512`."""
-    name = unicodedata.normalize("NFKC", name).upper()
-    name = re.sub(r"^\s*(GATE|STAND|RAMP|PARKING)\b|\.0+\s*$", "", name)
-    parts = re.findall(r"\d+|[^\W\d_]+", name)
+def name_key(name: str) -> str:
+    """A name as it is compared: `m-04` is `M4`, and `512.0` is `512`."""
+    parts = re.findall(r"\d+|[^\W\d_]+", re.sub(r"\.0+\s*$", "", _capitals(name)))
     joined = " ".join(part.lstrip("0") or "0" for part in parts)
     return re.sub(r"(?<!\d) | (?!\d)", "", joined)  # 1-11 and 11-1 stay apart
 
 
-def group_of_each(names: Iterable[str], groups: StandGroups) -> dict[str, str]:
-    """The group of each name that has one. A group's own name belongs to that group."""
-    known = {
-        stand_key(name): group for group, stands in groups.items() for name in (group, *stands)
-    }
-    return {name: known[stand_key(name)] for name in names if stand_key(name) in known}
+def stand_key(name: str) -> str:
+    """The same without what only describes the stand: `Gate B19 (no jetway)` is `B19`."""
+    bare = re.sub(REMARK, "", _capitals(name))
+    return name_key(re.sub(rf"^\s*{STAND_WORD}(?:\b|(?=_|{CODE}))", "", bare)) or name_key(name)
 
 
-def stand_groups(home: Home, airport: str) -> dict[str, list[str]]:
-    """The stands of each of an airport's groups; empty if its settings name no file."""
-    path = home.airport(airport).stand_groups
-    return read_stand_groups(home.resolve(path)) if path else {}
+def listed_keys(name: str) -> list[str]:
+    """The stands that share one position: `U01/U02`, `B33/35`, `12L/R`, `R01-P42`, `7;8`."""
+    bare = re.sub(REMARK, "", _capitals(name))
+    separator = r"[;,/&+]|(?<=\d)[- ](?=[A-Z]\d)" if re.match(r"[A-Z]\d", bare) else "[;,/&+]"
+    keys: list[str] = []
+    for key in map(stand_key, re.split(separator, bare)):
+        before = re.fullmatch(r"([A-Z]*)(\d+)[A-Z]?", keys[-1]) if keys else None
+        if before and re.fullmatch(r"\d+[A-Z]?", key):
+            key = before[1] + key
+        elif before and re.fullmatch("[A-Z]", key):
+            key = before[1] + before[2] + key
+        keys.append(key)
+    return keys
 
 
-def read_stand_groups(path: Path) -> dict[str, list[str]]:
-    """The stands of each group, from a CSV file with the columns group and stand."""
-    try:
-        with open_named(path) as file:
-            lines = file.read().decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise AirOpsError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
-    for delimiter in ",;\t|":
-        rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
-        for header in rows:  # titles may stand above it
-            names = [cell.lower() for cell in header]
-            if "group" in names and "stand" in names:
-                groups: dict[str, list[str]] = {}
-                for row in (dict(zip(names, row, strict=False)) for row in rows):
-                    if row.get("group") and row.get("stand"):
-                        groups.setdefault(row["group"], []).append(row["stand"])
-                if groups:
-                    return groups
-    raise AirOpsError(f"{path} needs the columns group and stand, and a row for each stand.")
+def described_key(name: str) -> str:
+    """The stand that a description names: `CargoStand427`, `Apron main B3`, `12 - heavy`.
+
+    A bare number counts only first or after a word for a stand, so `Hold short 15` names none.
+    """
+    bare = re.sub(REMARK, "", _capitals(name))
+    for pattern in (rf"{STAND_WORD}[\W_]*({CODE})\b", rf"^\s*({CODE})\s", r"\b([A-Z]\d+[A-Z]?)$"):
+        if found := re.findall(pattern, bare.rstrip()):
+            return name_key(found[-1])
+    return ""
+
+
+def _capitals(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).upper()

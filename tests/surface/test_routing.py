@@ -5,7 +5,8 @@ import pytest
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.surface.routing import Router, RouterParts, UsualRoute
-from airops_pipeline.surface.stands import read_stand_groups, stand_key
+from airops_pipeline.surface.stand_groups import read_stand_groups
+from airops_pipeline.surface.stands import stand_key
 from tests.surface.airfield import CODE, NOON, TAXIWAYS, layout, log, taxiway_names
 
 GROUPS = {"G01": ["1", "M02", "N3", "99"], "G02": ["98"]}

@@ -127,6 +127,8 @@ def _position(row: list[str], at: int) -> Position:
 
 
 def _runways(row: list[str]) -> list[Runway]:
+    if "H" in row[8].upper():  # a helicopters' strip, such as H1 or 09H
+        return []
     first, second, width_m = _position(row, 9), _position(row, 18), float(row[1])
     return [
         Runway(runway_name(row[8]), first, second, width_m),

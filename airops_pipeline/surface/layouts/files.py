@@ -1,6 +1,8 @@
 """Read the layout file that the settings name."""
 
 import json
+import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import TextIO
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home, known_airports
+from airops_pipeline.ingest.files.unpack import Member, Unpacker
 from airops_pipeline.surface.layouts.apt_dat import parse_apt_dat
 from airops_pipeline.surface.layouts.layout import Layout
 from airops_pipeline.surface.layouts.links import to_links
@@ -16,6 +19,8 @@ from airops_pipeline.warehouse.recipe import file_digest
 
 # Barcelona has 1,400. Matching tracks keeps the distance between every two junctions in memory.
 MOST_LINKS = 12_000
+LARGEST_GB = 2  # unpacked; X-Plane's apt.dat of the whole world takes about 0.4
+NAME_ENDINGS = (".dat", ".json", ".geojson")
 
 
 def airport_layout(home: Home, airport: str) -> Layout:
@@ -25,7 +30,7 @@ def airport_layout(home: Home, airport: str) -> Layout:
 
 
 def read_layout(path: Path, airport: str) -> Layout:
-    """An apt.dat, Overpass JSON or GeoJSON file as a layout whose lines are links."""
+    """An apt.dat, Overpass JSON or GeoJSON file, packed or not. Its lines become links."""
     return _read(path, airport, file_digest(path))
 
 
@@ -33,15 +38,15 @@ def read_layout(path: Path, airport: str) -> Layout:
 def _read(path: Path, airport: str, digest: str) -> Layout:
     """The digest is only there to keep a changed file from being served out of the cache."""
     try:
-        # Older apt.dat files have Latin-1 in names of towns and signs, which are not used.
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            layout = _parse(file, airport)
+        with tempfile.TemporaryDirectory(prefix="airops-") as scratch:
+            layout = _unpacked(Unpacker(Path(scratch), LARGEST_GB).members(path), airport)
     except json.JSONDecodeError as error:
         raise AirOpsError(
             f"The layout {path} is not valid JSON: {error}. Export it again."
         ) from None
     except AirOpsError as error:
-        raise AirOpsError(f"The layout {path} cannot be used: {error}.") from None
+        cause = str(error).rstrip(".")
+        raise AirOpsError(f"The layout {path} cannot be used: {cause}.") from None
     links = to_links(layout.lines)
     if len(links) > MOST_LINKS:
         raise AirOpsError(
@@ -51,11 +56,21 @@ def _read(path: Path, airport: str, digest: str) -> Layout:
     return replace(layout, lines=links)
 
 
+def _unpacked(members: Iterable[Member], airport: str) -> Layout:
+    """The file itself or, of an archive such as a scenery pack, the first layout in it."""
+    for member in members:
+        if not member.name or member.name.lower().endswith(NAME_ENDINGS):
+            # Older apt.dat files have Latin-1 in names of towns and signs, which are not used.
+            with member.path.open(encoding="utf-8-sig", errors="replace") as file:
+                return _parse(file, airport)
+    raise AirOpsError("it holds no apt.dat, .json or .geojson file. Give one of those")
+
+
 def _parse(file: TextIO, airport: str) -> Layout:
     opening = file.read(1024)
     file.seek(0)
     if "\0" in opening:
-        raise AirOpsError("it is packed or not UTF-8 text. Unpack it, or save it as UTF-8")
+        raise AirOpsError("it is not UTF-8 text. Save it as UTF-8")
     if opening.lstrip().startswith("{"):
         known = known_airports().get(airport)
         return parse_osm(json.load(file), (known["lon"], known["lat"]) if known else None)

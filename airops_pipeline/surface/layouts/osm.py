@@ -34,6 +34,11 @@ KINDS: dict[str, Kind] = {
     "parking_position": "stand",
 }
 OVERRUNS = ("stopway", "blast_pad")  # paved like a runway, but beyond its end
+# What mappers add to an aeroway that is out of use: as `disused=yes` or as `taxiway=disused`.
+OUT_OF_USE = ("disused", "abandoned", "closed", "razed", "demolished", "construction", "proposed")
+STATE_TAGS = ("runway", "taxiway", "status", "operational_status")
+FOR_HELICOPTERS = r"(?i)\bfato\b|\bh[eé]li|hubschrauber|^H\d*(/H\d+)?$|^\d+H(/\d+H)?$"
+LONGEST_FATO_M = 800.0  # a helicopters' strip; on a longer runway they are only mentioned
 SHORTEST_RUNWAY_M = 200.0  # a shorter line is a helicopter's strip or a stray piece
 LONGEST_BREAK_M = 500.0  # between pieces of one runway; further apart they are two runways
 AIRFIELDS_APART_M = 2000.0  # further than an airport's own parallel runways are from each other
@@ -54,6 +59,26 @@ class _Feature:
     @property
     def name(self) -> str | None:
         return str(self.tags.get("ref") or self.tags.get("name") or "").strip() or None
+
+    @property
+    def is_in_use(self) -> bool:
+        """`disused:aeroway=runway` on a taxiway tells what it once was, and leaves it in use."""
+        tags = {key: str(value).lower() for key, value in self.tags.items()}
+        return not any(
+            tags.get(word) in ("yes", "true", self.aeroway)
+            or tags.get(f"{word}:aeroway") == self.aeroway
+            or word in map(tags.get, STATE_TAGS)
+            or f"({word})" in tags.get("name", "")
+            for word in OUT_OF_USE
+        )
+
+    @property
+    def is_helicopter_strip(self) -> bool:
+        if self.aeroway != "runway":
+            return False
+        length_m = norm(Plane(*self.points[0]).project(self.points[-1]))
+        words = (key if value == "yes" else str(value) for key, value in self.tags.items())
+        return bool(length_m < LONGEST_FATO_M) and any(re.search(FOR_HELICOPTERS, w) for w in words)
 
     @property
     def is_centre_line(self) -> bool:
@@ -79,6 +104,7 @@ def parse_osm(document: Mapping[str, Any], centre: Position | None = None) -> La
         raise AirOpsError(
             "a feature lacks its positions. End the Overpass query with `out geom;`"
         ) from error
+    features = [one for one in features if one.is_in_use and not one.is_helicopter_strip]
     ways = [feature for feature in features if feature.is_centre_line]
     if not ways:
         raise AirOpsError(
@@ -170,6 +196,7 @@ def _runways(ways: Sequence[_Feature], plane: Plane) -> Iterator[Runway]:
         and way.tags.get("runway") not in OVERRUNS
     ]
     pieces.sort(key=lambda piece: -norm(piece[1][1] - piece[1][0]))
+    has_names = any(way.name for way, _ in pieces)
     while pieces:
         longest, (origin, far) = pieces[0]
         axis = (far - origin) / norm(far - origin)
@@ -183,10 +210,11 @@ def _runways(ways: Sequence[_Feature], plane: Plane) -> Iterator[Runway]:
         strip, pieces = list(compress(pieces, belongs)), list(compress(pieces, ~belongs))
         points = [point for way, _ in strip for point in way.points]
         along = plane.project(points) @ axis
-        if np.ptp(along) < SHORTEST_RUNWAY_M:
+        names = " ".join(way.name for way, _ in strip if way.name)
+        # Beside runways that have designators, a short strip with none is for helicopters.
+        if np.ptp(along) < (LONGEST_FATO_M if has_names and not names else SHORTEST_RUNWAY_M):
             continue
         start, end = points[along.argmin()], points[along.argmax()]
-        names = " ".join(way.name or "" for way, _ in strip)
         width_m = _line(longest).width_m
         yield Runway(_designator(names, float(bearing(axis))), start, end, width_m)
         yield Runway(_designator(names, float(bearing(-axis))), end, start, width_m)

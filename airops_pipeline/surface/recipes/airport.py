@@ -10,7 +10,7 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.settings.airports import AirportSettings
-from airops_pipeline.surface.stands import group_of_each, stand_groups
+from airops_pipeline.surface.stand_groups import group_of_each, stand_groups
 from airops_pipeline.warehouse.recipe import file_digest
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table

@@ -1,0 +1,88 @@
+"""The user's groups of stands."""
+
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.files.sources import Source, open_source
+from airops_pipeline.ingest.files.unpack import Unpacker
+from airops_pipeline.ingest.formats.readers import plain
+from airops_pipeline.ingest.formats.reading import TOTALS, explained
+from airops_pipeline.ingest.values import scalars
+from airops_pipeline.ingest.values.cells import ENCODING_CURE, UNDECODED
+from airops_pipeline.surface.stands import name_key, stand_key
+from airops_pipeline.warehouse.recipe import file_digest
+
+StandGroups = Mapping[str, Sequence[str]]
+COLUMNS = ("group", "stand")
+LARGEST_GB = 0.1  # unpacked; the largest airports have under a thousand stands
+
+
+def group_of_each(names: Iterable[str], groups: StandGroups) -> dict[str, str]:
+    """The group of each name that has one. A group's own name belongs to that group."""
+    known = {stand_key(stand): group for group, stands in groups.items() for stand in stands}
+    known |= {name_key(group): group for group in groups}
+    found = {name: known.get(name_key(name)) or known.get(stand_key(name)) for name in names}
+    return {name: group for name, group in found.items() if group}
+
+
+def stand_groups(home: Home, airport: str) -> dict[str, list[str]]:
+    """The stands of each of an airport's groups; empty if its settings name no file."""
+    path = home.airport(airport).stand_groups
+    return read_stand_groups(home.resolve(path), home.settings.ingest.encoding) if path else {}
+
+
+def read_stand_groups(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
+    """The stands of each group, from a table with the columns group and stand.
+
+    It may be in any form that the inbox takes.
+    """
+    return _read(path, encoding, file_digest(path))
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, encoding: str | None, digest: str) -> dict[str, list[str]]:
+    """The digest is only there to keep a changed file from being served out of the cache."""
+    groups: dict[str, list[str]] = {}
+    try:
+        with tempfile.TemporaryDirectory(prefix="airops-") as scratch, explained():
+            unpacker = Unpacker(Path(scratch), LARGEST_GB)
+            for member in unpacker.members(path):
+                for group, stand in _pairs(open_source(member, encoding, unpacker)):
+                    groups.setdefault(group, []).append(stand)
+    except AirOpsError as error:
+        raise AirOpsError(f"{path}: {error}") from None
+    if not groups:
+        raise AirOpsError(f"{path} needs the columns group and stand, and a row for each stand.")
+    return groups
+
+
+def _pairs(source: Source) -> list[tuple[str, str]]:
+    """The group and the stand of each row, other than totals and repeated headings."""
+    for heading in source.headings():
+        labels = {plain(label): label for label in heading.labels}
+        if labels.keys() >= set(COLUMNS):
+            break
+    else:
+        return []
+    batches = [
+        batch.select(labels[name] for name in COLUMNS) for batch in source.batches(heading, ())
+    ]
+    if not batches:
+        return []
+    group, stand = pl.concat(batches)
+    rows = pl.DataFrame(
+        {
+            "group": scalars.each(group, scalars.text, pl.String),
+            "stand": scalars.each(stand, scalars.code, pl.String),
+        }
+    )
+    if rows.select(pl.any_horizontal(pl.all().str.contains(UNDECODED)).any()).item():
+        raise AirOpsError(f"it is in another encoding. {ENCODING_CURE}")
+    is_total = pl.any_horizontal(pl.all().str.contains(TOTALS))
+    return rows.drop_nulls().filter(~is_total, pl.col("stand") != "STAND").rows()
