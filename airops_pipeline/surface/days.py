@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from airops_pipeline.home import Home, known_airports
+from airops_pipeline.airport_codes import known_airports
+from airops_pipeline.home import Home
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
 

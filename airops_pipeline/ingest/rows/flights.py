@@ -1,10 +1,16 @@
 """Rows of a flight log, each with a reason if it is bad."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from airops_pipeline.ingest.rows.moments import dated, instants_of, reject_skipped
+from airops_pipeline.ingest.rows.wrong_units import likely_units, without_column
 from airops_pipeline.ingest.values import clocks, scalars
 from airops_pipeline.ingest.values.cells import Cells
+from airops_pipeline.ingest.values.clocks import Instants
+from airops_pipeline.ingest.values.durations import DAY_S
+from airops_pipeline.ingest.values.times import Times
 
 DIRECTIONS = {
     word: words[0]
@@ -27,6 +33,11 @@ FLIGHT_CODES = (
 )
 FLIGHT_TIMES = ("start_time", "end_time", "scheduled_time", "target_time")
 NO_START = "start_time is empty"
+# How late and how early a flight may start. Beyond, its planned time has a wrong date.
+LATEST, EARLIEST = timedelta(days=7), timedelta(hours=18)
+LONGEST_ESTIMATE_S = 3 * 3600  # well beyond what any airport plans for, even with de-icing
+SHORTEST_ESTIMATE_S = 60  # a smaller number is a placeholder, or counts minutes
+BRIEF_TAXI_SHARE = 1 / 4  # unless it is at least this share of a very brief taxi
 
 
 def check_flights(cells: Cells) -> pl.DataFrame:
@@ -36,9 +47,9 @@ def check_flights(cells: Cells) -> pl.DataFrame:
     direction = cells.texts("direction", lambda cell: DIRECTIONS.get(scalars.keyword(cell, words)))
     cells.reject(direction.is_null(), "direction is neither departure nor arrival")
     columns |= {"direction": direction, "runway": cells.texts("runway", scalars.runway)}
-    columns |= {"deiced": cells.flags("deiced"), **cells.numbers(["estimated_s"])}
-    columns |= _flight_times(cells)
+    columns |= {"deiced": cells.flags("deiced"), **_flight_times(cells)}
     columns["taxi_s"] = (columns["end_time"] - columns["start_time"]).cast(pl.Int64) / 1e6
+    columns["estimated_s"] = _estimates(cells, columns["taxi_s"])
     cells.reject(columns["start_time"].is_null(), NO_START)
     return pl.DataFrame(columns)
 
@@ -58,5 +69,38 @@ def _flight_times(cells: Cells) -> dict[str, pl.Series]:
     )
     start_time, end_time = clocks.start_and_end(start, end)
     reject_skipped(cells, times, [("start_time", start), ("end_time", end)])
-    planned = scheduled.nearest(start_time), target.nearest(start_time)
+    planned = (
+        _planned(cells, name, times[name], instants, start_time)
+        for name, instants in (("scheduled_time", scheduled), ("target_time", target))
+    )
     return dict(zip(FLIGHT_TIMES, (start_time, end_time, *planned), strict=True))
+
+
+def _planned(
+    cells: Cells, name: str, written: Times, instants: Instants, start_time: pl.Series
+) -> pl.Series:
+    """A scheduled or target time, where it can be this flight's."""
+    planned = instants.nearest(start_time).alias(name)
+    if not cells.has(name):
+        return planned
+    is_skipped = planned.is_null() & written.local.is_not_null()
+    cells.discard(name, is_skipped, f"{name} is in the hour that {cells.style.zone} skips")
+    late = start_time - planned
+    planned = cells.without(planned, late > LATEST, f"{name} is over a week before the start")
+    return cells.without(planned, -late > EARLIEST, f"{name} is over 18 hours after the start")
+
+
+def _estimates(cells: Cells, taxi_s: pl.Series) -> pl.Series:
+    """The airport's own estimates of the taxi time, where they are possible."""
+    seconds = cells.durations("estimated_s")
+    if not seconds.count():
+        return seconds
+    shortest = (
+        (taxi_s * BRIEF_TAXI_SHARE).clip(1, SHORTEST_ESTIMATE_S).fill_null(SHORTEST_ESTIMATE_S)
+    )
+    is_wrapped = (seconds - DAY_S).abs() <= LONGEST_ESTIMATE_S
+    seconds = cells.without(seconds, is_wrapped, "estimated_s is wrapped round a day")
+    if units := likely_units(cells, seconds, shortest, LONGEST_ESTIMATE_S):
+        return without_column(cells, seconds, units[:1])
+    seconds = cells.without(seconds, seconds < shortest, "estimated_s is under a minute")
+    return cells.without(seconds, seconds > LONGEST_ESTIMATE_S, "estimated_s is over three hours")

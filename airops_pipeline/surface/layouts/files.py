@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
+from airops_pipeline.airport_codes import known_airports
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.home import Home, known_airports
+from airops_pipeline.home import Home
 from airops_pipeline.ingest.files.unpack import Member, Unpacker
 from airops_pipeline.surface.layouts.apt_dat import parse_apt_dat
 from airops_pipeline.surface.layouts.layout import Layout
