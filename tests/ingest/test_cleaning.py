@@ -47,7 +47,8 @@ def ingest(desk, *tracks):
 
 def test_addresses_stay_text_and_either_name_will_do(desk):
     tracks = [flying(2, icao24=address) for address in ("4e1234", "012345", "400e12", "4.00E+14")]
-    rows, rejected = ingest(desk, tracks[0].drop("callsign"), *tracks[1:], flying(2).drop("icao24"))
+    elsewhere = flying(2).drop("icao24").with_columns(longitude=20)
+    rows, rejected = ingest(desk, tracks[0].drop("callsign"), *tracks[1:], elsewhere)
     assert rows.select("aircraft", "icao24", "callsign").unique(maintain_order=True).rows() == [
         ("012345", "012345", "TAP023"),
         ("400e12", "400e12", "TAP023"),

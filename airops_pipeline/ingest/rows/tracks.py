@@ -1,27 +1,54 @@
 """Position reports, each with a reason if it is bad."""
 
+import re
+from functools import lru_cache
+
 import polars as pl
 
 from airops_pipeline.ingest.rows.moments import moments
+from airops_pipeline.ingest.tracks.motion import POSSIBLE
+from airops_pipeline.ingest.tracks.units import check_units
 from airops_pipeline.ingest.values import clocks, scalars
 from airops_pipeline.ingest.values.cells import Cells
 
 TRACK_NUMBERS = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
 NO_POSITION = "the report has no position"
+LAST_HEADING_ROW = 1_000  # rows that begin after this are a later batch of a large file
 
 
 def check_tracks(cells: Cells) -> pl.DataFrame:
     timestamp = clocks.by_file_order(moments(cells, "timestamp"), distinct=False)
-    icao24, callsign = cells.texts("icao24", scalars.address), cells.texts("callsign")
-    if icao24.null_count():
-        cells.reject(icao24.is_null() & callsign.is_null(), "icao24 and callsign are both empty")
+    icao24 = cells.texts("icao24", address)
+    names = pl.DataFrame([icao24, cells.texts("flight_id"), cells.texts("callsign")])
+    name = names.select(name=pl.coalesce(pl.all())).to_series()
+    cells.reject(name.is_null(), "icao24 and callsign are both empty")
     # 4e1234 shown as 4.00E+1234: several aircraft may now share it.
     cells.reject(icao24.str.contains("e+", literal=True), "icao24 has been turned into a number")
+
     numbers = cells.numbers(TRACK_NUMBERS)
     latitude, longitude = numbers["latitude"], numbers["longitude"]
     cells.reject(latitude.is_null() | longitude.is_null(), NO_POSITION)
     is_on_earth = latitude.is_between(-90, 90) & longitude.is_between(-180, 360)
     cells.reject(~is_on_earth, "the position is not in degrees")
     numbers["longitude"] = (longitude - 360).zip_with(longitude > 180, longitude)
-    identity = {"timestamp": timestamp, "icao24": icao24, "callsign": callsign}
-    return pl.DataFrame({**identity, **numbers, "onground": cells.flags("onground")})
+
+    reports = pl.DataFrame({"timestamp": timestamp, **numbers})
+    is_start = cells.frame["row"].head(1).sum() <= LAST_HEADING_ROW
+    check_units(reports.with_columns(name), cells.style.units, cells.style.file, is_start=is_start)
+    possible = [
+        cells.without(
+            numbers[column],
+            ~numbers[column].is_between(low, high),
+            f"{column} is outside {low} to {high}",
+        )
+        for column, (low, high) in POSSIBLE.items()
+    ]
+    return reports.with_columns(*names, *possible, onground=cells.flags("onground"))
+
+
+@lru_cache(scalars.REMEMBERED_CODES)
+def address(value: str) -> str | None:
+    """A transponder address, with the leading zeros that spreadsheets and programs drop."""
+    found = scalars.code(value)
+    digits = re.fullmatch(r"(~?)(?:0X)?0*([0-9A-F]{1,6})", found or "")
+    return f"{digits[1]}{digits[2]:0>6}".lower() if digits else found and found.lower()

@@ -1,47 +1,52 @@
-"""Cleaning surveillance tracks: impossible reports are rejected, and missing speeds derived."""
-
-from collections.abc import Callable
-from itertools import pairwise
+"""Cleaning surveillance tracks: one track for each aircraft, with no impossible report in it."""
 
 import numpy as np
 import polars as pl
 
-from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.arrays import Ints, Mask
 from airops_pipeline.ingest.merging import REPLACED, contest
 from airops_pipeline.ingest.rows.tracks import TRACK_NUMBERS
-from airops_pipeline.ingest.tracks.motion import BASELINE_S, FROZEN_S, SILENCE_S, Reports
+from airops_pipeline.ingest.tracks import glitches
+from airops_pipeline.ingest.tracks.branches import branches
+from airops_pipeline.ingest.tracks.feeds import merged
+from airops_pipeline.ingest.tracks.glitches import (
+    ALTITUDES_FT,
+    HIGHEST_AIRPORT_FT,
+    LIFT_OFF_KT,
+)
+from airops_pipeline.ingest.tracks.identity import identify
+from airops_pipeline.ingest.tracks.motion import DENSE_S, POSSIBLE, TAXI_KT, Reports, as_numbers
+from airops_pipeline.ingest.tracks.names import named
+from airops_pipeline.ingest.tracks.strands import strands_of
 
 REPORT_VALUES = ["icao24", "callsign", *TRACK_NUMBERS, "onground"]
-ALTITUDES_FT = (-2_000, 66_000)  # the lowest airport under high pressure; the top of the airspace
-FASTEST_KT = 1_000  # an airliner in the strongest jet stream makes about 750
-STEEPEST_FT_MIN = 12_000  # an emergency descent is about 8,000
-JITTER_S = 2  # how far receivers' clocks disagree
-POSITION_NOISE_NM = 0.25
-ALTITUDE_NOISE_FT = 1_500  # coarse encoders, and an altitude that is a few seconds stale
-LASTING_S, LASTING_REPORTS = 120, 10  # a run of reports that is longer than both is no glitch
-TAXI_KT = 60  # nothing taxis faster, and no aeroplane flies slower
-LIFT_OFF_KT = 220  # nothing on the ground is faster
-HIGHEST_AIRPORT_FT = 15_000
-NEAR_GROUND_S = 30  # nothing gets from the ground to above the highest airport so quickly
+# An aircraft that is this much lower within this time was holding, and not on the ground.
+LOWER_FT, LOWER_WITHIN_S = 1_000, 1_200
 
 ABSURD = f"the altitude is outside {ALTITUDES_FT[0]} to {ALTITUDES_FT[1]} ft"
 JUMP = "the position jumps"
 SPIKE = "the altitude jumps"
 FROZEN = "the position is frozen in flight"
+RULES = {
+    ABSURD: glitches.absurd,
+    JUMP: glitches.jumps,
+    FROZEN: glitches.frozen,
+    SPIKE: glitches.spikes,
+}
 
 
 def clean(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The good reports, mended and in order of aircraft and time; and the others, with reasons.
 
-    Identical reports count once.
+    A report that is in neither says nothing new: it is a copy, or another feed covers its time.
     """
-    rows = rows.rechunk().with_columns(aircraft=pl.coalesce("icao24", "callsign"))
     if rows.is_empty():
+        rows = rows.with_columns(aircraft=pl.col("icao24"))
         return rows, rows
-    reports, losers = _once_each(rows)
+    rows, reports = _by_aircraft(rows.rechunk())
+    reports, losers = _once_each(rows, reports)
     rejected = [losers]
-    rules = {ABSURD: _absurd, JUMP: _jumps, FROZEN: _frozen, SPIKE: _spikes}
-    for reason, find in rules.items():
+    for reason, find in RULES.items():
         if len(reports.rows) and (is_bad := find(reports)).any():
             if reason in (ABSURD, SPIKE):  # a report from the ground is worth its position
                 reports.altitude[is_bad & reports.on_ground] = np.nan
@@ -51,127 +56,41 @@ def clean(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return _completed(rows[reports.rows], reports), pl.concat(rejected)
 
 
-def _once_each(rows: pl.DataFrame) -> tuple[Reports, pl.DataFrame]:
+def _by_aircraft(rows: pl.DataFrame) -> tuple[pl.DataFrame, Reports]:
+    """The rows with their `aircraft`, and as reports in its order."""
+    found = named(rows)
+    branch = branches(found)
+    if not (branch.any() or found.may_be_doubled()):
+        return found.rows, found.reports
+    rows = merged(found, identify(strands_of(found, branch)))
+    return rows.drop("feed"), Reports.of(rows, as_numbers(rows["aircraft"]))
+
+
+def _once_each(rows: pl.DataFrame, reports: Reports) -> tuple[Reports, pl.DataFrame]:
     """One report for each aircraft and time, and the rows that lost to another."""
-    names = pl.Enum(rows["aircraft"].unique().sort())
-    numbers = rows["aircraft"].cast(names).to_physical().to_numpy().astype(np.int64)
-    times_us = rows["timestamp"].dt.epoch("us").to_numpy()
-    times_us = times_us - times_us.min()
-    # One integer sorts several times faster than a text and a time.
-    clock_us = numbers * (times_us.max() + 10 * SILENCE_S * 10**6) + times_us
-    order = np.argsort(clock_us, kind="stable")
-    repeats, losers = np.diff(clock_us[order]) == 0, rows.clear()
-    if repeats.any():
-        places = order[np.r_[repeats, False] | np.r_[False, repeats]]
-        contested = rows[places].with_columns(clock=clock_us[places], place=places)
-        # Within a delivery the values decide, so that the order of a file's rows does not.
-        contested = contested.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
-        decided = contest(contested, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time"))
-        losers = decided.drop_nulls("reason").drop("clock", "place")
-        is_kept = np.ones(rows.height, dtype=bool)
-        is_kept[places] = False
-        is_kept[decided.filter(pl.col("reason").is_null())["place"].to_numpy()] = True
-        order = order[is_kept[order]]
-    values = rows.select(
-        "latitude", "longitude", "altitude", "groundspeed", pl.col("onground").fill_null(False)
-    )
-    return Reports(order, clock_us[order] / 1e6, *(v.to_numpy()[order] for v in values)), losers
-
-
-def _absurd(reports: Reports) -> Mask:
-    return (reports.altitude < ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
-
-
-def _jumps(reports: Reports) -> Mask:
-    # A repeated position says nothing new, so the aircraft has had all that time to move on.
-    since = reports.seconds[reports.first_seen]
-
-    def is_reachable(first: Ints, second: Ints) -> Mask:
-        seconds: Floats = np.minimum(reports.seconds[second] - since[first], 2 * SILENCE_S)
-        reach_nm = FASTEST_KT / 3600 * (seconds + JITTER_S) + POSITION_NOISE_NM
-        return reports.distance_nm(first, second) <= reach_nm
-
-    return _glitches(np.arange(len(since)), reports.seconds, is_reachable)
-
-
-def _spikes(reports: Reports) -> Mask:
-    altitude, seconds = reports.altitude, reports.seconds
-
-    def is_reachable(first: Ints, second: Ints) -> Mask:
-        reach = STEEPEST_FT_MIN / 60 * (seconds[second] - seconds[first] + JITTER_S)
-        return np.abs(altitude[second] - altitude[first]) <= reach + ALTITUDE_NOISE_FT
-
-    # On the ground most transponders give no altitude, so garbled ones have nothing to break from.
-    is_garbled = np.zeros(len(altitude), dtype=bool)
-    if reports.on_ground.any():
-        grounded, high = seconds[reports.on_ground], np.flatnonzero(altitude > HIGHEST_AIRPORT_FT)
-        first, last = np.searchsorted(grounded, seconds[high] + [[-NEAR_GROUND_S], [NEAR_GROUND_S]])
-        near = high[last > first]
-        is_garbled[near] = ~(reports.motion(near)[0] > LIFT_OFF_KT)
-    among = np.flatnonzero(~np.isnan(altitude) & ~is_garbled)
-    return is_garbled | _glitches(among, seconds, is_reachable)
-
-
-def _glitches(among: Ints, seconds: Floats, is_reachable: Callable[[Ints, Ints], Mask]) -> Mask:
-    """Reports that do not fit their track.
-
-    A track breaks into runs wherever a report cannot be reached from the one before. The longest
-    run is trusted. Going outwards from it, a run is kept if it can be reached from the last that
-    was kept, or if it lasts. So a glitch never takes the next good report with it.
-    """
-    is_bad = np.zeros(len(seconds), dtype=bool)
-    is_silent = np.diff(seconds[among]) > SILENCE_S
-    breaks = np.flatnonzero(~is_reachable(among[:-1], among[1:]) & ~is_silent) + 1
-    bounds = np.r_[0, np.flatnonzero(is_silent) + 1, len(among)]
-    for track in np.unique(np.searchsorted(bounds, breaks, side="right")):
-        begin, end = bounds[track - 1], bounds[track]
-        inner = breaks[np.searchsorted(breaks, begin) : np.searchsorted(breaks, end)]
-        runs = [among[first:last] for first, last in pairwise([begin, *inner, end])]
-        longest = int(np.argmax([len(run) for run in runs]))
-        for side in (runs[longest + 1 :], runs[:longest][::-1]):
-            kept = runs[longest]
-            for run in side:
-                earlier, later = (kept, run) if kept[0] < run[0] else (run, kept)
-                lasts = len(run) > LASTING_REPORTS and np.ptp(seconds[run]) > LASTING_S
-                if lasts or is_reachable(earlier[-1], later[0]):
-                    kept = run
-                else:
-                    is_bad[run] = True
-    return is_bad
-
-
-def _frozen(reports: Reports) -> Mask:
-    """Receivers repeat the last position of an aircraft that they have lost. Parking is real."""
-    seconds, first_seen = reports.seconds, reports.first_seen
-    is_frozen = (seconds - seconds[first_seen] > FROZEN_S) & ~reports.on_ground
-    stale = np.flatnonzero(is_frozen)
-    stop = first_seen[stale]
-    earlier = np.searchsorted(seconds, seconds[stop] - 2 * BASELINE_S, "right") - 1
-    before = first_seen[np.maximum(earlier, 0)]
-    elapsed = seconds[stop] - seconds[before]
-    is_seen_coming = (elapsed > 0) & (elapsed <= SILENCE_S)
-    came_fast = 3600 * reports.distance_nm(before, stop) > TAXI_KT * elapsed
-    # A reported speed can be stale too, so it convicts only where the positions say nothing.
-    said_kt = reports.groundspeed[stale]
-    was_flying = np.where(is_seen_coming, came_fast & ~(said_kt <= TAXI_KT), said_kt > TAXI_KT)
-    is_frozen[stale] = was_flying | (reports.altitude[stale] > HIGHEST_AIRPORT_FT)
-    return is_frozen
+    repeats = reports.elapsed_s == 0
+    if not repeats.any():
+        return reports, rows.clear()
+    is_dropped = np.r_[repeats, False] | np.r_[False, repeats]
+    places = np.flatnonzero(is_dropped)
+    contested = rows[reports.rows[places]].with_columns(clock=reports.seconds[places], place=places)
+    # Within a delivery the values decide, so that the order of a file's rows does not.
+    contested = contested.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
+    decided = contest(contested, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time"))
+    is_dropped[decided.filter(pl.col("reason").is_null())["place"].to_numpy()] = False
+    return reports.without(is_dropped), decided.drop_nulls("reason").drop("clock", "place")
 
 
 def _completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
-    """Derive the speeds that are absent or impossible, and tell ground from air."""
-    said = [rows[name].to_numpy() for name in ("groundspeed", "track", "vertical_rate")]
-    ranges = (0, FASTEST_KT), (-360, 360), (-STEEPEST_FT_MIN, STEEPEST_FT_MIN)
-
-    def possible(motion: list[Floats]) -> list[Floats]:
-        pairs = zip(motion, ranges, strict=True)
-        return [np.where((one >= low) & (one <= high), one, np.nan) for one, (low, high) in pairs]
-
-    speed, track, rate = said = possible(said)
+    """Derive the speeds that are absent, and tell ground from air."""
+    speed, track, rate = said = [rows[name].to_numpy(writable=True) for name in POSSIBLE]
     at = np.flatnonzero(np.isnan(speed + track + rate) | reports.on_ground & (speed > LIFT_OFF_KT))
     is_flying = np.zeros(rows.height, dtype=bool)
     if len(at):
-        shown = possible(list(reports.motion(at)))
+        shown = [
+            np.where((values >= low) & (values <= high), values, np.nan)
+            for values, (low, high) in zip(reports.motion(at), POSSIBLE.values(), strict=True)
+        ]
         for values, derived in zip(said, shown, strict=True):
             values[at] = np.where(np.isnan(values[at]), derived, values[at])
         is_fast = np.minimum(speed[at], shown[0]) > LIFT_OFF_KT
@@ -179,9 +98,26 @@ def _completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
     track[(track < 0) | (track == 360)] %= 360
     is_low = ~(reports.altitude >= HIGHEST_AIRPORT_FT)
     is_slow = (speed < TAXI_KT) | np.isnan(speed) & np.isnan(reports.altitude)
+    doubtful = np.flatnonzero(is_low & is_slow & rows["onground"].is_null().to_numpy())
+    is_slow[doubtful] = ~_is_holding(reports, doubtful)
     mended = {"altitude": reports.altitude, "groundspeed": speed, "track": track}
     return rows.with_columns(
         *(pl.Series(name, values, nan_to_null=True) for name, values in mended.items()),
         vertical_rate=pl.Series(rate, nan_to_null=True),
         onground=(rows["onground"] & pl.Series(~is_flying)).fill_null(pl.Series(is_low & is_slow)),
     )
+
+
+def _is_holding(reports: Reports, at: Ints) -> Mask:
+    """Sparse reports of an aircraft that circles make it seem slow, but it goes on to descend."""
+    is_holding = np.zeros(len(at), dtype=bool)
+    elapsed_s = np.r_[np.inf, reports.elapsed_s, np.inf]
+    is_sparse = np.maximum(elapsed_s[at], elapsed_s[at + 1]) >= DENSE_S
+    seconds, altitude = reports.seconds, reports.altitude
+    windows = np.searchsorted(
+        seconds, seconds[at[is_sparse], None] + [-LOWER_WITHIN_S, LOWER_WITHIN_S]
+    )
+    if len(windows):
+        lowest = np.fmin.reduceat(np.r_[altitude, np.nan], windows.ravel())[::2]
+        is_holding[is_sparse] = altitude[at[is_sparse]] - lowest > LOWER_FT
+    return is_holding

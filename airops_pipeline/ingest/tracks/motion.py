@@ -5,14 +5,64 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.ingest.tracks import MARGIN
 
-SILENCE_S = 300  # after a longer silence an aircraft may be anywhere
+FASTEST_KT = 1_000  # an airliner in the strongest jet stream makes about 750
+STEEPEST_FT_MIN = 12_000  # an emergency descent is about 8,000
+POSSIBLE = {
+    "groundspeed": (0, FASTEST_KT),
+    "track": (-360, 360),
+    "vertical_rate": (-STEEPEST_FT_MIN, STEEPEST_FT_MIN),
+}
+TAXI_KT = 60  # nothing taxis faster, and no aeroplane flies slower
+JITTER_S = 2  # how far receivers' clocks disagree
+POSITION_NOISE_NM = 0.25
+SILENCE_S = 300  # a receiver that is silent for longer has lost the aircraft
+LONGEST_GAP_S = MARGIN.total_seconds()  # reports further apart say nothing about each other
+STOPOVER_S = 1_800  # an aircraft that got nowhere in this long has been on the ground
 FROZEN_S = 5  # a flying aircraft's position may be repeated for so long before it misleads
-BASELINE_S = 5  # motion is measured from this far before to this far after, to even out jitter
+DENSE_S = 120  # between reports this close, an aircraft moves nearly in a straight line
+# Motion is measured from some time before a report to as long after, to even out jitter.
+BASELINE_S, LONGEST_BASELINE_S = 5, 60
 SHORTEST_BASELINE_S = 1  # two receivers may stamp one message a few milliseconds apart
-LONGEST_BASELINE_S = 120
+SCATTER_SHARE = 0.05  # of the distance flown in the baseline: keeps speeds within about 3%
+
+
+def reach_nm(seconds: Floats | float) -> Floats:
+    """The furthest apart that two reports of one aircraft can lie."""
+    return np.asarray(FASTEST_KT / 3600 * (seconds + JITTER_S) + POSITION_NOISE_NM)
+
+
+def offset_nm(start: Floats, end: Floats) -> Floats:
+    """From some positions to others.
+
+    A position is the complex number longitude + i latitude, and an offset is east + i north.
+    """
+    turn = end.real - start.real
+    turn = turn - 360 * np.rint(turn / 360)
+    east = turn * np.cos(np.radians((start.imag + end.imag) / 2))
+    return np.asarray(60 * (east + 1j * (end.imag - start.imag)))
+
+
+def bends_nm(seconds: Floats, position: Floats) -> Floats:
+    """How far each report but the first and last lies from the line between its neighbours."""
+    steps, elapsed = offset_nm(position[:-1], position[1:]), np.diff(seconds, axis=0)
+    share = elapsed[:-1] / np.maximum(elapsed[:-1] + elapsed[1:], 1e-6)
+    return np.asarray(steps[:-1] - share * (steps[:-1] + steps[1:]))
+
+
+def scatter_nm(bends: Floats) -> Floats:
+    """How far reports zigzag. Noise bends a path to each side in turn; a turn does not."""
+    return np.asarray(np.sqrt(np.maximum(-(bends[:-1] * bends[1:].conj()).real, 0)))
+
+
+def as_numbers(names: pl.Series) -> Ints:
+    """Texts as their ranks from 0, and -1 for none. Integers sort and compare much faster."""
+    ranks = names.cast(pl.Enum(names.unique().drop_nulls().sort())).to_physical()
+    return ranks.cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -20,60 +70,135 @@ class Reports:
     """Reports in order of aircraft and time. A missing value is NaN."""
 
     rows: Ints  # where each lies in the frame that it came from
+    aircraft: Ints
     seconds: Floats  # jumps ahead between aircraft, as if each came after a long silence
-    latitude: Floats
-    longitude: Floats
+    position: Floats  # complex: see `offset_nm`
     altitude: Floats
     groundspeed: Floats
     on_ground: Mask  # as reported
+    feed: Ints  # differs between reports whose clocks or positions are offset from each other
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, aircraft: Ints) -> Self:
+        """`aircraft` has a number for each row. Rows of one moment keep their order."""
+        times_us = rows["timestamp"].dt.epoch("us").to_numpy()
+        times_us = times_us - times_us.min()
+        clock_us = aircraft * (times_us.max() + int(2e6 * LONGEST_GAP_S)) + times_us
+        order = np.argsort(clock_us, kind="stable")
+
+        def ordered(name: str) -> Floats:
+            return np.asarray(rows[name].to_numpy()[order])
+
+        return cls(
+            order,
+            aircraft[order],
+            clock_us[order] / 1e6,
+            ordered("longitude") + 1j * ordered("latitude"),
+            ordered("altitude"),
+            ordered("groundspeed"),
+            rows["onground"].fill_null(False).to_numpy()[order],
+            rows["feed"].to_numpy()[order] if "feed" in rows else np.zeros_like(order),
+        )
+
+    def taken(self, places: Ints | Mask, **changed: Floats) -> Self:
+        """Some of the reports, perhaps with other values of some fields."""
+        names = (field.name for field in fields(self) if field.name not in changed)
+        return type(self)(**{name: getattr(self, name)[places] for name in names}, **changed)
 
     def without(self, dropped: Mask) -> Self:
-        if not dropped.any():
-            return self
-        kept = ~dropped
-        return type(self)(*(getattr(self, field.name)[kept] for field in fields(self)))
+        return self.taken(~dropped) if dropped.any() else self
+
+    @cached_property
+    def elapsed_s(self) -> Floats:
+        """From each report to the next."""
+        return np.diff(self.seconds)
 
     @cached_property
     def first_seen(self) -> Ints:
         """For each report, the first of the unbroken run of reports at exactly its position."""
-        has_moved = (np.diff(self.latitude) != 0) | (np.diff(self.longitude) != 0)
-        is_new = np.r_[True, has_moved | (np.diff(self.seconds) > SILENCE_S)]
+        is_new = np.r_[True, (np.diff(self.position) != 0) | (self.elapsed_s > SILENCE_S)]
         return np.maximum.accumulate(np.arange(len(is_new)) * is_new)
 
-    def offset_nm(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
-        """East and north, from some reports to others."""
-        turn = self.longitude[second] - self.longitude[first]
-        turn -= 360 * np.rint(turn / 360)
-        south, north = self.latitude[first], self.latitude[second]
-        return 60 * turn * np.cos(np.radians((south + north) / 2)), 60 * (north - south)
+    def distance_nm(self, first: Ints | slice, second: Ints | slice) -> Floats:
+        return np.abs(offset_nm(self.position[first], self.position[second]))
 
-    def distance_nm(self, first: Ints, second: Ints) -> Floats:
-        east, north = self.offset_nm(first, second)
-        return np.sqrt(east**2 + north**2)
+    def scatter_around_nm(self, at: Ints) -> Floats:
+        """The usual zigzag of the reports around some. A glitch or two among them do not count."""
+        reach = 8  # reports each way
+        blocks, block = np.unique(at // (2 * reach), return_inverse=True)
+        near = (2 * blocks + 1) * reach + np.arange(-reach - 2, reach + 3)[:, None]
+        near = near.clip(0, len(self.rows) - 1)
+        seconds = self.seconds[near]
+        scatter = scatter_nm(bends_nm(seconds, self.position[near]))
+        scatter[seconds[3:] - seconds[:-3] > DENSE_S] = 0
+        return np.asarray(np.sort(scatter, axis=0)[reach + 3][block])
 
     def motion(self, at: Ints) -> tuple[Floats, Floats, Floats]:
         """Speed (kt), track (degrees) and vertical rate (ft/min) around some of the reports."""
-        before, after = self._baseline(at)
+        # The step from one feed to another shows their offset, and not how the aircraft moved.
+        is_end = (self.elapsed_s > DENSE_S) | (np.diff(self.feed) != 0)
+        before, after = self._baseline(at, is_end, BASELINE_S)
+        velocity, rate = self._between(before, after)
+        speed = np.abs(velocity)
 
-        def elapsed(first_s: Floats, second_s: Floats) -> Floats:
+        flying = np.flatnonzero(speed > TAXI_KT / 3)  # noise can halve a speed
+        smoothing_s = 3600 * self.scatter_around_nm(at[flying]) / SCATTER_SHARE / speed[flying]
+        noisy = flying[smoothing_s > BASELINE_S]
+        if len(noisy):
+            baseline_s = smoothing_s[smoothing_s > BASELINE_S].clip(max=LONGEST_BASELINE_S)
+            ends = self._baseline(at[noisy], is_end, baseline_s)
+            velocity[noisy], rate[noisy] = self._between(*ends)
+            speed[noisy] = np.abs(velocity[noisy])
+
+        lone = np.flatnonzero(self.seconds[after] - self.seconds[before] < BASELINE_S)
+        if len(lone):
+            far = self._along_legs(at[lone])
+            for values, from_afar in zip((velocity, speed, rate), far, strict=True):
+                values[lone] = np.where(np.isnan(from_afar), values[lone], from_afar)
+        track = np.degrees(np.arctan2(velocity.real, velocity.imag)) % 360
+        return speed, np.where(speed > 0, track, np.nan), rate
+
+    def _between(self, before: Ints, after: Ints) -> tuple[Floats, Floats]:
+        """The velocity (kt, complex) and vertical rate from some reports to others."""
+
+        def per_second(first_s: Floats, second_s: Floats) -> Floats:
             seconds = np.maximum(second_s - first_s, SHORTEST_BASELINE_S)
-            return np.where(after > before, seconds, np.nan)
+            return np.where(after > before, 1 / seconds, np.nan)
 
         def fixed_s(ends: Ints) -> Floats:
             """A position that was repeated for a moment is as old as its first report."""
             return np.maximum(self.seconds[self.first_seen[ends]], self.seconds[ends] - FROZEN_S)
 
-        east, north = self.offset_nm(before, after)
-        speed = 3600 * np.hypot(east, north) / elapsed(fixed_s(before), fixed_s(after))
-        track = np.where(speed > 0, np.degrees(np.arctan2(east, north)) % 360, np.nan)
+        moved = offset_nm(self.position[before], self.position[after])
         climb = self.altitude[after] - self.altitude[before]
-        return speed, track, 60 * climb / elapsed(self.seconds[before], self.seconds[after])
+        return (
+            3600 * moved * per_second(fixed_s(before), fixed_s(after)),
+            60 * climb * per_second(self.seconds[before], self.seconds[after]),
+        )
 
-    def _baseline(self, at: Ints) -> tuple[Ints, Ints]:
-        """The nearest reports at least BASELINE_S before and after, or as far as the track goes."""
-        seconds = self.seconds
-        starts = np.flatnonzero(np.diff(seconds) > LONGEST_BASELINE_S) + 1
+    def _along_legs(self, at: Ints) -> tuple[Floats, Floats, Floats]:
+        """Velocity, speed and vertical rate at sparse reports, from the legs to and from them.
+
+        The shorter leg says more. Speeds are averaged by themselves, lest a turn slow them.
+        """
+        before, after = self._baseline(at, self.elapsed_s > LONGEST_GAP_S, BASELINE_S)
+        starts, ends = np.stack([before, at]), np.stack([at, after])
+        velocity, rate = self._between(starts, ends)
+        seconds, speed = self.seconds[ends] - self.seconds[starts], np.abs(velocity)
+        is_leg = (seconds >= BASELINE_S) & ((seconds < STOPOVER_S) | (speed > TAXI_KT))
+
+        def mean(values: Floats) -> Floats:
+            weights = (is_leg & ~np.isnan(values)) / np.maximum(seconds, BASELINE_S)
+            total = weights.sum(axis=0)
+            scale = np.divide(1, total, out=np.full(len(at), np.nan), where=total > 0)
+            return np.asarray((np.nan_to_num(values) * weights).sum(axis=0) * scale)
+
+        return mean(velocity), mean(speed), mean(rate)
+
+    def _baseline(self, at: Ints, is_end: Mask, baseline_s: Floats | float) -> tuple[Ints, Ints]:
+        """The nearest reports at least so long before and after, or as far as the track goes."""
+        seconds, starts = self.seconds, np.flatnonzero(is_end) + 1
         bounds, track = np.r_[0, starts, len(seconds)], np.searchsorted(starts, at, "right")
-        before = np.searchsorted(seconds, seconds[at] - BASELINE_S, "right") - 1
-        after = np.searchsorted(seconds, seconds[at] + BASELINE_S)
+        before = np.searchsorted(seconds, seconds[at] - baseline_s, "right") - 1
+        after = np.searchsorted(seconds, seconds[at] + baseline_s)
         return np.maximum(before, bounds[track]), np.minimum(after, bounds[track + 1] - 1)

@@ -1,0 +1,106 @@
+"""What each report is known by, as far as its own cells tell."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.arrays import Ints
+from airops_pipeline.ingest.tracks.motion import STOPOVER_S, Reports, as_numbers
+from airops_pipeline.ingest.tracks.paths import compare_with_denser, quantile
+from airops_pipeline.ingest.tracks.strands import Named, Naming
+from airops_pipeline.ingest.values.callsigns import comparable
+
+PLACEHOLDERS = ["000000", "ffffff"]  # ICAO gives these to no aircraft
+ADDRESS = r"^[0-9a-f]{6}$"
+TRACK_NUMBER = r"^00\d{4}$"  # radars count to a few thousand, and few aircraft have such an address
+DECIMAL_FEED = 10  # so many addresses without one letter among them are a feed's own numbers
+APART_NM = 0.5
+MOST_CALLSIGNS_COMPARED = 8
+
+
+def named(rows: pl.DataFrame) -> Named:
+    """Name rows by their address, else their flight id, else their callsign.
+
+    An address that is a placeholder, or that several aircraft use at once, is taken for none.
+    """
+    found = _named(rows, PLACEHOLDERS)
+    shared = _shared_addresses(found)
+    return _named(rows, PLACEHOLDERS + shared) if shared else found
+
+
+def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
+    """Texts are worked on once for each combination, of which there are few."""
+    if "flight_id" not in rows:
+        rows = rows.with_columns(flight_id=pl.lit(None, pl.String))
+    key = ["delivery", "member", "icao24", "flight_id", "callsign"]
+    groups = rows.select(key).with_row_index().group_by(key).agg("index")
+    group = np.empty(rows.height, dtype=np.int64)
+    sizes = groups["index"].list.len().to_numpy()
+    group[groups["index"].explode().to_numpy()] = np.repeat(np.arange(groups.height), sizes)
+
+    given, callsign = pl.col("icao24"), pl.col("callsign")
+    address = pl.when(~given.is_in(no_addresses)).then(given)
+    is_decimal = given.str.contains(r"^\d+$").all() & (given.n_unique() >= DECIMAL_FEED)
+    is_address = address.str.contains(ADDRESS) & ~address.str.contains(TRACK_NUMBER)
+    names = groups.drop("index").with_columns(
+        address=address,
+        feed=pl.struct("delivery", "member").rank("dense").cast(pl.Int64),
+        comparable=comparable(callsign),
+    )
+    is_address &= ~is_decimal.over("feed")
+    by_callsign = address.is_null() & pl.col("flight_id").is_null() & callsign.is_not_null()
+    spelling = pl.when(by_callsign).then(callsign).min().over("comparable")
+    names = names.with_columns(
+        aircraft=pl.coalesce(address, "flight_id", spelling, given),
+        naming=pl.when(is_address)
+        .then(Naming.ADDRESS)
+        .when(by_callsign)
+        .then(Naming.CALLSIGN)
+        .otherwise(Naming.NUMBER),
+    )
+    rows = rows.with_columns(names["aircraft"].gather(group))
+    if names["address"].null_count() > names["icao24"].null_count():
+        rows = rows.with_columns(icao24=names["address"].gather(group))
+    return Named(
+        rows,
+        Reports.of(rows, as_numbers(names["aircraft"])[group]),
+        names["naming"].to_numpy()[group],
+        names["feed"].to_numpy()[group],
+        as_numbers(names["comparable"])[group],
+        names["comparable"].unique().drop_nulls().sort().to_list(),
+    )
+
+
+def _shared_addresses(found: Named) -> list[str]:
+    """Addresses under which callsigns take turns from different places."""
+    reports = found.reports
+    callsign = found.callsign[reports.rows]
+    heard = np.flatnonzero(callsign >= 0)
+    changes = np.flatnonzero(np.diff(callsign[heard]))
+    changes = changes[np.diff(reports.seconds[heard])[changes] <= STOPOVER_S]
+    aircraft, counts = np.unique(reports.aircraft[heard[changes]], return_counts=True)
+    shared = []
+    for number in aircraft[counts > 1]:
+        places = np.arange(*np.searchsorted(reports.aircraft, [number, number + 1]))
+        address = found.rows["icao24"][int(reports.rows[places[0]])]
+        if address and _are_apart(found, places, callsign[places]):
+            shared.append(address)
+    return shared
+
+
+def _are_apart(found: Named, places: Ints, callsign: Ints) -> bool:
+    """Whether two callsigns are in different places at one time."""
+    heard = callsign[callsign >= 0]
+    # Those that take turns most often are the likeliest to be flying at once.
+    numbers, turns = np.unique(
+        heard[np.flatnonzero(np.diff(heard, prepend=-1))], return_counts=True
+    )
+    likeliest = numbers[np.argsort(-turns, kind="stable")[:MOST_CALLSIGNS_COMPARED]]
+    paths = [found.path(places[callsign == number]) for number in likeliest]
+    for one, other in combinations([path for path in paths if len(path.rows) > 1], 2):
+        both = compare_with_denser(one, other, largest_offset_s=30)
+        noise_nm = 2 * (one.scatter_nm + other.scatter_nm)
+        if quantile(both.miss_nm - both.corner_nm) > APART_NM + noise_nm:
+            return True
+    return False

@@ -1,0 +1,56 @@
+"""Finding the few pairs of strands that are worth comparing, among a continent's."""
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.arrays import Mask
+from airops_pipeline.ingest.tracks.strands import Naming, Strand
+
+EARTH_RADIUS_NM = 3_440
+NEAR_NM = 8  # half a minute's flight, twice: for an offset clock, and for the rounding to minutes
+SEARCHED, NEAREST = 8, 2  # strands that are looked at in each minute, and those that count
+NEAR_SHARE = 1 / 3  # of the minutes that two strands share
+
+
+def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
+    """Pairs from different sources that are often each other's nearest. One has no address."""
+    strands = [strands[place] for place in np.flatnonzero(_meets_another_source(strands))]
+    if all(strand.naming == Naming.ADDRESS for strand in strands):
+        return []
+    from scipy.spatial import KDTree  # slow to import, and one feed needs none
+
+    first, last = np.rint(np.array([[one.start_s, one.end_s] for one in strands]).T / 60)
+    minutes = [np.arange(start, end + 1) for start, end in zip(first, last, strict=True)]
+    owner = np.repeat(np.arange(len(strands)), [len(own) for own in minutes])
+    position = np.concatenate(
+        [one.path.position_at(60 * own) for one, own in zip(strands, minutes, strict=True)]
+    )
+    east, north = np.radians(position.real), np.radians(position.imag)
+    on_globe = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    # Time is a fourth axis, on which other minutes are out of reach.
+    points = np.c_[EARTH_RADIUS_NM * np.stack(on_globe).T, 2 * NEAR_NM * np.concatenate(minutes)]
+
+    source, naming = np.array([[one.source, one.naming] for one in strands])[owner].T
+    asking = np.flatnonzero(naming != Naming.ADDRESS)
+    tree = KDTree(points, balanced_tree=False)
+    apart_nm, found = tree.query(points[asking], SEARCHED, distance_upper_bound=NEAR_NM)
+    is_other = np.isfinite(apart_nm) & (source.take(found, mode="clip") != source[asking, None])
+    asked, rank = np.nonzero(is_other & (is_other.cumsum(axis=1) <= NEAREST))
+    near = pl.DataFrame({"one": owner[asking[asked]], "other": owner[found[asked, rank]]})
+    one, other, near_minutes = near.group_by("one", "other").len().to_numpy().T
+    shared = np.minimum(last[one], last[other]) - np.maximum(first[one], first[other]) + 1
+    pairs = np.sort(np.c_[one, other][near_minutes >= NEAR_SHARE * shared], axis=1)
+    return [(strands[one], strands[other]) for one, other in np.unique(pairs, axis=0).tolist()]
+
+
+def _meets_another_source(strands: list[Strand]) -> Mask:
+    """Which strands overlap the time of another source. Those of consecutive files do not."""
+    spans = pl.DataFrame(
+        [(one.source, one.start_s, one.end_s) for one in strands],
+        ["source", "start", "end"],
+        orient="row",
+    )
+    sources = spans.group_by("source").agg(pl.min("start"), pl.max("end"))
+    begun = np.searchsorted(sources["start"].sort(), spans["end"], "right")
+    over = np.searchsorted(sources["end"].sort(), spans["start"])
+    return np.asarray(begun - over > 1)

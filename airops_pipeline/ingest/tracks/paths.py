@@ -1,0 +1,140 @@
+"""An aircraft's path between its reports, and how far another path lies from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.ingest.tracks.motion import (
+    BASELINE_S,
+    TAXI_KT,
+    bends_nm,
+    offset_nm,
+    scatter_nm,
+)
+
+HOLE_STEPS, SHORTEST_HOLE_S = 2.5, 10  # one lost report makes no hole in a path
+MOST_COMPARED = 200  # reports, spread over the time that two paths share
+MOVING_KT = 4  # slower movement is the noise of a parked aircraft's position
+CORNER_SHARE = 0.15  # of the way to the nearest report: how far a straight line cuts a usual turn
+
+
+def quantile(values: Floats, share: float = 0.5) -> float:
+    """0 if there are no values. On short arrays NumPy's own takes twenty times as long."""
+    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0
+
+
+@dataclass(frozen=True)
+class Path:
+    """Some reports of one aircraft, in order of time."""
+
+    rows: Ints  # where each lies in the frame that it came from
+    seconds: Floats  # since 1970
+    position: Floats  # complex: see `offset_nm`
+    altitude: Floats
+
+    def part(self, kept: Mask | Ints | slice) -> "Path":
+        return Path(self.rows[kept], self.seconds[kept], self.position[kept], self.altitude[kept])
+
+    def joined(self, other: "Path") -> "Path":
+        both = Path(
+            np.concatenate([self.rows, other.rows]),
+            np.concatenate([self.seconds, other.seconds]),
+            np.concatenate([self.position, other.position]),
+            np.concatenate([self.altitude, other.altitude]),
+        )
+        return both.part(np.argsort(both.seconds, kind="stable"))
+
+    @cached_property
+    def step_s(self) -> float:
+        """The usual time between reports."""
+        steps = np.diff(self.seconds)
+        return quantile(steps[steps > 0])
+
+    @cached_property
+    def bends_nm(self) -> Floats:
+        return bends_nm(self.seconds, self.position)
+
+    @cached_property
+    def scatter_nm(self) -> float:
+        return quantile(scatter_nm(self.bends_nm))
+
+    @cached_property
+    def _unwrapped(self) -> Floats:
+        """Positions whose longitude runs on across the 180th meridian."""
+        turns = np.rint((self.position.real - self.position.real[0]) / 360)
+        return np.asarray(self.position - 360 * turns)
+
+    def position_at(self, seconds: Floats) -> Floats:
+        return np.asarray(np.interp(seconds, self.seconds, self._unwrapped))
+
+    def velocity_at(self, seconds: Floats) -> Floats:
+        """In NM a second."""
+        ends = np.add.outer([-2 * BASELINE_S, 2 * BASELINE_S], seconds)
+        ends = ends.clip(self.seconds[0], self.seconds[-1])
+        return np.asarray(offset_nm(*self.position_at(ends)) / np.maximum(ends[1] - ends[0], 1))
+
+    def around(self, seconds: Floats) -> tuple[Floats, Floats]:
+        """The time since the report before each moment, and until the next. Infinite if none."""
+        padded = np.concatenate([[-np.inf], self.seconds, [np.inf]])
+        after = np.searchsorted(padded, seconds)
+        return seconds - padded[after - 1], padded[after] - seconds
+
+    def covers(self, seconds: Floats) -> Mask:
+        """Which moments lie on the path, and not in a hole or beyond an end."""
+        since, until = self.around(seconds)
+        return (until == 0) | (since + until <= max(HOLE_STEPS * self.step_s, SHORTEST_HOLE_S))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Some reports, each against where a path was at that time."""
+
+    late_s: float  # how much later their clock is than the path's
+    seconds: Floats
+    miss_nm: Floats  # once the clock is corrected
+    corner_nm: Floats  # how much of that may come from drawing the path in straight lines
+    height_ft: Floats  # NaN if either altitude is unknown
+    speed_kt: Floats
+
+    @property
+    def is_flying(self) -> Mask:
+        return self.speed_kt > TAXI_KT
+
+
+def compare(path: Path, other: Path, largest_offset_s: float) -> Comparison:
+    """The other's reports while the path lasts, allowing for some offset between their clocks."""
+    shared = np.flatnonzero(path.covers(other.seconds))
+    other = other.part(shared[:: len(shared) // MOST_COMPARED + 1])
+    late_s = 0.0
+    for _ in range(3 if largest_offset_s else 0):  # in a turn, the first estimate falls short
+        velocity = path.velocity_at(other.seconds - late_s)
+        miss = offset_nm(path.position_at(other.seconds - late_s), other.position)
+        speed_kt = 3600 * np.abs(velocity)
+        # Fast reports show a clock best, and a miss along the path is a miss in time.
+        is_fast = speed_kt > max(MOVING_KT, quantile(speed_kt, 0.9) / 2)
+        ahead_s = quantile((miss[is_fast] / velocity[is_fast]).real)
+        late_s = min(max(late_s - ahead_s, -largest_offset_s), largest_offset_s)
+        if abs(ahead_s) < 0.2:
+            break
+    if late_s:
+        is_shared = path.covers(other.seconds - late_s)
+        other = other.part(is_shared) if is_shared.any() else other
+    seconds = other.seconds - late_s
+    speed = np.abs(path.velocity_at(seconds))
+    return Comparison(
+        late_s,
+        seconds,
+        np.abs(offset_nm(path.position_at(seconds), other.position)),
+        CORNER_SHARE * speed * np.minimum(*path.around(seconds)),
+        np.abs(other.altitude - np.interp(seconds, path.seconds, path.altitude)),
+        3600 * speed,
+    )
+
+
+def compare_with_denser(one: Path, other: Path, largest_offset_s: float) -> Comparison:
+    """Straight lines between the reports of the denser path are nearer to the truth."""
+    denser, sparser = sorted([one, other], key=lambda path: path.step_s or np.inf)
+    found = compare(denser, sparser, largest_offset_s)
+    return found if len(found.seconds) else compare(sparser, denser, largest_offset_s)

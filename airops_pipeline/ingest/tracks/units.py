@@ -1,0 +1,186 @@
+"""Refusing a file whose speeds or heights cannot go with its positions, and naming their unit.
+
+Each aircraft has one vote, so an odd one among others decides nothing.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.tracks.motion import FASTEST_KT, STOPOVER_S, TAXI_KT, offset_nm
+from airops_pipeline.settings.units import FOOT_M, UNITS
+
+OURS = {"altitude": "ft", "groundspeed": "kt", "vertical_rate": "ft/min"}
+SAMPLED_AIRCRAFT = 60
+MANY_AIRCRAFT = 10  # with fewer, each must be seen for a minute
+LEG_S = 20  # over a shorter leg, clock jitter spoils the speed
+MAJORITY = 0.7  # of the aircraft
+SPEED_TOLERANCE, RATE_TOLERANCE = 0.08, 0.2  # of a ratio to what the positions show
+
+HIGHEST_FL, HIGHEST_M = 660, 16_000  # business jets reach 15,550 m
+LOW_LEVEL_KT, LOWEST_FL = 230, 30  # nothing civil is this fast within 660 ft of the sea
+CIRCUIT_FL, CIRCUIT_S = 250, 300  # nor does a whole fleet fly for this long under 250 ft
+CRUISE_KT, LOWEST_CRUISE_M, CRUISING_SHARE = 390, 6_000, 0.2  # under 16,000 ft, few are this fast
+ALTITUDE_STEP_FT = 25  # transponders count in these steps
+SLOWEST_CRUISE_KT = 290  # no jet keeps less over the ground at its cruising level
+
+
+def check_units(
+    reports: pl.DataFrame, stated: Mapping[str, str], file: str, *, is_start: bool
+) -> None:
+    """Raise if some reports of a file show a wrong unit.
+
+    They have been converted from the `stated` units. Our own unit, once stated, is believed.
+    Reports that are not the start of their file count only if they are of many aircraft.
+    """
+    legs = _Legs.of(reports, OURS | dict(stated))
+    if not is_start and legs.count(legs.shown_kt > TAXI_KT) < MANY_AIRCRAFT:
+        return
+    altitude, vertical_rate = _vertical_units(legs, _altitude_unit(legs))
+    likely = {
+        "altitude": altitude,
+        "groundspeed": _speed_unit(legs, altitude),
+        "vertical_rate": vertical_rate,
+    }
+    wrong = {
+        name: unit
+        for name, unit in likely.items()
+        if unit and unit != legs.units[name] and stated.get(name) != OURS[name]
+    }
+    if wrong:
+        raise AirOpsError(_message(wrong, legs.units, file))
+
+
+def _message(wrong: dict[str, str], read_as: Mapping[str, str], file: str) -> str:
+    causes = (f"{name} seems to be in {unit}, not {read_as[name]}" for name, unit in wrong.items())
+    lines = [
+        f"its values do not go with how its aircraft move: {'; '.join(causes)}.",
+        "To read it so, paste this at the end of airops.toml:",
+        "[[ingest.files]]",
+        f"match = {json.dumps(file, ensure_ascii=False)}",
+        *(f'units.{name} = "{unit}"' for name, unit in wrong.items()),
+    ]
+    return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class _Legs:
+    """Steps between the reports of some aircraft. Values are the file's own numbers."""
+
+    units: Mapping[str, str]  # in which they are being read
+    reports: dict[str, Floats]  # by column, at the ends of the legs and at lone reports
+    starts: Ints  # the report at which each leg starts; it ends at the next
+    aircraft: Ints
+    seconds: Floats
+    shown_kt: Floats
+
+    @classmethod
+    def of(cls, reports: pl.DataFrame, units: Mapping[str, str]) -> "_Legs":
+        names = reports["name"].unique().drop_nulls().sort()
+        sampled = names.gather_every(len(names) // SAMPLED_AIRCRAFT + 1).implode()
+        reports = (
+            reports.filter(pl.col("name").is_in(sampled))
+            .drop_nulls(["timestamp", "latitude", "longitude"])
+            .with_columns(
+                pl.col("name").rank("dense"), seconds=pl.col("timestamp").dt.epoch("ms") / 1e3
+            )
+            .sort("name", "seconds")
+            .filter(pl.struct("name", pl.col("seconds") // LEG_S).is_first_distinct())
+        )
+        aircraft, elapsed = reports["name"].to_numpy(), np.diff(reports["seconds"].to_numpy())
+        position = reports["longitude"].to_numpy() + 1j * reports["latitude"].to_numpy()
+        shown_kt = 3600 * np.abs(offset_nm(position[:-1], position[1:])) / elapsed.clip(1)
+        is_leg = (aircraft[:-1] == aircraft[1:]) & (elapsed >= LEG_S / 4) & (elapsed <= STOPOVER_S)
+        starts = np.flatnonzero(is_leg & (shown_kt < FASTEST_KT))
+        own = {name: reports[name].to_numpy() / UNITS[name][units[name]].factor for name in OURS}
+        return cls(units, own, starts, aircraft[starts], elapsed[starts], shown_kt[starts])
+
+    def mean(self, name: str) -> Floats:
+        return (self.reports[name][self.starts] + self.reports[name][self.starts + 1]) / 2
+
+    def count(self, legs: Mask, shortest_s: float = 60) -> int:
+        """How many aircraft spend some time on these legs."""
+        seconds = np.bincount(self.aircraft, self.seconds * legs)
+        is_crowd = np.count_nonzero(seconds) >= MANY_AIRCRAFT and shortest_s <= 60
+        return int(np.sum(seconds > 0 if is_crowd else seconds >= shortest_s))
+
+    def agree(self, among: Mask, ratios: Floats, tolerance: float) -> bool:
+        """Whether most aircraft have a ratio near 1 on most of some legs."""
+        fitting = np.bincount(self.aircraft, among & (np.abs(ratios - 1) <= tolerance))
+        votes = np.sum(2 * fitting > np.bincount(self.aircraft, among))
+        voters = len(np.unique(self.aircraft[among]))
+        return self.count(among) > 0 and bool(votes >= MAJORITY * voters)
+
+
+def _speed_unit(legs: _Legs, altitude_unit: str | None) -> str | None:
+    said = legs.mean("groundspeed")
+    among = (legs.shown_kt > TAXI_KT) & (said > 0)
+    for unit in ("kt", "m/s", "km/h"):
+        ratios = said * UNITS["groundspeed"][unit].factor / legs.shown_kt.clip(1)
+        if legs.agree(among, ratios, SPEED_TOLERANCE):
+            return unit
+    if altitude_unit == "m" and not among.any():  # one report of each aircraft shows no movement
+        cruising = legs.reports["groundspeed"][legs.reports["altitude"] > 1.5 * LOWEST_CRUISE_M]
+        if len(cruising) and np.median(cruising) < SLOWEST_CRUISE_KT:
+            return "m/s"
+    return None
+
+
+def _altitude_unit(legs: _Legs) -> str | None:
+    """What the altitudes themselves, and the speeds that are flown at them, tell."""
+    values = legs.reports["altitude"][legs.reports["altitude"] > 0]
+    if not len(values):
+        return None
+    highest, altitude = np.quantile(values, 0.98), legs.mean("altitude")
+    is_flying = (legs.shown_kt > TAXI_KT) & (altitude > 0)
+    flying = legs.count(is_flying)
+    if highest <= HIGHEST_FL:
+        fast = legs.count((legs.shown_kt > LOW_LEVEL_KT) & (altitude >= LOWEST_FL))
+        lasting = legs.count(is_flying, CIRCUIT_S) if highest <= CIRCUIT_FL else 0
+        if fast > flying / 2 or lasting >= max(MANY_AIRCRAFT / 2, flying / 2):
+            return "FL"
+    if np.quantile(values, 0.9) > HIGHEST_M:
+        return "ft"
+    distinct = np.unique(values)
+    is_fraction = ~_are_multiples(distinct, 1)
+    if np.mean(is_fraction & _are_multiples(distinct, ALTITUDE_STEP_FT * FOOT_M)) > MAJORITY:
+        return "m"
+    is_in_steps = _are_multiples(distinct, ALTITUDE_STEP_FT).all()
+    if is_in_steps and np.sum(~_are_multiples(distinct, 2 * ALTITUDE_STEP_FT)) >= MANY_AIRCRAFT:
+        return "ft"
+    cruising = legs.count((legs.shown_kt > CRUISE_KT) & (altitude >= LOWEST_CRUISE_M))
+    # Round numbers may be metric levels, or the feet of a few fighters.
+    fewest = max(MAJORITY * flying, 3) if is_in_steps else max(CRUISING_SHARE * flying, 1)
+    return "m" if highest <= HIGHEST_M and cruising >= fewest else None
+
+
+def _are_multiples(values: Floats, step: float) -> Mask:
+    return np.abs(values - step * np.rint(values / step)) < 0.005
+
+
+def _vertical_units(legs: _Legs, altitude_unit: str | None) -> tuple[str | None, str | None]:
+    """The units of altitude and vertical rate in which the rates are those of the altitudes."""
+    altitude, said = legs.reports["altitude"], legs.mean("vertical_rate")
+    climb = altitude[legs.starts + 1] - altitude[legs.starts]
+    among = (climb * said > 0) & (np.abs(climb) > 0.005 * np.abs(legs.mean("altitude")))
+    among &= legs.shown_kt > TAXI_KT
+    if not among.any():
+        return altitude_unit, None
+    ratios = said * legs.seconds / 60 / np.where(among, climb, 1)
+    highest = np.nanquantile(altitude, 0.9)
+    possible = [
+        unit
+        for unit in dict.fromkeys([legs.units["altitude"], *UNITS["altitude"]])
+        if highest * UNITS["altitude"][unit].factor <= 100 * HIGHEST_FL
+    ]
+    for rate_unit in dict.fromkeys([legs.units["vertical_rate"], *UNITS["vertical_rate"]]):
+        for unit in [altitude_unit] if altitude_unit else possible:
+            factor = UNITS["vertical_rate"][rate_unit].factor / UNITS["altitude"][unit].factor
+            if legs.agree(among, ratios * factor, RATE_TOLERANCE):
+                return unit, rate_unit
+    return altitude_unit, None
