@@ -5,6 +5,8 @@ clock or column moves the quickest ones too. So the tests look at the 10th perce
 median, each against the airport's usual day.
 """
 
+from datetime import timedelta
+
 import polars as pl
 
 FEWEST_FLIGHTS = 20  # of one direction in a day; the percentiles of fewer are noise
@@ -20,6 +22,10 @@ SLOWEST_USUAL_S = {"departure": 20 * 60, "arrival": 10 * 60}
 QUICKEST_USUAL_S = 60
 SAME_VALUE_SHARE = 0.9  # of flights with one and the same taxi time: a filled-in default
 BUSY_HOUR_FLIGHTS = 8  # an hour that usually has this many is not empty by chance
+NEIGHBOURS = timedelta(days=7)  # either way, so that they hold the same day of the week
+FEWEST_NEIGHBOURS = 5
+BUSY_DAY_FLIGHTS = 200  # a smaller airport's traffic can double for an event
+MOST_TRAFFIC = 1.45  # times a busy day's: a doubled local day puts half or more in one UTC day
 STRAY_DAYS = 7  # from the last day of real traffic
 
 FAULT = pl.Schema({"day": pl.Date, "detail": pl.String})
@@ -92,6 +98,28 @@ def stray_days(flights: pl.DataFrame) -> pl.DataFrame:
             day > last_full_day + pl.duration(days=STRAY_DAYS),
         )
         .select("day", detail=pl.format("its {} flight(s) come long after all others", count))
+    )
+
+
+def doubled_days(flights: pl.DataFrame) -> pl.DataFrame:
+    """Days with far more flights than any day near them hold most of their flights twice."""
+    days = flights.group_by(day=pl.col("start_time").dt.date()).agg(flights=pl.len())
+    near = pl.col("day_near")
+    pairs = days.with_columns(
+        day_near=pl.date_ranges(pl.col("day") - NEIGHBOURS, pl.col("day") + NEIGHBOURS)
+    ).explode("day_near")
+    count, busy = pl.col("flights"), pl.col("busy")
+    return (
+        pairs.filter(near != pl.col("day"))
+        .join(days, left_on="day_near", right_on="day", suffix="_near")
+        .group_by("day", "flights")
+        # The second busiest, since a local day lies in two UTC days.
+        .agg(busy=pl.col("flights_near").top_k(2).min(), neighbours=pl.len())
+        .filter(pl.col("neighbours") >= FEWEST_NEIGHBOURS, busy >= BUSY_DAY_FLIGHTS)
+        .filter(count >= MOST_TRAFFIC * busy)
+        .select(
+            "day", detail=pl.format("it has {} flights, and a busy day near it {}", count, busy)
+        )
     )
 
 

@@ -1,37 +1,70 @@
-"""How much of each kind of data a home holds, and of which days."""
+"""How much of each kind of data a home holds, of which days, and what became of the rest."""
 
 from dataclasses import dataclass
 from datetime import date
 
+import polars as pl
+
 from airops_pipeline.home import Home
+from airops_pipeline.surface.days import local_day, local_zone
 from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.ingest import RATINGS, REJECTED_ROWS, TRACKS, WEATHER
+from airops_pipeline.warehouse.tables.monitoring import ROW_COUNTS
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+LOCAL_TIMES = {FLIGHTS: "start_time", WEATHER: "time"}
 
 
 @dataclass(frozen=True)
 class Stock:
     name: str
-    rows_by_day: dict[date, int]
-    rejected: int
+    rows_by_day: dict[date, int]  # UTC days
+    first_day: date | None  # an airport's are local
+    last_day: date | None
+    outcomes: dict[str, int]  # of the delivered rows
 
     @property
     def kept(self) -> int:
-        return sum(self.rows_by_day.values())
+        return sum(self.rows_by_day.values()) - self.outcomes.get("unusable", 0)
+
+    @property
+    def rejected(self) -> int:
+        return self.outcomes.get("rejected", 0)
 
     def __str__(self) -> str:
-        days = list(self.rows_by_day)
-        span = f", {days[0]} to {days[-1]}" if days else ""
-        return f"{self.name}: {self.kept:,} kept, {self.rejected:,} rejected{span}"
+        span = f", {self.first_day} to {self.last_day}" if self.first_day else ""
+        others = [
+            f"{self.outcomes[outcome]:,} {outcome}"
+            for outcome in ("unusable", "superseded", "repeated", "skipped")
+            if self.outcomes.get(outcome)
+        ]
+        rest = f"; also {', '.join(others)}" if others else ""
+        return f"{self.name}: {self.kept:,} kept, {self.rejected:,} rejected{span}{rest}"
 
 
 def inventory(home: Home) -> list[Stock]:
-    warehouse, stocks = Warehouse(home), []
-    for table in (FLIGHTS, WEATHER, TRACKS, RATINGS):
-        for scope in home.airports() if "airport" in table.columns else [ALL]:
-            rows = {day: s.rows for day, s in warehouse.stamps(table, scope).items() if s.rows}
-            share = table.name if scope == ALL else f"{table.name}-{scope}"
-            rejected = sum(stamp.rows for stamp in warehouse.stamps(REJECTED_ROWS, share).values())
-            if rows or rejected:
-                stocks.append(Stock(share.replace("-", " at "), rows, rejected))
-    return stocks
+    stocks = (
+        _stock(home, table, scope)
+        for table in (FLIGHTS, WEATHER, TRACKS, RATINGS)
+        for scope in (home.airports() if table in LOCAL_TIMES else [ALL])
+    )
+    return [stock for stock in stocks if stock.rows_by_day or any(stock.outcomes.values())]
+
+
+def _stock(home: Home, table: Table, scope: str) -> Stock:
+    warehouse = Warehouse(home)
+    name = table.name if scope == ALL else f"{table.name} at {scope}"
+    rows = {day: stamp.rows for day, stamp in warehouse.stamps(table, scope).items() if stamp.rows}
+    first, last = min(rows, default=None), max(rows, default=None)
+    if first and last and table in LOCAL_TIMES:
+        times = warehouse.read(table, scope, [first, last], columns=[LOCAL_TIMES[table]])
+        days = local_day(local_zone(home, scope), pl.first())
+        first, last = times.select(first=days.min(), last=days.max()).row(0)
+
+    if warehouse.parts(ROW_COUNTS):
+        is_own = (pl.col("kind") == table.name) & (pl.col("airport").fill_null(ALL) == scope)
+        counts = warehouse.read(ROW_COUNTS, where=is_own).group_by("outcome").agg(pl.sum("rows"))
+        return Stock(name, rows, first, last, dict(counts.iter_rows()))
+    listed = warehouse.stamps(REJECTED_ROWS, name.replace(" at ", "-")).values()  # until a run ends
+    return Stock(name, rows, first, last, {"rejected": sum(stamp.rows for stamp in listed)})

@@ -5,16 +5,17 @@ from datetime import date
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.merging import REPLACED
+from airops_pipeline.ingest.merging.outcomes import IS_SUPERSEDED
+from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.monitoring import faults
+from airops_pipeline.surface.days import BarredDays, local_zone
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
-# A row that a later one corrects is listed as rejected too, but nothing was lost with it.
-IS_LOST = ~pl.col("reason").str.starts_with(REPLACED.partition("{")[0])
+IS_LOST = ~IS_SUPERSEDED & ~pl.col("reason").is_in([IN_FUTURE, STRAY])
 
 
 def day_faults(home: Home, airport: str) -> Recipe:
@@ -25,10 +26,10 @@ def day_faults(home: Home, airport: str) -> Recipe:
         inputs = warehouse.digests(FLIGHTS, airport), warehouse.digests(REJECTED_ROWS, rejects)
         if not any(inputs):
             return {}
-        return {WHOLE: fingerprint(home.timezone(airport), [list(d.items()) for d in inputs])}
+        return {WHOLE: fingerprint(local_zone(home, airport), [list(d.items()) for d in inputs])}
 
     def compute(_: date) -> list[pl.DataFrame]:
-        zone = home.timezone(airport)
+        zone = local_zone(home, airport)
         flights = warehouse.read(FLIGHTS, airport, columns=["direction", "start_time", "taxi_s"])
         rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"], where=IS_LOST)
         found = {
@@ -36,6 +37,7 @@ def day_faults(home: Home, airport: str) -> Recipe:
             ("plausible_times", True): pl.concat(
                 [faults.implausible_times(flights, zone), faults.stray_days(flights)]
             ),
+            ("usual_traffic", True): faults.doubled_days(flights),
             ("missing_hours", False): faults.missing_hours(flights, zone),
         }
         labelled = [
@@ -49,11 +51,10 @@ def day_faults(home: Home, airport: str) -> Recipe:
 
 def barred_days(home: Home, airport: str) -> set[date]:
     """Days that fail a blocking check, or that the user excludes."""
-    failed = Warehouse(home).read(DAY_FAULTS, airport, where=pl.col("blocking"))["day"]
-    return {*failed, *home.airport(airport).exclude_days}
+    return BarredDays.of(home, airport).utc_days
 
 
 def training_days(home: Home, airport: str) -> list[date]:
     """The newest sound days with flights, as many as the window holds."""
-    days = Warehouse(home).digests(FLIGHTS, airport).keys() - barred_days(home, airport)
+    days = Warehouse(home).digests(FLIGHTS, airport).keys() - BarredDays.of(home, airport).utc_days
     return sorted(days)[-home.settings.nightly.window_days :]

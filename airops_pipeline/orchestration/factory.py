@@ -29,7 +29,7 @@ ALL_STEPS = frozenset({*step_graph(), REPORT})
 TRAINING_STEPS = frozenset(training.name for training in TRAININGS)
 TABLE_STEPS = ALL_STEPS - TRAINING_STEPS - {step.name for step in STEPS if step.scores} - {REPORT}
 
-HALVES = {"taxi": ("surface", "monitoring", "taxi"), "complexity": ("airspace", "complexity")}
+HALVES = {"taxi": ("surface", "taxi"), "complexity": ("airspace", "complexity")}
 
 
 def build_definitions(
@@ -114,4 +114,4 @@ def steps_for(only: str | None) -> set[str]:
     if only == "tables":
         return set(TABLE_STEPS)
     own = {step.name for step in STEPS if step.tables[0].group in HALVES[only]}
-    return own.union({"rejected_rows", REPORT}, *map(upstream_of, own))
+    return own.union({"rejected_rows", "row_counts", REPORT}, *map(upstream_of, own))

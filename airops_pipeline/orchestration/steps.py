@@ -82,14 +82,14 @@ STEPS = (
     Step(
         "surface.recipes:flows", "airport_flow link_flow runway_throughput", "flights flight_routes"
     ),
-    Step("surface.recipes:taxi_lookup", "taxi_lookup", "flights"),
+    Step("monitoring.recipes:day_faults", "day_faults", "flights"),
+    Step("surface.recipes:taxi_lookup", "taxi_lookup", "flights day_faults"),
     Step(
         "surface.recipes:additional_taxi_times",
         "reference_taxi_times additional_taxi_times additional_taxi_months",
-        "flights",
+        "flights day_faults",
     ),
     Step("surface.recipes:layout_gaps", "layout_gaps", "flights taxi_links"),
-    Step("monitoring.recipes:day_faults", "day_faults", "flights"),
     Step(
         "airspace.recipes:complexity_factors",
         "complexity_factors sector_passages",
@@ -101,6 +101,12 @@ STEPS = (
         "airspace.recipes:sector_counts",
         "sector_visits sector_entries sector_occupancy sector_overloads",
         "complexity_factors sector_passages",
+        per_airport=False,
+    ),
+    Step(
+        "monitoring.row_counts:row_counts",
+        "row_counts",
+        "rejected_rows complexity_factors",
         per_airport=False,
     ),
     Step(

@@ -13,8 +13,8 @@ from airops_pipeline.monitoring.inventory import Stock
 from airops_pipeline.report.blocks import Block, Listing, Section
 from airops_pipeline.report.charts import COLOURS, Chart, time_axis
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
-from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
+from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_CELLS
+from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS, OUTCOMES, ROW_COUNTS
 
 MOST_CHARTS = 6
 
@@ -27,40 +27,15 @@ def data_section(home: Home, stocks: Sequence[Stock]) -> Section:
 
 
 def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
-    rows = [
-        (
-            s.name,
-            s.kept,
-            s.rejected,
-            min(s.rows_by_day, default=None),
-            max(s.rows_by_day, default=None),
-        )
-        for s in stocks
-    ]
+    rows = [(s.name, s.kept, s.rejected, s.first_day, s.last_day) for s in stocks]
     headings = ["Data", "Kept", "Rejected", "First day", "Last day"]
-    yield Listing("What came in", "Days are UTC.", pl.DataFrame(rows, headings, orient="row"))
+    caption = "An airport's days are local, and the others UTC."
+    yield Listing("What came in", caption, pl.DataFrame(rows, headings, orient="row"))
     for stock in [stock for stock in stocks if len(stock.rows_by_day) > 1][:MOST_CHARTS]:
         title = f"{stock.name[0].upper()}{stock.name[1:]}, by day"
         yield Chart(title, "Rows kept.", partial(_draw_days, stock))
 
-    files = warehouse.read(DELIVERIES).sort("received_at", "file", descending=True)
-    yield Listing(
-        "Files",
-        "The newest first.",
-        files.select(
-            pl.col("file").alias("File"),
-            pl.col("rows").alias("Rows"),
-            pl.coalesce("problem", "format").alias("Read as"),
-            pl.col("received_at").alias("Received (UTC)"),
-        ),
-    )
-    reasons = (
-        warehouse.read(REJECTED_ROWS, columns=["kind", "reason", "file", "row"])
-        .group_by(Data="kind", Reason="reason")
-        .agg(Rows=pl.len(), Example=pl.format("{}, row {}", pl.first("file"), pl.first("row")))
-    )
-    caption = "The table rejected_rows holds each as it came."
-    yield Listing("Rejected rows", caption, reasons.sort("Rows", "Reason", descending=True))
+    yield from _files(warehouse)
 
     gaps = [
         (stock.name, before, after, (after - before).days - 1)
@@ -75,8 +50,41 @@ def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
     faults = warehouse.read(DAY_FAULTS).sort("day", descending=True)
     yield Listing(
         "Faulty days",
-        "A blocked day is neither trained on nor scored until it is replaced.",
+        "A blocked day is left out of the indicators, training and scoring until it is replaced.",
         faults.select(Airport="airport", Day="day", Blocked="blocking", Fault="detail"),
+    )
+
+
+def _files(warehouse: Warehouse) -> Iterator[Listing]:
+    counts = warehouse.read(ROW_COUNTS)
+    by_file = counts.group_by("delivery").agg(
+        pl.col("rows").filter(pl.col("outcome") == outcome).sum().alias(outcome.capitalize())
+        for outcome in OUTCOMES
+    )
+    files = warehouse.read(DELIVERIES).join(by_file, "delivery", "left")
+    yield Listing(
+        "Files",
+        "The newest first. Each row is counted once: repeated if another says the same, superseded "
+        "if a later one corrects it, skipped if it is cancelled or another airport's.",
+        files.sort("received_at", "file", descending=True).select(
+            pl.col("file").alias("File"),
+            (pl.col("rows") + pl.col("skipped_rows")).alias("Rows"),
+            *by_file.columns[1:],
+            pl.coalesce("problem", "format").alias("Read as"),
+            pl.col("received_at").alias("Received (UTC)"),
+        ),
+    )
+    unused = counts.drop_nulls("reason").sort("rows", "file", "reason", descending=True)
+    yield Listing(
+        "Rows that were not used",
+        "The table rejected_rows holds the rejected and superseded ones as they came.",
+        unused.select(File="file", Outcome="outcome", Because="reason", Rows="rows"),
+    )
+    cells = warehouse.read(REJECTED_CELLS).sort("cells", "file", descending=True)
+    yield Listing(
+        "Cells that were left empty",
+        "Their rows were kept.",
+        cells.select(File="file", Because="reason", Cells="cells", Example="example"),
     )
 
 

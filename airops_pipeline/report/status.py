@@ -10,7 +10,6 @@ from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.monitoring.inventory import Stock, inventory
-from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
 from airops_pipeline.warehouse.store import Warehouse
@@ -44,9 +43,7 @@ class Status:
 
 
 def status_of(home: Home) -> Status:
-    last = LastRun.load(home)
-    attention = [line for lines in last.failures.values() for line in lines]
-    attention += [f"{model}: {why}" for model, why in last.skips.items()]
+    attention = needs_attention(home)
     try:
         models = _models(home)
     except Exception as error:  # the rest is worth telling without them

@@ -13,11 +13,11 @@ class Problem:
 
     subject: str  # a file, an airport, a sector or a model
     cause: str
-    cure: str
+    cure: str = ""  # empty only where `cause` is an error's message, which holds its own
     fails_run: bool = False  # numbers are wrong or data is unused until it is cured
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.cause} {self.cure}"
+        return f"{self.subject}: {self.cause} {self.cure}".rstrip()
 
 
 @dataclass(frozen=True)

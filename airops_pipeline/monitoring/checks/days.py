@@ -1,5 +1,6 @@
 """Checks of the days: how recent the newest is, and which are faulty."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks.check import Check, Problem
+from airops_pipeline.surface.days import BarredDays
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.ingest import TRACKS
@@ -15,6 +17,8 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 STALE_AFTER = timedelta(days=2)
 DAYS_NAMED = 3  # the newest faulty days of an airport are named; `day_faults` has the rest
+DELIVER_AGAIN = "Deliver the day again, mended"
+DAY_CURES = {"usual_traffic": "If a file brought the flights twice, `airops forget` it"}
 
 
 def _stale(table: Table, home: Home) -> list[Problem]:
@@ -33,15 +37,16 @@ def _stale(table: Table, home: Home) -> list[Problem]:
 
 def _faulty_days(check: str, home: Home) -> list[Problem]:
     faults = Warehouse(home).read(DAY_FAULTS, where=pl.col("check") == check)
-    cure = "Deliver the day again, or list it in the airport's exclude_days."
     problems = []
     for (airport,), own in faults.group_by("airport", maintain_order=True):
-        own = own.filter(~pl.col("day").is_in(list(home.airport(airport).exclude_days)))
+        excluded = replace(BarredDays.of(home, airport), blocked=()).utc_days
+        own = own.filter(~pl.col("day").is_in(list(excluded)))
         for day, blocking, detail in (
             own.select("day", "blocking", "detail").tail(DAYS_NAMED).rows()
         ):
-            effect = "is kept out of training" if blocking else "has a hole"
-            problems.append(Problem(airport, f"{day} {effect}: {detail}.", cure))
+            effect = "is kept out of the indicators and the model" if blocking else "has a hole"
+            cure = f"{DAY_CURES.get(check, DELIVER_AGAIN)}, or list {day} in its exclude_days."
+            problems.append(Problem(airport, f"The UTC day {day} {effect}: {detail}.", cure))
         if own.height > DAYS_NAMED:
             more = f"There are {own.height - DAYS_NAMED} more such days."
             problems.append(Problem(airport, more, "The table day_faults lists them."))
@@ -62,6 +67,12 @@ CHECKS = (
         DAY_FAULTS,
         "No day has times that weather cannot explain. One that has stays out likewise.",
         partial(_faulty_days, "plausible_times"),
+    ),
+    Check(
+        "usual_traffic",
+        DAY_FAULTS,
+        "No day has far more flights than its neighbours. One that has stays out likewise.",
+        partial(_faulty_days, "usual_traffic"),
     ),
     Check(
         "missing_hours",

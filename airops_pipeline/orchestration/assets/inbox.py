@@ -13,8 +13,13 @@ from airops_pipeline.orchestration.failures import Failures
 from airops_pipeline.orchestration.housekeeping import tidy
 from airops_pipeline.orchestration.steps import step_graph
 from airops_pipeline.warehouse import catalog
-from airops_pipeline.warehouse.store import ALL, Warehouse
-from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_ROWS
+from airops_pipeline.warehouse.tables.ingest import (
+    CORRECTED_ROWS,
+    DAILY_ROW_COUNTS,
+    DELIVERIES,
+    REJECTED_CELLS,
+    REJECTED_ROWS,
+)
 
 
 def deliveries(deployment: Deployment) -> dg.AssetsDefinition:
@@ -27,16 +32,16 @@ def deliveries(deployment: Deployment) -> dg.AssetsDefinition:
         tidy(home, context.instance)
         catalog.publish(home)
         receive(home)
-        files = Warehouse(home).read(DELIVERIES, columns=["file", "problem"])
-        for file, problem in files.drop_nulls().rows():
-            failed.add(ALL, f"inbox/{file}: {problem}")
         return {"catalog": dg.MetadataValue.path(home.catalog)}
 
-    success = "Every file in the inbox could be read."
-    return tables_asset(deployment, [DELIVERIES], [], work, kinds={"duckdb"}, success=success)
+    tables = [DELIVERIES, REJECTED_CELLS, CORRECTED_ROWS]
+    success = "The inbox could be taken in."
+    return tables_asset(deployment, tables, [], work, kinds={"duckdb"}, success=success)
 
 
 def rejected_rows(deployment: Deployment) -> dg.AssetsDefinition:
     """Each ingest step writes its own share, so there is nothing left to do but show them."""
     reads = sorted(step_graph()[REJECTED_ROWS.name])
-    return tables_asset(deployment, [REJECTED_ROWS], reads, lambda *_: {}, kinds={"duckdb"})
+    return tables_asset(
+        deployment, [REJECTED_ROWS, DAILY_ROW_COUNTS], reads, lambda *_: {}, kinds={"duckdb"}
+    )

@@ -1,0 +1,59 @@
+"""Accounting for every delivered row."""
+
+from datetime import date
+
+import polars as pl
+
+from airops_pipeline.complexity.usable import unusable_ratings
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.ingest import DAILY_ROW_COUNTS, DELIVERIES, RATINGS
+from airops_pipeline.warehouse.tables.monitoring import OUTCOMES, ROW_COUNTS
+
+ROWS = pl.col("rows").cast(pl.Int64)
+COUNT = ["delivery", "outcome", "reason", "rows"]
+
+
+def row_counts(home: Home) -> Recipe:
+    """`row_counts`. Reads `deliveries`, `daily_row_counts`, `ratings` and `complexity_factors`."""
+    warehouse = Warehouse(home)
+
+    def fingerprints() -> dict[date, str]:
+        tables = [DELIVERIES, DAILY_ROW_COUNTS]
+        if warehouse.parts(RATINGS):
+            tables += [RATINGS, COMPLEXITY_FACTORS]
+        digests = [[*warehouse.digests(t, s).items()] for t in tables for s in warehouse.scopes(t)]
+        return {WHOLE: fingerprint(digests)}
+
+    def compute(_: date) -> list[pl.DataFrame]:
+        files = warehouse.read(DELIVERIES).drop_nulls("delivery")
+        merged = pl.concat([warehouse.read(DAILY_ROW_COUNTS, columns=COUNT), _unusable(home)])
+        totals = files.join(merged.group_by("delivery").agg(merged=ROWS.sum()), "delivery", "left")
+        others = [
+            totals.select("delivery", outcome=pl.lit(outcome), rows=rows)
+            for outcome, rows in (
+                ("repeated", ROWS - pl.col("merged").fill_null(0)),
+                ("skipped", pl.col("skipped_rows")),
+            )
+        ]
+        counts = pl.concat([merged, *others], how="diagonal").group_by(ROW_COUNTS.key).sum()
+        counts = counts.filter(ROWS != 0).join(files.drop("rows"), "delivery")
+        return [counts.sort("delivery", pl.col("outcome").cast(pl.Enum(OUTCOMES)), "reason")]
+
+    return Recipe((ROW_COUNTS,), ALL, fingerprints, compute)
+
+
+def _unusable(home: Home) -> pl.DataFrame:
+    """Ratings are used as far as ingest knows. These counts move some to `unusable`."""
+    ratings = Warehouse(home).read(RATINGS, where=~pl.col("superseded"))
+    counts = (
+        ratings.join(unusable_ratings(home).unique(["sector", "minute"]), ["sector", "minute"])
+        .group_by("delivery", "reason")
+        .len("rows")
+        .with_columns(ROWS, outcome=pl.lit("unusable"))
+        .select(COUNT)
+    )
+    no_longer_used = counts.with_columns(-ROWS, outcome=pl.lit("used"), reason=pl.lit(None, str))
+    return pl.concat([counts, no_longer_used])
