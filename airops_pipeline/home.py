@@ -2,24 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
-import airportsdata
 from filelock import FileLock
 
+from airops_pipeline.airport_codes import known_airports
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.settings import Settings
 from airops_pipeline.settings.airports import AIRPORT_CODE, AirportSettings
 
-FORMAT_VERSION = 1
-
-
-@cache
-def known_airports() -> dict[str, airportsdata.Airport]:
-    """Position, time zone and IATA code by ICAO code."""
-    return airportsdata.load()
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -65,17 +59,22 @@ class Home:
         return Settings.read(self.settings_file)
 
     def open(self) -> "Home":
-        """Check the settings and the format version; a new home takes today's version."""
+        """Check the settings and the format version.
+
+        An older home opens as it is, and its next run recomputes what has changed. It takes today's
+        version at once, so that an older AirOps leaves it alone from then on.
+        """
         _ = self.settings
         stamp = self.state / "format_version"
-        if not stamp.exists():
-            with replacing(stamp) as draft:
-                draft.write_text(f"{FORMAT_VERSION}\n")
-        elif (found := int(stamp.read_text())) > FORMAT_VERSION:
+        found = int(stamp.read_text()) if stamp.exists() else 0
+        if found > FORMAT_VERSION:
             raise AirOpsError(
                 f"{self.root} has format version {found}, and this AirOps knows only up to "
                 f"{FORMAT_VERSION}. Upgrade AirOps."
             )
+        if found < FORMAT_VERSION:
+            with replacing(stamp) as draft:
+                draft.write_text(f"{FORMAT_VERSION}\n")
         return self
 
     def resolve(self, path: Path) -> Path:

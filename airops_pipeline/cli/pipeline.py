@@ -79,14 +79,14 @@ def _command(name: str, home: "Home") -> str:
 
 
 def bring_up_to_date(home: "Home", only: str | None = None) -> None:
-    from airops_pipeline.monitoring.checks import problems
+    from airops_pipeline.monitoring.attention import needs_attention
     from airops_pipeline.monitoring.inventory import inventory
     from airops_pipeline.orchestration import local
 
     result = local.run(home, only)
     out.print("\n".join(map(str, inventory(home))) or f"No rows yet. Put files in {home.inbox}.")
-    for problem in problems(home):
-        if str(problem) not in (result.failure or ""):
+    for problem in needs_attention(home):
+        if problem not in (result.failure or ""):
             out.print(f"Note: {problem}", style="yellow")
     if result.failure:
         raise AirOpsError(f"The run was not clean.\n{result.failure}")

@@ -8,8 +8,9 @@ import polars as pl
 
 from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
-from airops_pipeline.monitoring.checks import problems
+from airops_pipeline.monitoring.attention import needs_attention
 from airops_pipeline.monitoring.inventory import Stock, inventory
+from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
 from airops_pipeline.warehouse.store import Warehouse
@@ -49,10 +50,8 @@ def status_of(home: Home) -> Status:
     except Exception as error:  # the rest is worth telling without them
         models = []
         attention.append(f"The model registry cannot be read: {redacted(str(error))}")
-    attention = list(
-        dict.fromkeys([*attention, *_ahead_of_data(home, models), *map(str, problems(home))])
-    )
-    return Status(_news(home), inventory(home), models, last.sentence(), attention)
+    attention += _ahead_of_data(home, models)
+    return Status(_news(home), inventory(home), models, LastRun.load(home).sentence(), attention)
 
 
 def _ahead_of_data(home: Home, models: list[ModelStatus]) -> Iterator[str]:

@@ -54,7 +54,7 @@ class Outcome(BaseModel):
     rows: int = 0
     skipped_rows: int = 0
     bad_cells: list[BadCells] = []
-    idle_rule_parts: dict[str, str] | None = None  # why each changed nothing, in any sheet
+    idle_rule_parts: dict[str, str] | None = None  # why each changed nothing; None if unread
     notes: list[str] = []
     problem: str | None = None
 

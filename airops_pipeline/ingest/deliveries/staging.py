@@ -81,7 +81,7 @@ def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
     if (
         not (problems or outcome.rows)
         and task.kind != "ratings"
-        and any(s.has_data for s in stagers)
+        and any(s.has_data and not (s.may_be_empty or s.sheet.is_part) for s in stagers)
     ):
         about = f"{task.kind} of {task.airport}" if task.airport else task.kind
         others = sorted({code for stager in stagers for code in stager.other_airports})
@@ -106,6 +106,7 @@ class _Stager:
     rows: int = 0
     skipped_rows: int = 0
     has_data: bool = False
+    may_be_empty: bool = False
     reasons: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
     bad_cells: dict[tuple[str, str], BadCells] = field(default_factory=dict)
@@ -125,6 +126,10 @@ class _Stager:
         outcome.members.append(self.sheet.name)
         outcome.formats = list(dict.fromkeys([*outcome.formats, self.sheet.match.reader.name]))
         outcome.notes = list(dict.fromkeys([*outcome.notes, *self.sheet.notes]))
+        idle, before = self.sheet.idle_rule_parts, outcome.idle_rule_parts
+        outcome.idle_rule_parts = {
+            p: why for p, why in idle.items() if before is None or p in before
+        }
         outcome.bad_cells += self.bad_cells.values()
         outcome.rows += self.rows
         outcome.skipped_rows += self.skipped_rows
@@ -144,7 +149,10 @@ class _Stager:
             self.examples.setdefault(reason, f"row {row}: {(record or '')[:400]}")
         self._count_bad_cells(batch.bad_cells)
         self.rows += rows.height
-        self.skipped_rows += max(0, batch.given.height - rows["row"].set_sorted().n_unique())
+        if "record" in batch.rows:  # its rows lie within cells, and a quiet night's cell has none
+            self.may_be_empty = True
+        else:
+            self.skipped_rows += batch.given.height - rows["row"].set_sorted().n_unique()
         self.has_data = self.has_data or bool(self.rows) or not furniture(batch.given, 0).all()
         self.other_airports.update(batch.other_airports)
         self.waiting.append(rows)
@@ -178,7 +186,7 @@ class _Stager:
 
     def _suspicion(self) -> str | None:
         odd = Counter({r: n for r, n in self.reasons.items() if r not in ORDINARY_REASONS})
-        is_all = 0 < self.rows == self.reasons.total()
+        is_all = 0 < self.rows == (odd if self.may_be_empty else self.reasons).total()
         if not is_all and odd.total() < max(SUSPECT_ROWS, SUSPECT_SHARE * self.rows):
             return None
         reason, count = min((odd or self.reasons).items(), key=lambda item: (-item[1], item[0]))

@@ -1,12 +1,20 @@
 """Every check of a home's data and models."""
 
 from airops_pipeline.home import Home
-from airops_pipeline.monitoring.checks import airspace, days, deliveries, ratings, surface, taxi
+from airops_pipeline.monitoring.checks import (
+    airspace,
+    days,
+    deliveries,
+    ratings,
+    rules,
+    surface,
+    taxi,
+)
 from airops_pipeline.monitoring.checks.check import Problem
 
 CHECKS = tuple(
     check
-    for module in (deliveries, days, surface, airspace, ratings, taxi)
+    for module in (deliveries, rules, days, surface, airspace, ratings, taxi)
     for check in module.CHECKS
 )
 
