@@ -39,7 +39,7 @@ def _recipe(staged: StagedDays, scope: str) -> Recipe:
         rows = staged.scan(inputs).filter(pl.col("reason").is_null()).with_columns(file=files)
         found = corrected_rows(rows, staged.kind, KINDS[staged.kind].time)
         own = found.filter(pl.col("time").dt.date() == day)
-        return [own.with_columns(shift_s=pl.col("shift").dt.total_seconds(), corrected_by="by")]
+        return [own.with_columns(shift_s=pl.col("shift").dt.total_seconds())]
 
     return Recipe((CORRECTED_ROWS,), scope, fingerprints, compute, thread_safe=True)
 

@@ -60,7 +60,7 @@ REJECTED_CELLS = Table(
 CORRECTED_ROWS = Table(
     "corrected_rows",
     "ingest",
-    "Rows that a later delivery gives again with all their times moved, or with other callsigns.",
+    "Rows that a later delivery gives again with their times moved, or renamed.",
     {
         "delivery": pl.Int64,
         "member": pl.Int64,  # the place of its sheet or file within a workbook or archive, from 0

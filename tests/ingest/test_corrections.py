@@ -1,0 +1,161 @@
+"""The same traffic, redelivered or corrected, gives the same table."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from airops_pipeline.ingest.deliveries import inbox
+from airops_pipeline.ingest.merging.outcomes import CORRECTED
+from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
+
+EXPORT = "flights/LFPO/export.csv"
+FIRST = datetime(2024, 3, 1, tzinfo=UTC)
+TIMES = pl.selectors.datetime()
+
+
+def day_of_flights(day=0, count=240, seed=0):
+    """A timetable that is the same every day, flown with delays of whole minutes."""
+    chance, rows = random.Random(f"{seed} {day}"), []
+    for number in range(count):
+        minute = number * 1400 // count + chance.randrange(20)
+        start = FIRST + timedelta(days=day, minutes=minute)
+        end = start + timedelta(minutes=chance.randrange(4, 16))
+        rows.append((f"AFR{number}", ("departure", "arrival")[number % 2], start, end))
+    return pl.DataFrame(rows, ["callsign", "direction", "start_time", "end_time"], orient="row")
+
+
+def moved(rows, hours, where=True):
+    return rows.with_columns(pl.when(where).then(TIMES + timedelta(hours=hours)).otherwise(TIMES))
+
+
+def assert_flights(desk, *expected):
+    expected = pl.concat(expected)
+    assert_frame_equal(desk["flight_log"][expected.columns], expected, check_row_order=False)
+
+
+@pytest.mark.parametrize(("seed", "hours"), list(enumerate([1, 5.5, -8, 0.1])))
+def test_a_day_with_the_wrong_clock_is_replaced_and_the_next_day_adds(desk, seed, hours):
+    before, right, after = (day_of_flights(day, seed=seed) for day in (-1, 0, 1))
+    shuffled = right.sample(fraction=1, shuffle=True, seed=seed)
+    desk.put({"flights/LFPO/before.csv": before.write_csv()})
+    for export in (moved(right, hours), shuffled, after):
+        desk.run({EXPORT: export.write_csv()})
+    assert_flights(desk, before, right, after)
+    assert [reason for _, reason in desk.rejected] == [CORRECTED] * right.height
+
+
+def test_a_correction_may_change_and_add_some_flights(desk):
+    right = day_of_flights()
+    wrong = moved(right, 0.5, pl.int_range(pl.len()) % 15 == 7)
+    wrong = wrong.filter(pl.col("callsign") != "AFR100")
+    desk.run({EXPORT: moved(wrong, 2).write_csv()}).run({EXPORT: right.write_csv()})
+    assert_flights(desk, right)
+
+
+@pytest.mark.parametrize(
+    "part", [pl.col("direction") == "arrival", pl.col("start_time").dt.day() == 2]
+)
+def test_a_part_of_a_log_is_corrected_under_another_name(desk, part):
+    right = pl.concat(map(day_of_flights, range(3)))
+    desk.run({EXPORT: moved(right, 1, part).write_csv()})
+    assert_flights(desk.run({"flights/LFPO/mended.csv": right.filter(part).write_csv()}), right)
+
+
+def test_a_second_log_with_other_callsigns_doubles_nothing(desk):
+    right = day_of_flights()
+    iata = right.with_columns(pl.col("callsign").str.replace("AFR", "AF"))
+    assert_flights(
+        desk.run({EXPORT: iata.write_csv(), "flights/LFPO/b.csv": right.write_csv()}), right
+    )
+
+
+def test_swapped_directions_are_corrected(desk):
+    right = day_of_flights()
+    wrong = right.with_columns(pl.col("direction").reverse())
+    assert_flights(desk.run({EXPORT: wrong.write_csv()}).run({EXPORT: right.write_csv()}), right)
+
+
+def test_three_flights_are_enough_in_a_version_of_the_same_file(desk):
+    right = day_of_flights().head(3)
+    desk.run({EXPORT: moved(right, 1).write_csv()}).run({EXPORT: right.write_csv()})
+    assert_flights(desk, right)
+
+
+def test_forgetting_the_correction_brings_the_first_version_back(desk):
+    first = day_of_flights()
+    desk.run({EXPORT: first.write_csv()}).run({EXPORT: moved(first, 1).write_csv()})
+    inbox.forget(desk.home, EXPORT, delivery=2)
+    assert_flights(desk.run(), first)
+
+
+def test_other_airlines_other_days_and_rolling_exports_are_no_corrections(desk):
+    days = [day_of_flights(day) for day in range(3)]
+    other = day_of_flights(seed=1).with_columns(pl.col("callsign").str.replace("AFR", "DLH"))
+    same_again = moved(days[2], 24)
+    for export in (days[0], other, pl.concat(days[:2]), pl.concat(days[1:]), same_again):
+        desk.run({EXPORT: export.write_csv()})
+    assert_flights(desk, *days, other, same_again)
+    assert desk.rejected == []
+
+
+def series(kind, seed=0, hours=0):
+    """Six hours over midnight, of ratings, weather or one aircraft's reports."""
+    chance = random.Random(seed)
+    step = {"ratings": 2, "weather": 15, "tracks": 1}[kind]
+    minutes = range(0, 360, step)
+    times = [FIRST + timedelta(hours=21 + hours, minutes=minute) for minute in minutes]
+    columns = {
+        "ratings": {"time": times, "sector": "S", "level": [chance.randint(1, 3) for _ in times]},
+        "weather": {"time": times, "wind_kt": [chance.randint(0, 20) for _ in times]},
+        "tracks": {
+            "timestamp": times,
+            "icao24": "abc123",
+            "latitude": 45.0 + seed,
+            "longitude": [minute / 6 for minute in minutes],
+            "altitude": 35000,
+        },
+    }
+    return pl.DataFrame(columns[kind]).write_csv()
+
+
+@pytest.mark.parametrize("file", ["ratings/a.csv", "weather/LFPO/a.csv", "tracks/a.csv"])
+def test_other_kinds_are_corrected_alike_and_their_next_hours_add(new_desk, file):
+    kind = file.partition("/")[0]
+    corrected, plain = new_desk().run({file: series(kind, hours=2)}), new_desk()
+    for desk in (corrected, plain):
+        desk.run({file: series(kind)}).run({file: series(kind, seed=1, hours=6)})
+    assert plain[kind].height == 2 * (series(kind).count("\n") - 1)
+    assert_frame_equal(*(d[kind].drop("delivery", strict=False) for d in (corrected, plain)))
+
+
+def test_hours_of_one_level_under_one_name_all_stay(desk):
+    for hour in (10, 11):
+        rows = "".join(f"\nS,2024-03-01 {hour}:{minute:02},1" for minute in range(60))
+        desk.run({"ratings/a.csv": "sector,time,level" + rows})
+    assert desk["ratings"].height == 120
+
+
+@pytest.mark.parametrize(
+    ("years", "rows", "reason"),
+    [(70, 25, IN_FUTURE), (70, 1, IN_FUTURE), (1, 25, STRAY), (-20, 1, STRAY), (-5, 40, STRAY)],
+)
+def test_rows_with_a_mistyped_year_are_set_aside(desk, years, rows, reason):
+    right = pl.concat(map(day_of_flights, range(4)))
+    typos = right.head(rows).with_columns(TIMES.dt.offset_by(f"{years}y"))
+    assert_flights(desk.run({EXPORT: pl.concat([typos, right]).write_csv()}), right)
+    assert [why for _, why in desk.rejected] == [reason] * rows
+
+
+def test_periods_a_year_apart_stay_and_a_thin_one_returns_with_the_rest_of_its_day(desk):
+    early = pl.concat(day_of_flights(day, count=80) for day in range(25))
+    late = day_of_flights(365, count=80)
+    assert_flights(desk.run({EXPORT: pl.concat([early, late.head(3)]).write_csv()}), early)
+    assert_flights(desk.run({"flights/LFPO/b.csv": late.write_csv()}), early, late)
+
+
+def test_a_report_of_the_future_is_set_aside(desk):
+    desk.run({"tracks/a.csv": series("tracks").replace("2024", "2099", 1)})
+    assert (desk["tracks"].height, desk.rejected) == (359, [(2, IN_FUTURE)])
