@@ -1,19 +1,23 @@
-"""The tables that come straight from the inbox. Each reads what `inbox.receive` has staged."""
+"""The tables that come straight from the inbox. Each reads what `inbox.receive` has staged.
 
-from collections.abc import Callable
+Each recipe also writes its share of `rejected_rows` and of `daily_row_counts`.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery
-from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, scope_of, window
+from airops_pipeline.ingest.deliveries.ledger import Delivery
+from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, window
 from airops_pipeline.ingest.merging import DELIVERED, Merged
 from airops_pipeline.ingest.merging.flights import merge_flights
 from airops_pipeline.ingest.merging.outcomes import CORRECTED, count_outcomes
 from airops_pipeline.ingest.merging.ratings import merge_ratings
+from airops_pipeline.ingest.merging.spellings import Spellings
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.ingest.merging.weather import merge_weather
 from airops_pipeline.ingest.rows.kinds import KINDS
@@ -25,63 +29,62 @@ from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS, DAILY_ROW_CO
 
 
 def flight_log(home: Home, airport: str) -> Recipe:
-    """`flight_log`, by the UTC day of each flight's start, and its share of `rejected_rows`."""
+    """`flight_log`, by the UTC day of each flight's start."""
     longest = home.airport(airport).longest_taxi_minutes
-    margin = timedelta(minutes=longest)
-    return _Days(home, "flights", airport, lambda r: merge_flights(r, longest), margin).recipe()
+    staged, merge = (
+        StagedDays.of(home, "flights", airport),
+        partial(merge_flights, longest_minutes=longest),
+    )
+    return _Days(staged, merge, timedelta(minutes=longest)).recipe()
 
 
 def weather(home: Home, airport: str) -> Recipe:
-    """`weather`, and its share of `rejected_rows`."""
-    return _Days(home, "weather", airport, merge_weather).recipe()
+    return _Days(StagedDays.of(home, "weather", airport), merge_weather).recipe()
 
 
 def tracks(home: Home) -> Recipe:
-    """`tracks`, cleaned and in order of aircraft and time, and its share of `rejected_rows`."""
-    return _Days(home, "tracks", None, clean, timedelta(seconds=2 * SILENCE_S)).recipe()
+    """`tracks`, cleaned and in order of aircraft and time."""
+    return _Days(StagedDays.of(home, "tracks"), clean, timedelta(seconds=2 * SILENCE_S)).recipe()
 
 
-def ratings(home: Home) -> Recipe:
-    """`ratings`, and its share of `rejected_rows`."""
-    return _Days(home, "ratings", None, merge_ratings).recipe()
+def ratings(home: Home, sector_names: Sequence[str] = ()) -> Recipe:
+    """`ratings`, with each sector spelt as it is among the names."""
+    staged = StagedDays.of(home, "ratings")
+    inputs = [one for day in staged.by_day for one in staged.inputs(day, timedelta(0))]
+    spellings = Spellings.of(staged.scan(inputs), sector_names) if inputs else Spellings({}, {})
+
+    def merge(rows: pl.DataFrame) -> Merged:
+        return merge_ratings(spellings.applied_to(rows))
+
+    return _Days(staged, merge, depends_on=spellings).recipe()
 
 
 @dataclass
 class _Days:
     """Merges one kind of staged rows, a day at a time."""
 
-    home: Home
-    kind: str
-    airport: str | None
+    staged: StagedDays
     merge: Callable[[pl.DataFrame], Merged]
     margin: timedelta = timedelta(0)  # how far across midnight a row can bear on another
+    depends_on: object = None  # whatever else decides what `merge` gives
 
     def recipe(self) -> Recipe:
         return Recipe(
-            (KINDS[self.kind].table, REJECTED_ROWS, DAILY_ROW_COUNTS),
-            self.airport or ALL,
+            (KINDS[self.staged.kind].table, REJECTED_ROWS, DAILY_ROW_COUNTS),
+            self.staged.airport or ALL,
             self.fingerprints,
             self.compute,
-            other_scopes=dict.fromkeys([REJECTED_ROWS, DAILY_ROW_COUNTS], self.scope),
+            other_scopes=dict.fromkeys([REJECTED_ROWS, DAILY_ROW_COUNTS], self.staged.scope),
             thread_safe=True,
         )
 
     @cached_property
-    def staged(self) -> StagedDays:
-        archive = Archive(self.home)
-        return StagedDays(archive, archive.load(), self.kind, self.airport)
-
-    @cached_property
     def corrections(self) -> dict[date, str]:
-        return Warehouse(self.home).digests(CORRECTED_ROWS, self.scope)
-
-    @property
-    def scope(self) -> str:
-        return scope_of(self.kind, self.airport)
+        return Warehouse(self.staged.archive.home).digests(CORRECTED_ROWS, self.staged.scope)
 
     @property
     def time(self) -> pl.Expr:
-        return pl.col(KINDS[self.kind].time)
+        return pl.col(KINDS[self.staged.kind].time)
 
     def fingerprints(self) -> dict[date, str]:
         def of(day: date) -> str:
@@ -91,7 +94,9 @@ class _Days:
                 for one, days in inputs
             ]
             corrections = [self.corrections[on] for on in self._corrected_days(inputs)]
-            return fingerprint(files, corrections, day in self.staged.strays, self.margin)
+            return fingerprint(
+                files, corrections, day in self.staged.strays, self.margin, self.depends_on
+            )
 
         return {day: of(day) for day in self.staged.by_day}
 
@@ -110,8 +115,11 @@ class _Days:
         if has_neighbours:
             rows, bad, losers = (frame.filter(is_own) for frame in (rows, bad, losers))
         rejected = self._rejected(bad, losers)
-        labels = {"airport": pl.lit(self.airport), "day": pl.lit(None if day == WHOLE else day)}
-        frames = rows, self._listed(rejected), count_outcomes(self.kind, rows, rejected)
+        labels = {
+            "airport": pl.lit(self.staged.airport),
+            "day": pl.lit(None if day == WHOLE else day),
+        }
+        frames = rows, self._listed(rejected), count_outcomes(self.staged.kind, rows, rejected)
         return [frame.with_columns(**labels) for frame in frames]
 
     def _corrected_days(self, inputs: Inputs) -> list[date]:
@@ -122,7 +130,9 @@ class _Days:
         faults: dict[str, pl.Expr] = {}
         if days := self._corrected_days(inputs):
             key = "delivery", "member", "row"
-            corrected = Warehouse(self.home).read(CORRECTED_ROWS, self.scope, days)
+            corrected = Warehouse(self.staged.archive.home).read(
+                CORRECTED_ROWS, self.staged.scope, days
+            )
             row = pl.struct(pl.col(key).cast(pl.Int64), time=self.time)
             faults[CORRECTED] = row.is_in(corrected.select(*key, "time").to_struct().implode())
         if any(one.is_early_for(day) for one, _ in inputs):
@@ -135,7 +145,9 @@ class _Days:
 
     def _rejected(self, bad: pl.DataFrame, losers: pl.DataFrame) -> pl.DataFrame:
         rows = [bad, losers]
-        if self.kind == "tracks":  # only reports that could not be read are kept as they came
+        if (
+            self.staged.kind == "tracks"
+        ):  # only reports that could not be read are kept as they came
             as_read = pl.struct("timestamp", *REPORT_VALUES).struct.json_encode()
             rows = [part.with_columns(pl.coalesce("record", as_read)) for part in rows]
         # A bad row that every night's export repeats counts once.
@@ -149,7 +161,7 @@ class _Days:
         files = rejected.select("delivery", "member").unique()
         names = [_file_name(self.staged.deliveries[d], member) for d, member in files.iter_rows()]
         rows = rejected.join(files.with_columns(file=pl.Series(names)), ["delivery", "member"])
-        rows = rows.sort(*DELIVERED, "reason").with_columns(kind=pl.lit(self.kind))
+        rows = rows.sort(*DELIVERED, "reason").with_columns(kind=pl.lit(self.staged.kind))
         return rows.unique(REJECTED_ROWS.key, keep="first", maintain_order=True)
 
 

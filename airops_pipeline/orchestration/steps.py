@@ -69,7 +69,7 @@ STEPS = (
     Step("ingest.recipes:flight_log", "flight_log", "deliveries"),
     Step("ingest.recipes:weather", "weather", "deliveries"),
     Step("ingest.recipes:tracks", "tracks", "deliveries", per_airport=False, heavy=True),
-    Step("ingest.recipes:ratings", "ratings", "deliveries", per_airport=False),
+    Step("orchestration.ratings:ratings", "ratings", "deliveries", per_airport=False),
     Step("surface.recipes:taxi_links", "taxi_links", "deliveries"),
     Step("surface.recipes:movements", "movements", "tracks taxi_links", heavy=True),
     Step(

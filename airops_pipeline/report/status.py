@@ -1,6 +1,5 @@
 """A home's state in a few sentences, for `airops status` and the top of the report."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,7 +10,6 @@ from airops_pipeline.home import Home
 from airops_pipeline.monitoring.attention import needs_attention
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
-from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES
@@ -50,19 +48,7 @@ def status_of(home: Home) -> Status:
     except Exception as error:  # the rest is worth telling without them
         models = []
         attention.append(f"The model registry cannot be read: {redacted(str(error))}")
-    attention += _ahead_of_data(home, models)
     return Status(_news(home), inventory(home), models, LastRun.load(home).sentence(), attention)
-
-
-def _ahead_of_data(home: Home, models: list[ModelStatus]) -> Iterator[str]:
-    """Such a champion has seen every day that could examine a challenger, and so would stay."""
-    for model in models:
-        days = training_days(home, model.scope)
-        if days and model.learned_until.date() > days[-1] + timedelta(1):
-            yield (
-                f"{model.name}: The champion learned from later days than the sound ones here, so "
-                "no challenger can replace it. Use `airops rollback` or `airops promote`."
-            )
 
 
 def _news(home: Home) -> str:

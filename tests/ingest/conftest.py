@@ -7,6 +7,7 @@ import pytest
 from airops_pipeline.home import Home
 from airops_pipeline.ingest import recipes
 from airops_pipeline.ingest.deliveries import inbox
+from airops_pipeline.monitoring.row_counts import row_counts
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import TABLES
@@ -44,10 +45,11 @@ class Desk:
         wanted += [
             make(home, a) for a in airports for make in (recipes.flight_log, recipes.weather)
         ]
+        wanted.append(row_counts(home))
         self.recomputed = {
             recipe.tables[0].name: [day.isoformat() for day in days]
             for recipe in wanted
-            if (days := refresh(Warehouse(home), recipe))
+            if (days := refresh(Warehouse(home), recipe)) and recipe is not wanted[-1]
         }
         return self
 

@@ -65,14 +65,11 @@ def test_drift_and_coverage(make_home, error, held, expected):
     assert findings(home) == expected
 
 
-def test_unknown_stands_and_leaky_files_are_named(make_home):
+def test_unknown_stands_are_named(make_home):
     home = make_home()
     store(home, "flights", TODAY, count=100)
     store(home, "layout_gaps", WHOLE, kind=pl.lit("stand"), name=pl.lit("Z9"), flights=20)
-    store(home, "deliveries", WHOLE, scope=ALL, delivery=1, file=pl.lit("a.csv"), rows=110)
-    store(home, "rejected_rows", TODAY, count=10, delivery=1, reason=pl.lit("no time"))
-    leaky, stands = findings(home)
-    assert leaky.startswith("inbox/a.csv: 10 of 110 rows")
+    (stands,) = findings(home)
     assert "20% of flights use stands that the layout lacks, such as Z9" in stands
 
 

@@ -76,6 +76,12 @@ def test_a_day_that_lost_over_a_quarter_of_its_rows_fails_until_it_is_replaced(f
     assert faults.too_many_rejected(flights, rejected).is_empty()
 
 
+def test_a_day_that_holds_its_flights_twice_stands_out(flights):
+    assert faults.doubled_days(flights).is_empty()
+    twice = pl.concat([flights, flights.filter(DAYS[-1] == DAY)])
+    assert faults.doubled_days(twice)["day"].to_list() == [DAYS[-1]]
+
+
 def test_only_busy_hours_can_be_missing(flights):
     assert faults.missing_hours(flights, "UTC").is_empty()
     hole = (DAYS[4] == DAY) & pl.col("start_time").dt.hour().is_in([2, 9, 10])

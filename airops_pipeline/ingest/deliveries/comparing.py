@@ -6,7 +6,7 @@ from itertools import accumulate
 import polars as pl
 
 from airops_pipeline.ingest.deliveries.ledger import Archive, Ledger
-from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, scope_of
+from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays
 from airops_pipeline.ingest.merging.corrections import corrected_rows
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint, refresh
@@ -20,11 +20,10 @@ def compare_deliveries(archive: Archive, ledger: Ledger) -> None:
     warehouse = Warehouse(archive.home)
     for kind in KINDS:
         for airport in archive.home.airports() if KINDS[kind].per_airport else [None]:
-            staged = StagedDays(archive, ledger, kind, airport)
-            refresh(warehouse, _recipe(staged, scope_of(kind, airport)))
+            refresh(warehouse, _recipe(StagedDays(archive, ledger, kind, airport)))
 
 
-def _recipe(staged: StagedDays, scope: str) -> Recipe:
+def _recipe(staged: StagedDays) -> Recipe:
     def fingerprints() -> dict[date, str]:
         by_day = {day: staged.inputs(day, MARGIN) for day in staged.by_day if day != WHOLE}
         return {
@@ -41,7 +40,7 @@ def _recipe(staged: StagedDays, scope: str) -> Recipe:
         own = found.filter(pl.col("time").dt.date() == day)
         return [own.with_columns(shift_s=pl.col("shift").dt.total_seconds())]
 
-    return Recipe((CORRECTED_ROWS,), scope, fingerprints, compute, thread_safe=True)
+    return Recipe((CORRECTED_ROWS,), staged.scope, fingerprints, compute, thread_safe=True)
 
 
 def _may_correct(inputs: Inputs) -> bool:

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 
+from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Ledger
 from airops_pipeline.ingest.merging.strays import stray_days
 from airops_pipeline.warehouse.recipe import around, midnight
@@ -17,16 +19,12 @@ Inputs = list[
 ]  # deliveries, with the digests of some of their days
 
 
-def scope_of(kind: str, airport: str | None) -> str:
-    """Its name in the tables that all kinds of input share."""
-    return f"{kind}-{airport}" if airport else kind
-
-
 class StagedDays:
     """Rows with no date are those of the day WHOLE."""
 
     def __init__(self, archive: Archive, ledger: Ledger, kind: str, airport: str | None) -> None:
-        self.archive, self.kind = archive, kind
+        self.archive, self.kind, self.airport = archive, kind, airport
+        self.scope = f"{kind}-{airport}" if airport else kind  # in the tables that all kinds share
         self.deliveries = {
             one.number: one
             for one in ledger.deliveries
@@ -36,6 +34,11 @@ class StagedDays:
         for delivery in self.deliveries.values():
             for day in delivery.days:
                 self.by_day[day].append(delivery)
+
+    @classmethod
+    def of(cls, home: Home, kind: str, airport: str | None = None) -> Self:
+        archive = Archive(home)
+        return cls(archive, archive.load(), kind, airport)
 
     @cached_property
     def strays(self) -> set[date]:
