@@ -21,8 +21,8 @@ from airops_pipeline.ingest.merging.spellings import Spellings
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.ingest.merging.weather import merge_weather
 from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.ingest.tracks import MARGIN
 from airops_pipeline.ingest.tracks.cleaning import REPORT_VALUES, clean
-from airops_pipeline.ingest.tracks.motion import SILENCE_S
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS, DAILY_ROW_COUNTS, REJECTED_ROWS
@@ -44,7 +44,7 @@ def weather(home: Home, airport: str) -> Recipe:
 
 def tracks(home: Home) -> Recipe:
     """`tracks`, cleaned and in order of aircraft and time."""
-    return _Days(StagedDays.of(home, "tracks"), clean, timedelta(seconds=2 * SILENCE_S)).recipe()
+    return _Days(StagedDays.of(home, "tracks"), clean, MARGIN).recipe()
 
 
 def ratings(home: Home, sector_names: Sequence[str] = ()) -> Recipe:

@@ -47,6 +47,7 @@ def _may_correct(inputs: Inputs) -> bool:
     """Whether two are versions of one file or overlap in time. If not, no row need be read."""
     if len({one.file for one, _ in inputs}) < len(inputs):
         return True
-    spans = sorted(span for one, days in inputs for day in days if (span := one.days[day].span))
+    ends = ([end for day in days for end in one.days[day].span or ()] for one, days in inputs)
+    spans = sorted((min(own), max(own)) for own in ends if own)
     latest_ends = accumulate((end for _, end in spans), max)
     return any(begin <= end for (begin, _), end in zip(spans[1:], latest_ends, strict=False))

@@ -105,7 +105,7 @@ def _pairs(rows: pl.DataFrame, likeness: Likeness) -> pl.DataFrame:
     return (
         rows.filter("stands")
         .join(later, ["values", "step"])
-        .select("delivery", "series", "key", "time", "later", shift=pl.col("later_time") - TIME)
+        .select("delivery", "series", "values", "time", "later", shift=pl.col("later_time") - TIME)
         .filter(pl.col("later") > DELIVERY, pl.col("shift").abs().is_between(*likeness.shifts))
         .unique()
     )

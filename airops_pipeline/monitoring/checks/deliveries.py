@@ -9,6 +9,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest.merging.corrections import ZONE_STEP
 from airops_pipeline.ingest.merging.outcomes import NO_ALTITUDE, NO_VALUES
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
+from airops_pipeline.ingest.rows import wrong_units
 from airops_pipeline.monitoring.checks.check import Check, Problem
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -22,7 +23,7 @@ from airops_pipeline.warehouse.tables.monitoring import ROW_COUNTS
 
 MOST_REJECTED = 0.05  # of a file's rows
 MOST_UNUSABLE = 0.5  # a receiver gives some positions with no altitude, but not most
-FILES_NAMED = 5  # the newest; the tables have the rest
+FILES_NAMED = 5  # the tables have the rest
 
 ROWS, REASON = pl.col("rows"), pl.col("reason")
 DATE_CURES = {
@@ -61,10 +62,10 @@ def _bad_cells(home: Home) -> list[Problem]:
     def problem(file: str, reason: str, cells: int, first_rows: str, example: str) -> Problem:
         first = first_rows.partition(",")[0]
         cause = f"In {cells:,} row(s) {reason}, as in row {first}: '{example[:60]}'."
-        cure = "The rows stay, with those cells empty. Mend or empty them in the file."
-        return Problem(f"inbox/{file}", cause, cure)
+        cure = wrong_units.cure(reason, file) or "Mend or empty them in the file."
+        return Problem(f"inbox/{file}", f"{cause} The rows stay, with those cells empty.", cure)
 
-    cells = _in_inbox(home, REJECTED_CELLS)
+    cells = _in_inbox(home, REJECTED_CELLS).sort("cells", maintain_order=True)
     columns = "file", "reason", "cells", "first_rows", pl.col("example").fill_null("")
     return _named(cells.select(columns), problem, REJECTED_CELLS)
 
