@@ -55,5 +55,7 @@ def _unusable(home: Home) -> pl.DataFrame:
         .with_columns(ROWS, outcome=pl.lit("unusable"))
         .select(COUNT)
     )
-    no_longer_used = counts.with_columns(-ROWS, outcome=pl.lit("used"), reason=pl.lit(None, str))
+    no_longer_used = counts.with_columns(
+        -ROWS, outcome=pl.lit("used"), reason=pl.lit(None, pl.String)
+    )
     return pl.concat([counts, no_longer_used])

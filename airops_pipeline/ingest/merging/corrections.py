@@ -80,7 +80,8 @@ def corrected_rows(staged: pl.LazyFrame, kind: str, time: str) -> pl.DataFrame:
 
 
 def _digest(*values: str | pl.Expr) -> pl.Expr:
-    return pl.struct(pl.lit(0), **{f"_{n}": value for n, value in enumerate(values)}).hash()
+    columns = (pl.col(one) if isinstance(one, str) else one for one in (pl.lit(0), *values))
+    return pl.struct(column.alias(str(place)) for place, column in enumerate(columns)).hash()
 
 
 def _moving_sample(reports: pl.DataFrame) -> pl.DataFrame:
