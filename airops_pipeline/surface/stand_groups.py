@@ -14,12 +14,13 @@ from airops_pipeline.ingest.files.unpack import Unpacker
 from airops_pipeline.ingest.formats.readers import plain
 from airops_pipeline.ingest.formats.reading import TOTALS, explained
 from airops_pipeline.ingest.values import scalars
-from airops_pipeline.ingest.values.cells import ENCODING_CURE, UNDECODED
+from airops_pipeline.ingest.values.cells import UNDECODED
 from airops_pipeline.surface.stands import name_key, stand_key
 from airops_pipeline.warehouse.recipe import file_digest
 
 StandGroups = Mapping[str, Sequence[str]]
 COLUMNS = ("group", "stand")
+SUBTOTALS = r"(?i)total:?$"
 LARGEST_GB = 0.1  # unpacked; the largest airports have under a thousand stands
 
 
@@ -34,27 +35,30 @@ def group_of_each(names: Iterable[str], groups: StandGroups) -> dict[str, str]:
 def stand_groups(home: Home, airport: str) -> dict[str, list[str]]:
     """The stands of each of an airport's groups; empty if its settings name no file."""
     path = home.airport(airport).stand_groups
-    return read_stand_groups(home.resolve(path), home.settings.ingest.encoding) if path else {}
+    return read_stand_groups(home.resolve(path)) if path else {}
 
 
-def read_stand_groups(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
+def read_stand_groups(path: Path) -> dict[str, list[str]]:
     """The stands of each group, from a table with the columns group and stand.
 
     It may be in any form that the inbox takes.
     """
-    return _read(path, encoding, file_digest(path))
+    return _read(path, file_digest(path))
 
 
 @lru_cache(maxsize=8)
-def _read(path: Path, encoding: str | None, digest: str) -> dict[str, list[str]]:
+def _read(path: Path, digest: str) -> dict[str, list[str]]:
     """The digest is only there to keep a changed file from being served out of the cache."""
     groups: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}  # `g1` is the group that was first written `G01`
     try:
         with tempfile.TemporaryDirectory(prefix="airops-") as scratch, explained():
             unpacker = Unpacker(Path(scratch), LARGEST_GB)
             for member in unpacker.members(path):
-                for group, stand in _pairs(open_source(member, encoding, unpacker)):
-                    groups.setdefault(group, []).append(stand)
+                for group, stand in _pairs(open_source(member, None, unpacker)):
+                    groups.setdefault(spellings.setdefault(name_key(group), group), []).append(
+                        stand
+                    )
     except AirOpsError as error:
         raise AirOpsError(f"{path}: {error}") from None
     if not groups:
@@ -83,6 +87,10 @@ def _pairs(source: Source) -> list[tuple[str, str]]:
         }
     )
     if rows.select(pl.any_horizontal(pl.all().str.contains(UNDECODED)).any()).item():
-        raise AirOpsError(f"it is in another encoding. {ENCODING_CURE}")
-    is_total = pl.any_horizontal(pl.all().str.contains(TOTALS))
-    return rows.drop_nulls().filter(~is_total, pl.col("stand") != "STAND").rows()
+        raise AirOpsError("it is not UTF-8 text. Save it as CSV in UTF-8, or as xlsx.")
+    is_total = pl.any_horizontal(pl.all().str.contains(f"{TOTALS}|{SUBTOTALS}"))
+    rows = rows.filter(~is_total.fill_null(False), pl.col("stand") != "STAND")
+    named = [name_key(group) for group in rows["group"].drop_nulls()]
+    if len(set(named)) == len(named):  # each group is named once, beside its first stand
+        rows = rows.with_columns(pl.col("group").forward_fill())
+    return rows.drop_nulls().rows()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import shapely
 
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.values import scalars
 from airops_pipeline.surface.geometry import Plane, bearing, norm, turn
 from airops_pipeline.surface.layouts.layout import (
     RUNWAY_WIDTH_M,
@@ -52,18 +54,22 @@ class _Feature:
     tags: Mapping[str, Any]
     points: tuple[Position, ...]
 
-    @property
+    def word(self, key: str) -> str:
+        """A tag's value, in lower case and without what an editor may have left around it."""
+        return scalars.keyword(str(self.tags.get(key, "")), {})
+
+    @cached_property
     def aeroway(self) -> str:
-        return str(self.tags.get("aeroway"))
+        return self.word("aeroway")
 
     @property
     def name(self) -> str | None:
-        return str(self.tags.get("ref") or self.tags.get("name") or "").strip() or None
+        return scalars.tidy(str(self.tags.get("ref") or self.tags.get("name") or "")) or None
 
     @property
     def is_in_use(self) -> bool:
         """`disused:aeroway=runway` on a taxiway tells what it once was, and leaves it in use."""
-        tags = {key: str(value).lower() for key, value in self.tags.items()}
+        tags = {key: self.word(key) for key in self.tags}
         return not any(
             tags.get(word) in ("yes", "true", self.aeroway)
             or tags.get(f"{word}:aeroway") == self.aeroway
@@ -84,7 +90,7 @@ class _Feature:
     def is_centre_line(self) -> bool:
         """A runway or a stand drawn as a ring is an outline; a taxiway may really be a loop."""
         ring = self.points[0] == self.points[-1]
-        outline = self.tags.get("area") == "yes" or (ring and self.aeroway != "taxiway")
+        outline = self.word("area") == "yes" or (ring and self.aeroway != "taxiway")
         return self.aeroway in KINDS and len(self.points) > 1 and not outline
 
 
@@ -104,6 +110,8 @@ def parse_osm(document: Mapping[str, Any], centre: Position | None = None) -> La
         raise AirOpsError(
             "a feature lacks its positions. End the Overpass query with `out geom;`"
         ) from error
+    if not all(is_on_earth(point) for feature in features for point in feature.points):
+        raise AirOpsError("its positions are not longitude and latitude. Export it in EPSG:4326")
     features = [one for one in features if one.is_in_use and not one.is_helicopter_strip]
     ways = [feature for feature in features if feature.is_centre_line]
     if not ways:
@@ -111,8 +119,6 @@ def parse_osm(document: Mapping[str, Any], centre: Position | None = None) -> La
             "it has no lines tagged aeroway=runway or aeroway=taxiway. "
             "Export it with the query in docs/surface.md"
         )
-    if not all(is_on_earth(point) for feature in features for point in feature.points):
-        raise AirOpsError("its positions are not longitude and latitude. Export it in EPSG:4326")
     features = _one_airfield(features, centre)
     ways = [feature for feature in features if feature.is_centre_line]
     plane = Plane(*ways[0].points[0])
@@ -137,12 +143,12 @@ def _overpass(document: Mapping[str, Any]) -> Iterator[_Feature]:
 def _geojson(document: Mapping[str, Any]) -> Iterator[_Feature]:
     for feature in document["features"]:
         properties, geometry = feature.get("properties") or {}, feature.get("geometry") or {}
-        match geometry.get("type"):
-            case "Point":
+        match scalars.keyword(str(geometry.get("type")), {}):
+            case "point":
                 parts = [[geometry["coordinates"]]]
-            case "LineString":
+            case "linestring":
                 parts = [geometry["coordinates"]]
-            case "MultiLineString":
+            case "multilinestring":
                 parts = geometry["coordinates"]
             case _:
                 parts = []
@@ -168,7 +174,7 @@ def _one_airfield(features: list[_Feature], centre: Position | None) -> list[_Fe
 
 def _line(way: _Feature) -> Line:
     kind = KINDS[way.aeroway]
-    rule = str(way.tags.get("oneway")).lower()
+    rule = way.word("oneway")
     return Line(
         way.points[::-1] if rule == "-1" else way.points,
         kind,
@@ -193,7 +199,7 @@ def _runways(ways: Sequence[_Feature], plane: Plane) -> Iterator[Runway]:
         for way in ways
         if KINDS[way.aeroway] == "runway"
         and way.aeroway not in OVERRUNS
-        and way.tags.get("runway") not in OVERRUNS
+        and way.word("runway") not in OVERRUNS
     ]
     pieces.sort(key=lambda piece: -norm(piece[1][1] - piece[1][0]))
     has_names = any(way.name for way, _ in pieces)
