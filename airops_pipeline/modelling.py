@@ -8,7 +8,16 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import polars as pl
 
+from airops_pipeline.errors import AirOpsError, NotEnoughDataError
 from airops_pipeline.warehouse.table import Table
+
+
+class NearChanceError(AirOpsError):
+    """There is data enough, and it teaches nothing. No model is registered, and the run fails."""
+
+
+class TrainingPostponedError(NotEnoughDataError):
+    """It is the new data that is in doubt, so even an outdated champion keeps its place."""
 
 
 class Model(Protocol):

@@ -7,9 +7,7 @@ import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.errors import NotEnoughDataError
-from airops_pipeline.warehouse.store import ALL, Warehouse
-from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, FACTORS
-from airops_pipeline.warehouse.tables.ingest import RATINGS
+from airops_pipeline.warehouse.tables.airspace import FACTORS
 
 # Neighbouring minutes are near copies until the aircraft have crossed the sector. Shorter
 # stretches serve only where the ratings span too little time for the longest.
@@ -22,15 +20,6 @@ ENOUGH_TRUSTED = 30  # fewer cannot tell two models apart, so noisy ratings join
 ENOUGH_NOISY = 300  # on 40, the count alone beat a far better model in one test of seven
 
 VETTED = pl.col("trusted") | pl.col("reviewed")
-
-
-def rated_minutes(warehouse: Warehouse) -> pl.DataFrame:
-    """Every rating in force that has factors, with them, in a fixed order."""
-    ratings = warehouse.read(RATINGS, ALL, where=~pl.col("superseded").fill_null(False))
-    ratings = ratings.with_columns(pl.col("trusted", "reviewed").fill_null(False))
-    rated = pl.col("minute").is_in(ratings["minute"].unique().implode())
-    factors = warehouse.read(COMPLEXITY_FACTORS, ALL, ratings["minute"].dt.date(), where=rated)
-    return ratings.join(factors, ["sector", "minute"]).sort("minute", "sector", "rater", "reviewed")
 
 
 def factor_matrix(rows: pl.DataFrame) -> Floats:

@@ -13,7 +13,7 @@ from airops_pipeline.settings.airspace import ComplexitySettings
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
-from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS, RATING_FAULTS
 from airops_pipeline.warehouse.tables.ingest import RATINGS
 
 if TYPE_CHECKING:
@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 
 
 def training_fingerprint(home: Home, settings: ComplexitySettings) -> str:
-    """A digest of `ratings` and of the rated days' `complexity_factors`. No other day counts."""
+    """A digest of `ratings`, `rating_faults` and the rated days' `complexity_factors`."""
     warehouse = Warehouse(home)
     rated = warehouse.read(RATINGS, ALL, columns=["minute"])["minute"].dt.date().unique().sort()
     factors = warehouse.digests(COMPLEXITY_FACTORS)
     return fingerprint(
         list(warehouse.digests(RATINGS).values()),
         [factors.get(day) for day in rated],
+        list(warehouse.digests(RATING_FAULTS).values()),
         settings.model_dump(),
         code_version("complexity"),
     )

@@ -10,10 +10,13 @@ import polars as pl
 import xlsxwriter
 
 from airops_pipeline.airspace import radar
-from airops_pipeline.complexity.examples import VETTED, rated_minutes
+from airops_pipeline.airspace.sectors import sector_names
+from airops_pipeline.complexity.examples import VETTED
+from airops_pipeline.complexity.usable import KEY, rated_minutes, readable_volumes
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.merging.spellings import name_key
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 from airops_pipeline.warehouse.tables.complexity import LEVELS
@@ -21,7 +24,6 @@ from airops_pipeline.warehouse.tables.complexity import LEVELS
 if TYPE_CHECKING:
     from airops_pipeline.complexity.model import ComplexityModel
 
-KEY = ["sector", "minute"]
 RECENT_DAYS = 14  # with factors; unrated minutes are drawn from these
 UNRATED_SHARE = 0.1  # of a sheet, at least: mending alone would never teach anything new
 LIKELY_WRONG = 0.5
@@ -61,7 +63,11 @@ def choose_minutes(
     warehouse: Warehouse, model: "ComplexityModel | None", count: int, sectors: Sequence[str] = ()
 ) -> pl.DataFrame:
     """`sector`, `minute` and `why`, best first, so that a sheet that is left half done counts."""
-    wanted = pl.col("sector").is_in(list(sectors)) if sectors else pl.lit(True)
+    spelt = {name_key(name): name for name in sector_names(readable_volumes(warehouse.home))}
+    sectors = [
+        name if name in spelt.values() else spelt.get(name_key(name), name) for name in sectors
+    ]
+    wanted = pl.col("sector").is_in(sectors) if sectors else pl.lit(True)
     recent = list(warehouse.digests(COMPLEXITY_FACTORS))[-RECENT_DAYS:]
     factors = warehouse.read(COMPLEXITY_FACTORS, ALL, recent, where=wanted)
     if unknown := set(sectors) - set(factors["sector"].unique()):
@@ -75,8 +81,8 @@ def choose_minutes(
     sureness = answers.select(pl.max_horizontal("^probability_.$")).to_series()
     known = unrated.with_columns(sureness=sureness).filter(~answers["outside_learned"])
     unsure = _thinned(known.sort("sureness", *KEY)).select(*KEY, why=pl.lit("model unsure"))
-    # The model's doubt means nothing in a sector unlike the rated ones, which comes first only
-    # when it is asked for by name.
+    # The model's doubt means nothing in minutes beyond the rated ones, which come first only
+    # when their sector is asked for by name.
     unlike = _spread(unrated.filter(answers["outside_learned"]), count)
     doubted = _doubted(rated, model)
     likely = doubted.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")

@@ -1,17 +1,16 @@
 """Train the sector-complexity model, and hand it to the registry with the means to judge it."""
 
-import logging
-
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from airops_pipeline.complexity import evaluation
+from airops_pipeline.complexity.chance import beats_chance
+from airops_pipeline.complexity.checking.volumes import record_rated_volumes
 from airops_pipeline.complexity.examples import (
     LEAST_RATINGS,
     further_tests,
     learning_and_test,
-    rated_minutes,
     with_stretches,
 )
 from airops_pipeline.complexity.fitting import fit_count_scorer, fit_scorer
@@ -20,26 +19,29 @@ from airops_pipeline.complexity.model import ComplexityModel, RatedRange
 from airops_pipeline.complexity.scorer import Panel, Scorer
 from airops_pipeline.complexity.suspects import removal, with_noise_levels
 from airops_pipeline.complexity.sweep import ROUNDS, choose
+from airops_pipeline.complexity.usable import rated_minutes
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.home import Home
-from airops_pipeline.modelling import Challenge
+from airops_pipeline.modelling import Challenge, NearChanceError, TrainingPostponedError
 from airops_pipeline.settings.airspace import ComplexitySettings
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.ingest import RATINGS
 
-log = logging.getLogger(__name__)
-
 FULL = "Confident learning and XGBoost on the 24 factors"
 COUNT_ONLY = "The level from the aircraft count alone"
+MANY_RATINGS = 100  # if fewer teach a model nothing, their number may be all that is wrong
 
 
 def train(home: Home, settings: ComplexitySettings) -> Challenge[ComplexityModel]:
     """Learn from `ratings` and `complexity_factors`; `NotEnoughDataError` if they are too few."""
     warehouse = Warehouse(home)
     examples = rated_minutes(warehouse)
-    _check_enough(examples, _unmatched(warehouse, examples))
+    _check_enough(examples, warehouse.read(RATINGS, ALL, where=~pl.col("superseded")).height)
     with threadpool_limits(1):  # more threads only get in each other's way on so few rows
-        return train_on(examples, settings)
+        challenge = train_on(examples, settings)
+    _check_beats_chance(challenge, examples)
+    record_rated_volumes(home, examples)
+    return challenge
 
 
 def train_on(examples: pl.DataFrame, settings: ComplexitySettings) -> Challenge[ComplexityModel]:
@@ -113,30 +115,27 @@ def _model(
     return ComplexityModel(description, until, scorer, count_scorer, rated_range, holdout_models)
 
 
-def _unmatched(warehouse: Warehouse, examples: pl.DataFrame) -> str:
-    """A sentence on the ratings that have no factors, if there are any."""
-    rated = warehouse.read(RATINGS, ALL, columns=["sector", "minute"])
-    lost = rated.join(examples, ["sector", "minute"], "anti").sort("minute", "sector")
-    if lost.is_empty():
-        return ""
-    sector, minute = lost.row(0)
-    return (
-        f"{lost.height} ratings match no sector and minute with factors, such as {sector} at "
-        f"{minute:%Y-%m-%d %H:%M} UTC. Check the sectors' names, that the times are UTC, and that "
-        "the tracks cover them."
-    )
-
-
-def _check_enough(examples: pl.DataFrame, unmatched: str) -> None:
+def _check_enough(examples: pl.DataFrame, delivered: int) -> None:
     if examples.height < LEAST_RATINGS:
-        raise NotEnoughDataError(
-            f"There are {examples.height} usable ratings, and a model needs {LEAST_RATINGS}. "
-            + (unmatched or "`airops sheet` writes a sheet of minutes to rate.")
-        )
+        lack = f"There are {examples.height} usable ratings, and a model needs {LEAST_RATINGS}."
+        if unusable := delivered - examples.height:
+            raise NotEnoughDataError(f"{lack} `airops status` says why {unusable:,} more are not.")
+        raise NotEnoughDataError(f"{lack} `airops sheet` writes a sheet of minutes to rate.")
     if examples["level"].n_unique() < 2:
-        raise NotEnoughDataError(
+        raise TrainingPostponedError(
             f"Every rating is level {examples['level'][0]}, and a model needs two levels or more. "
             "Rate some quieter and some busier minutes."
         )
-    if unmatched:
-        log.warning(unmatched)
+
+
+def _check_beats_chance(challenge: Challenge[ComplexityModel], examples: pl.DataFrame) -> None:
+    models = challenge.challenger, challenge.baseline
+    if any(beats_chance(model.holdout_models, examples) for model in models):
+        return
+    message = (
+        f"A model of the {examples.height:,} usable ratings does no better than a guess that "
+        "ignores the traffic. Check their times, sectors and levels"
+    )
+    if examples.height < MANY_RATINGS:
+        raise NotEnoughDataError(f"{message}, or rate more minutes, from quiet to busy.")
+    raise NearChanceError(f"{message}, and `airops forget` the files that are wrong.")

@@ -1,5 +1,7 @@
 """Which ratings a model can learn from. No ML library loads here."""
 
+from typing import Literal
+
 import polars as pl
 
 from airops_pipeline.airspace.sectors import Volume, volumes_of
@@ -7,6 +9,7 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.complexity import RATING_FAULTS
 from airops_pipeline.warehouse.tables.ingest import RATINGS
 
 KEY = ["sector", "minute"]
@@ -22,6 +25,29 @@ def readable_volumes(home: Home) -> list[Volume]:
         return volumes_of(home)
     except AirOpsError:
         return []
+
+
+def with_factors(
+    warehouse: Warehouse, ratings: pl.DataFrame, how: Literal["inner", "left"] = "inner"
+) -> pl.DataFrame:
+    is_rated = pl.col("minute").is_in(ratings["minute"].unique().implode())
+    days = ratings["minute"].dt.date().unique()
+    factors = warehouse.read(COMPLEXITY_FACTORS, ALL, days, where=is_rated)
+    return ratings.join(factors, KEY, how, maintain_order="left")
+
+
+def sound_ratings(warehouse: Warehouse) -> pl.DataFrame:
+    """The ratings that have factors and no fault, with those factors, in a fixed order."""
+    faults = warehouse.read(RATING_FAULTS, ALL)
+    ratings = warehouse.read(RATINGS, ALL).join(faults, RATINGS.key, "anti", nulls_equal=True)
+    flags = pl.col("trusted", "reviewed", "superseded").fill_null(False)
+    order = "minute", "sector", "rater", "reviewed", "level"
+    return with_factors(warehouse, ratings.with_columns(flags)).sort(order)
+
+
+def rated_minutes(warehouse: Warehouse) -> pl.DataFrame:
+    """Those of them that no sheet has superseded: what a model learns from."""
+    return sound_ratings(warehouse).filter(~pl.col("superseded"))
 
 
 def unusable_ratings(home: Home) -> pl.DataFrame:

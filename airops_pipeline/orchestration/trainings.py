@@ -3,7 +3,7 @@
 from typing import Any
 
 from airops_pipeline.home import Home
-from airops_pipeline.modelling import Challenge, Entry
+from airops_pipeline.modelling import Challenge, Entry, TrainingPostponedError
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.settings.airspace import ComplexitySettings
 from airops_pipeline.settings.taxi import TaxiSettings
@@ -32,11 +32,15 @@ def taxi_entry(home: Home, airport: str, settings: TaxiSettings) -> Entry | None
 
 
 def complexity_entry(home: Home, _scope: str, settings: ComplexitySettings) -> Entry | None:
+    from airops_pipeline.complexity.checking.volumes import changed_sectors
     from airops_pipeline.complexity.recipes import training_fingerprint
 
     ratings, factors = map(Warehouse(home).digests, (RATINGS, COMPLEXITY_FACTORS))
     if not (ratings and factors):
         return None
+
+    if changed_sectors(home):
+        raise TrainingPostponedError("Rated sectors have changed: see `airops status`.")
 
     def train() -> Challenge[Any]:
         from airops_pipeline.complexity import training

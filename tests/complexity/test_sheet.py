@@ -91,6 +91,7 @@ def test_a_first_sheet_spans_every_sector_from_quiet_to_busy(world):
 
 def test_chosen_minutes_mend_twice_as_many_as_random_ones(world, noisy, champion):
     unrated = [world.minutes(300, 1, "B"), world.minutes(300, 2, "ALL")]
+    unrated[1] = unrated[1].with_columns(pl.col("aircraft") + 12)
     warehouse = Warehouse(world.home(noisy, pl.concat(unrated)))
     chosen = choose_minutes(warehouse, champion, 100)
     wrong = noisy.filter(pl.col("level") != pl.col("truth"))

@@ -136,12 +136,12 @@ def test_too_little_is_a_clear_skip(world, change, message):
         world.train(change(world.minutes(99)))
 
 
-def test_ratings_of_an_unknown_sector_are_named(world):
+def test_ratings_without_factors_are_counted(world):
     rows = world.minutes(99)
     home = world.home(rows)
     renamed = rows.with_columns(sector=pl.lit("B"))
     Warehouse(home).write(COMPLEXITY_FACTORS, ALL, rows["minute"][0].date(), renamed)
-    with pytest.raises(NotEnoughDataError, match=r"99 ratings match no.*A at 2024-03-05 00:00"):
+    with pytest.raises(NotEnoughDataError, match=r"0 usable ratings.*why 99 more are not"):
         train(home, ComplexitySettings())
 
 

@@ -25,6 +25,29 @@ COMPLEXITY_LEVELS = Table(
     key=("sector", "minute"),
 )
 
+SHIFTED, REVERSED, UNRELATED = "shifted", "reversed", "unrelated"
+
+RATING_FAULTS = Table(
+    "rating_faults",
+    "complexity",
+    "Ratings of a file, rater, day or sector whose levels do not go with the traffic. None trains.",
+    {
+        "sector": pl.String,
+        "minute": TIME,
+        "rater": pl.String,
+        "reviewed": pl.Boolean,
+        "level": pl.Int64,
+        "file": pl.String,
+        "delivery": pl.Int64,
+        "fault": pl.String,  # shifted, reversed or unrelated
+        "shift_minutes": pl.Int64,  # to add to `minute` to reach the traffic that fits
+        "timezone": pl.String,  # in which the whole file would be right, if there is one
+        "correlation": pl.Float64,  # of its group's levels with the traffic
+        "mended_correlation": pl.Float64,  # the same, after the shift or with the scale turned
+    },
+    key=("sector", "minute", "rater", "reviewed", "level"),
+)
+
 SUSPECT_RATINGS = Table(
     "suspect_ratings",
     "complexity",

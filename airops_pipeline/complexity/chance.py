@@ -1,0 +1,42 @@
+"""Whether a model knows more than how often each rater gives each level."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.complexity.checking.correlation import Correlation
+from airops_pipeline.complexity.checking.load import LOAD
+from airops_pipeline.complexity.holdout import HoldoutModel, holdout_errors
+from airops_pipeline.warehouse.tables.complexity import LEVELS
+
+LEAST_SKILL = 0.05  # share of a blind guess's error. Ratings a third of which are wild leave 0.25
+LEAST_CORRELATION = 0.4
+CLEAR = 2.5  # standard errors
+PRIOR_RATINGS = 10  # a rater with fewer than this is mostly taken for the average one
+
+
+def beats_chance(models: Sequence[HoldoutModel], ratings: pl.DataFrame) -> bool:
+    """On the ratings that these models have not seen, or else by the ratings' own evidence.
+
+    A few dozen held-out ratings cannot prove a model good, but levels that rise with the load do.
+    """
+    guess = _blind_errors(ratings)
+    gains = (guess - holdout_errors(models, ratings)["error"]).drop_nulls().to_numpy()
+    if len(gains) > 1:
+        standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
+        if gains.mean() > max(LEAST_SKILL * guess.to_numpy().mean(), CLEAR * standard_error):
+            return True
+    fit = Correlation.of(ratings, ratings.select(LOAD).to_numpy(), alike="1m")
+    return bool(fit.r > LEAST_CORRELATION and fit.above() > CLEAR)
+
+
+def _blind_errors(ratings: pl.DataFrame) -> pl.Series:
+    """The ranked probability score of forecasting each rater's usual levels."""
+
+    def error(level: int) -> pl.Expr:
+        is_below = (pl.col("level") <= level).cast(pl.Float64)
+        own = is_below.sum().over("rater") + PRIOR_RATINGS * is_below.mean()
+        return (own / (pl.len().over("rater") + PRIOR_RATINGS) - is_below) ** 2
+
+    return ratings.select(pl.sum_horizontal(map(error, LEVELS))).to_series()

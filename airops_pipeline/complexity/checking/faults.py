@@ -1,0 +1,151 @@
+"""Find the ratings that do not go with the traffic of their minutes.
+
+Levels are compared with the load at their own minutes and at other times. Every hour of a morning
+is busier than the night, so a shift is judged on the load apart from its background, which only
+the right minutes share with the levels.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.complexity.checking.correlation import Correlation
+from airops_pipeline.complexity.checking.load import LoadHistory
+from airops_pipeline.warehouse.tables.airspace import FACTORS
+from airops_pipeline.warehouse.tables.complexity import REVERSED, SHIFTED, UNRELATED
+
+LONGEST_SHIFT_MINUTES = 26 * 60  # a day, and a zone
+SHIFT_STEP_MINUTES = 15  # every zone is a multiple of this from UTC
+SHIFTS = np.arange(-LONGEST_SHIFT_MINUTES, LONGEST_SHIFT_MINUTES + 1, SHIFT_STEP_MINUTES)
+
+# Correlations. Ratings of which a third are wrong still reach 0.5, and sound ones 0.7 or more.
+WEAK, CLEAR = 0.2, 0.35
+# Standard errors. The best of 200 shifts reaches 3 by luck alone.
+LIKELY, SURE, SURE_OF_MANY = 2, 3, 4
+# Of the spread of all rated loads. Who rates only quiet nights has nothing to tell apart.
+LEAST_SPREAD = 0.6
+
+# A mistake is made in a file, by a rater, on a day or for a sector. Large groups come first,
+# because many small files with one mistake show it only together.
+PARTS = "delivery", "rater", "day", "sector"
+GROUPINGS = ("everything",), *((part,) for part in PARTS), *(("delivery", p) for p in PARTS[1:])
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    reading: int  # the column of the shifts under which the ratings were judged
+    correlation: float  # with the load, as they are
+    mended_correlation: float | None
+
+
+def find_faults(ratings: pl.DataFrame, history: LoadHistory, zone_shifts: Ints) -> pl.DataFrame:
+    """The faulty ratings, with `fault`, `shift_minutes`, `correlation`, `mended_correlation`.
+
+    `ratings` have their factors, or nulls. `zone_shifts` is (ratings, zones): the minutes by
+    which each would move if read in some likely zones. Unlike `SHIFTS`, these follow summer time.
+    """
+    as_given = np.zeros((ratings.height, 1), int)
+    shifts = np.hstack([as_given, zone_shifts, as_given + SHIFTS[SHIFTS != 0]])
+    judge = _Judge(*history.at(ratings, shifts), ratings.select(FACTORS).to_numpy())
+    left = ratings.with_row_index("place").with_columns(
+        day=pl.col("minute").dt.date(), everything=0
+    )
+    found = [_labelled(left.clear(), Fault("", 0, 0, None), shifts)]
+    for test, disagrees in (
+        (judge.shifted, judge.fits_another_time),
+        (judge.reversed, judge.follows_load),
+        (judge.unrelated, judge.follows_load),
+    ):
+        for grouping in GROUPINGS:
+            for rows, fault in _faulty_groups(left, grouping, test, disagrees):
+                found.append(_labelled(rows, fault, shifts))
+                left = left.join(rows, "place", "anti", maintain_order="left")
+    return pl.concat(found).sort("place").drop("place", "day", "everything")
+
+
+def _faulty_groups(
+    ratings: pl.DataFrame,
+    grouping: tuple[str, ...],
+    test: Callable[[pl.DataFrame], Fault | None],
+    disagrees: Callable[[pl.DataFrame, Fault], bool],
+) -> Iterator[tuple[pl.DataFrame, Fault]]:
+    """Each group that fails a test, without the parts of it that speak against the fault."""
+    for group in ratings.partition_by(grouping):
+        if not (fault := test(group)):
+            continue
+        rows = group
+        for column in PARTS:
+            parts = (part for part in rows.partition_by(column) if not disagrees(part, fault))
+            rows = pl.concat([rows.clear(), *parts])
+        if (confirmed := test(rows)) and confirmed.reading == fault.reading:
+            yield rows, confirmed
+
+
+def _labelled(rows: pl.DataFrame, fault: Fault, shifts: Ints) -> pl.DataFrame:
+    return rows.with_columns(
+        fault=pl.lit(fault.name),
+        shift_minutes=shifts[rows["place"], fault.reading],
+        correlation=pl.lit(fault.correlation, pl.Float64),
+        mended_correlation=pl.lit(fault.mended_correlation, pl.Float64),
+    )
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Judges any group of the ratings."""
+
+    load: Floats  # (ratings, readings of their times); reading 0 is as given
+    background: Floats  # the same
+    factors: Floats  # (ratings, factors), as given
+
+    def shifted(self, rows: pl.DataFrame) -> Fault | None:
+        fit = self._by_minute(rows)
+        is_better = (fit.above() > SURE_OF_MANY) & (fit.above(fit.r[0]) > SURE) & (fit.r > WEAK)
+        if fit.independent[0] == 0:  # nothing speaks for the given times, or against them
+            is_better &= fit.r > CLEAR
+        if not is_better.any():
+            return None
+        best = int(np.where(is_better, fit.above(), 0).argmax())
+        plain = self._plain(rows, [0, best]).r
+        return Fault(SHIFTED, best, plain[0], plain[1])
+
+    def reversed(self, rows: pl.DataFrame) -> Fault | None:
+        plain = self._plain(rows, [0])
+        # Ratings that are half a day off are reversed too, but only in the background.
+        by_minute = self._by_minute(rows, [0])
+        if plain.above() < -SURE_OF_MANY and plain.r < -WEAK and by_minute.above() < -LIKELY:
+            return Fault(REVERSED, 0, plain.r[0], -plain.r[0])
+        return None
+
+    def unrelated(self, rows: pl.DataFrame) -> Fault | None:
+        plain, by_minute = self._plain(rows, [0]), self._by_minute(rows, [0])
+        if not all(fit.r < WEAK and fit.above(CLEAR) < -SURE for fit in (plain, by_minute)):
+            return None
+        by_factor = Correlation.of(rows, self.factors[rows["place"]])
+        if ((abs(by_factor.r) > WEAK) & (abs(by_factor.above()) > SURE_OF_MANY)).any():
+            return None  # these raters heed something else than the load
+        spread = np.nanstd(self.load[rows["place"], 0]) / np.nanstd(self.load[:, 0])
+        return Fault(UNRELATED, 0, plain.r[0], None) if spread > LEAST_SPREAD else None
+
+    def fits_another_time(self, rows: pl.DataFrame, fault: Fault) -> bool:
+        fit = self._by_minute(rows)
+        is_sound = fit.above() > SURE_OF_MANY
+        is_sound[0] = fit.above()[0] > LIKELY
+        return bool((is_sound & (fit.above(fit.r[fault.reading]) > LIKELY)).any())
+
+    def follows_load(self, rows: pl.DataFrame, _: Fault) -> bool:
+        fit = self._plain(rows, [0])
+        return bool(fit.above() > LIKELY and fit.r > WEAK)
+
+    def _plain(self, rows: pl.DataFrame, readings: list[int]) -> Correlation:
+        return Correlation.of(rows, self.load[np.ix_(rows["place"], readings)])
+
+    def _by_minute(self, rows: pl.DataFrame, readings: list[int] | None = None) -> Correlation:
+        place, columns = rows["place"].to_numpy(), readings or slice(None)
+        return Correlation.of(
+            rows, self.load[place][:, columns], self.background[place][:, columns]
+        )

@@ -1,0 +1,154 @@
+"""The volumes that were rated, kept so that a new sectors file cannot take over their ratings."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import shapely
+from shapely.affinity import translate
+
+from airops_pipeline.airspace.sectors import (
+    FEET_PER_FLIGHT_LEVEL,
+    Volume,
+    read_volumes,
+    valid_on,
+    volumes_of,
+)
+from airops_pipeline.complexity.usable import KEY, readable_volumes
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.merging.spellings import name_key
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_TEST
+from airops_pipeline.warehouse.tables.ingest import RATINGS
+
+# Of an outline's area. A GIS that rounds to a hundred metres moves a tenth of this.
+MOST_AREA_MOVED = 0.01
+# Of a sector's held-out minutes. Recomputing the same tracks miscounts a few in a hundred.
+MOST_MISCOUNTED, FEW_MINUTES = 0.15, 3
+
+
+def record_file(home: Home) -> Path:
+    return home.state / "rated_sectors.geojson"
+
+
+def record_rated_volumes(home: Home, ratings: pl.DataFrame) -> None:
+    """Keep today's volumes of these ratings, each valid from its first rated day to its last."""
+    volumes, days = _by_name(readable_volumes(home)), defaultdict(list)
+    for sector, day in _rated_days(ratings):
+        for volume in valid_on(volumes[name_key(sector)], day):
+            days[volume].append(day)
+    features = [_feature(volume, min(rated), max(rated)) for volume, rated in days.items()]
+    with replacing(record_file(home)) as draft:
+        document = {"type": "FeatureCollection", "features": features}
+        draft.write_text(json.dumps(document), encoding="utf-8")
+
+
+def accept_sectors(home: Home) -> list[str]:
+    """Take today's sectors for the ones that were rated, and name those that had changed."""
+    volumes_of(home)  # a faulty file is not to be accepted
+    if changed := changed_sectors(home):
+        record_rated_volumes(home, Warehouse(home).read(RATINGS, ALL, columns=KEY))
+    return list(changed)
+
+
+def changed_sectors(home: Home) -> dict[str, date]:
+    """Rated sectors that are other volumes than a training saw, each with its last such day."""
+    volumes = _by_name(readable_volumes(home))
+    if not volumes:
+        return {}
+    if not record_file(home).exists():
+        return recounted_sectors(home) if _sectors_are_newer_than_training(home) else {}
+
+    has_features = json.loads(record_file(home).read_bytes())["features"]
+    recorded = _by_name(read_volumes(record_file(home)) if has_features else [])
+    is_same, changed = cache(_same_airspace), {}
+    for sector, day in _rated_days(Warehouse(home).read(RATINGS, ALL, columns=KEY)):
+        then, now = (tuple(valid_on(side[name_key(sector)], day)) for side in (recorded, volumes))
+        if then and not is_same(then, now):
+            changed[sector] = day
+    return changed
+
+
+def recounted_sectors(home: Home) -> dict[str, date]:
+    """Sectors whose held-out minutes now hold other numbers of aircraft than in the last training.
+
+    It is all that can be known of a training that kept no volumes. Its `count_level` came from the
+    number of aircraft alone, so one number had one level.
+    """
+    warehouse = Warehouse(home)
+    rated = warehouse.read(RATINGS, ALL, columns=KEY)
+    test = warehouse.read(COMPLEXITY_TEST, ALL).join(rated, KEY, "semi").unique(KEY)
+    days = test["minute"].dt.date().unique()
+    counts = warehouse.read(COMPLEXITY_FACTORS, ALL, days, columns=[*KEY, "aircraft"])
+    usual_level = pl.col("count_level").mode().min().over("sector", "aircraft")
+    miscounted = pl.col("miscounted")
+    sectors = (
+        test.join(counts, KEY)
+        .with_columns(miscounted=pl.col("count_level") != usual_level)
+        .filter(
+            miscounted.mean().over("sector") > MOST_MISCOUNTED,
+            miscounted.sum().over("sector") > FEW_MINUTES,
+        )
+    )
+    gone = test.filter(~pl.col("sector").is_in([one.sector for one in readable_volumes(home)]))
+    return dict(_rated_days(rated.join(pl.concat([sectors[KEY], gone[KEY]]), "sector", "semi")))
+
+
+def _sectors_are_newer_than_training(home: Home) -> bool:
+    """If not, other counts come from other tracks, or from an upgrade."""
+    warehouse, sectors = Warehouse(home), home.settings.airspace.sectors
+    parts = warehouse.parts(COMPLEXITY_TEST)
+    if not parts or sectors is None:
+        return False
+    trained = warehouse.path(COMPLEXITY_TEST, ALL, parts[0]).stat().st_mtime
+    files = (path.stat() for path in (home.resolve(sectors), home.settings_file))
+    return any(max(file.st_mtime, file.st_ctime) > trained for file in files)
+
+
+def _rated_days(ratings: pl.DataFrame) -> list[tuple[str, date]]:
+    return sorted(ratings.select("sector", pl.col("minute").dt.date()).unique().rows())
+
+
+def _by_name(volumes: Iterable[Volume]) -> dict[str, list[Volume]]:
+    named = defaultdict(list)
+    for volume in volumes:
+        named[name_key(volume.sector)].append(volume)
+    return named
+
+
+def _feature(volume: Volume, first: date, last: date) -> dict[str, Any]:
+    properties = {
+        "name": volume.sector,
+        "min_fl": volume.floor_ft / FEET_PER_FLIGHT_LEVEL,
+        "max_fl": volume.ceiling_ft / FEET_PER_FLIGHT_LEVEL,
+        "valid_from": first.isoformat(),
+        "valid_to": last.isoformat(),
+    }
+    geometry = json.loads(shapely.to_geojson(volume.area.shape))
+    return {"type": "Feature", "properties": properties, "geometry": geometry}
+
+
+def _same_airspace(then: Sequence[Volume], now: Sequence[Volume]) -> bool:
+    """Whether they cover the same area at every height, however they are cut into features."""
+    heights = {round(ft) for one in (*then, *now) for ft in (one.floor_ft, one.ceiling_ft)}
+    for floor, ceiling in pairwise(sorted(heights)):
+        middle, meridian = (floor + ceiling) / 2, then[0].area.meridian
+        old, new = (_area_at(side, middle, meridian) for side in (then, now))
+        if old.symmetric_difference(new).area > MOST_AREA_MOVED * old.area:
+            return False
+    return True
+
+
+def _area_at(volumes: Sequence[Volume], height_ft: float, meridian: float) -> shapely.Geometry:
+    areas = (one.area for one in volumes if one.floor_ft <= height_ft < one.ceiling_ft)
+    return shapely.union_all(
+        [translate(area.shape, 360 * round((meridian - area.meridian) / 360)) for area in areas]
+    )

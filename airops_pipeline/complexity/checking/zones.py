@@ -1,0 +1,45 @@
+"""Time zones that would explain ratings whose times are off."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from math import cos, radians
+from zoneinfo import ZoneInfo, available_timezones
+
+import polars as pl
+
+from airops_pipeline.airspace.sectors import Volume
+from airops_pipeline.home import known_airports
+
+FIXED_HOURS = range(-12, 15)  # east of Greenwich: the Etc/GMT zones that exist
+
+
+def local_zone(volumes: Sequence[Volume]) -> str:
+    """The zone of the airport nearest to the middle of the largest volume."""
+    middle = max((volume.area.shape for volume in volumes), key=lambda shape: shape.area).centroid
+    longitude, latitude = middle.x, middle.y
+
+    def squared_distance(place: tuple[float, float, str]) -> float:
+        east = ((place[0] - longitude + 180) % 360 - 180) * cos(radians(latitude))
+        return east**2 + (place[1] - latitude) ** 2
+
+    places = ((one["lon"], one["lat"], one["tz"]) for one in known_airports().values() if one["tz"])
+    return min(places, key=squared_distance)[2]
+
+
+def offset_minutes(zone: str) -> pl.Expr:
+    """How far a zone's clocks are ahead of UTC at each `minute`."""
+    local = pl.col("minute").dt.convert_time_zone(zone)
+    return (local.dt.base_utc_offset() + local.dt.dst_offset()).dt.total_minutes()
+
+
+def zone_with(offsets: pl.DataFrame, likely: Sequence[str]) -> str | None:
+    """A zone that is `offset` minutes ahead of UTC at each `minute`; the likely ones first."""
+    samples: list[tuple[datetime, int]] = offsets.unique().select("minute", "offset").rows()
+    # The sign of these names is the reverse of the usual one: Etc/GMT-2 is two hours ahead.
+    fixed = [f"Etc/GMT{-hours:+d}" for hours in FIXED_HOURS]
+    places = sorted(name for name in available_timezones() if "/" in name)
+    for name in (*likely, *fixed, *places):
+        zone = ZoneInfo(name)
+        if all(at.astimezone(zone).utcoffset() == timedelta(minutes=by) for at, by in samples):
+            return name
+    return None
