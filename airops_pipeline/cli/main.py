@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from airops_pipeline.cli import models, pipeline, results, servers
+from airops_pipeline.cli import models, pipeline, results, sectors, servers
 from airops_pipeline.cli.options import err
 from airops_pipeline.errors import AirOpsError, redacted
 
@@ -29,6 +29,7 @@ for command in (
     results.report,
     results.sql,
     models.sheet,
+    sectors.accept_sectors,
     models.promote,
     models.rollback,
     pipeline.forget,

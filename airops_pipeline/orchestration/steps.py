@@ -104,6 +104,12 @@ STEPS = (
         per_airport=False,
     ),
     Step(
+        "complexity.checking.recipe:rating_faults",
+        "rating_faults",
+        "ratings complexity_factors deliveries",
+        per_airport=False,
+    ),
+    Step(
         "monitoring.row_counts:row_counts",
         "row_counts",
         "rejected_rows complexity_factors",
@@ -118,7 +124,7 @@ STEPS = (
     Step(
         "orchestration.scoring:complexity_levels",
         "complexity_levels",
-        "sector_complexity_model complexity_factors",
+        "sector_complexity_model complexity_factors rating_faults",
         per_airport=False,
         scores=True,
     ),
@@ -141,7 +147,7 @@ TRAININGS = (
         COMPLEXITY,
         "xgboost",
         "Confident learning and XGBoost, registered as sector-complexity.",
-        "complexity_factors ratings",
+        "complexity_factors ratings rating_faults",
         trainings.complexity_entry,
         without_data="Not trained: it needs tracks, sectors and ratings. See `airops sheet`.",
     ),

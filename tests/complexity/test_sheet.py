@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from airops_pipeline.airspace.recipes import complexity_factors
-from airops_pipeline.complexity.examples import rated_minutes
 from airops_pipeline.complexity.sheet import choose_minutes, export_sheet
+from airops_pipeline.complexity.usable import rated_minutes
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest import recipes
 from airops_pipeline.ingest.deliveries import inbox

@@ -28,6 +28,7 @@ def _faulty_ratings(home: Home) -> list[Problem]:
     if faults.is_empty():
         return []
     ratings = _with_files(home)
+    faults = faults.filter(~_has_changed(home))
     return [
         Problem(
             file,
@@ -83,12 +84,12 @@ def _fault_cure(rows: pl.DataFrame, of_file: pl.DataFrame) -> str:
                 "Such a zone's sign is the reverse of the usual one, and it has no summer time: "
                 "if the clocks do, name their place instead, such as Europe/Paris. "
             )
-        return f"{cure}A rule cannot move times that end in Z or an offset: correct those, {again}"
+        return f"{cure}A rule cannot move times that end in Z or an offset: correct those {again}"
     if fault == SHIFTED:
-        return f"Correct their times by that much, {again}"
+        return f"Correct their times by that much {again}"
     if fault == REVERSED:
-        return f"1 is the easiest level and 5 the hardest. Write 6 minus each level, {again}"
-    return f"Check their dates, sectors and levels. Correct or delete them, {again}"
+        return f"1 is the easiest level and 5 the hardest. Write 6 minus each level {again}"
+    return f"Check their dates, sectors and levels. Correct or delete them {again}"
 
 
 def _deliver_again(rows: pl.DataFrame, ratings: pl.DataFrame) -> str:
@@ -109,7 +110,7 @@ def _unusable_ratings(home: Home) -> list[Problem]:
         return []
     ratings = _with_files(home)
     lost = ratings.join(lost, KEY, maintain_order="left")
-    changed = pl.col("sector").is_in(list(changed_sectors(home)))  # these have another cure
+    changed = _has_changed(home)
     return [
         *_without_sectors(lost.filter(reason=usable.NO_SECTORS)),
         *_unknown_sectors(home, lost.filter(~changed, reason=usable.UNKNOWN_SECTOR), ratings),
@@ -139,7 +140,7 @@ def _unknown_sectors(home: Home, lost: pl.DataFrame, ratings: pl.DataFrame) -> I
         yield Problem(
             file,
             f"{_count(rows)} cannot be used, since {usable.UNKNOWN_SECTOR}: {names}.",
-            "Add what is missing to the sectors file. Or else correct the names, "
+            "Add what is missing to the sectors file. Or else correct the names "
             + _deliver_again(rows, ratings),
             fails_run=rows.height >= FEW_RATINGS,
         )
@@ -168,7 +169,7 @@ def _unseen(home: Home, lost: pl.DataFrame, ratings: pl.DataFrame) -> Iterator[P
             file,
             f"{_count(rows)} cannot be used, since {usable.NOT_SEEN}: {_where(rows)}.",
             "Deliver the tracks of those minutes. If it is the ratings' times that are wrong, "
-            f"correct them, {_deliver_again(rows, ratings)}",
+            f"correct them {_deliver_again(rows, ratings)}",
             fails_run=are_all and bool(warehouse.digests(COMPLEXITY_FACTORS)),
         )
 
@@ -188,6 +189,11 @@ def _changed_sectors(home: Home) -> list[Problem]:
         "wrong, and the experts rated what it shows now, run `airops accept-sectors`."
     )
     return [Problem("sectors", cause, cure, fails_run=True)]
+
+
+def _has_changed(home: Home) -> pl.Expr:
+    """Whatever else seems wrong with such a sector's ratings, its volume comes first."""
+    return pl.col("sector").is_in(list(changed_sectors(home)))
 
 
 def _with_files(home: Home) -> pl.DataFrame:
