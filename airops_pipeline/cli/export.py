@@ -9,9 +9,13 @@ import polars.selectors as cs
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
-from airops_pipeline.warehouse.catalog import to_frame
+from airops_pipeline.warehouse.catalog import converted, to_frame
 
 SUFFIXES = (".csv", ".parquet", ".json", ".xlsx")
+# What a spreadsheet would run. A sign before nothing but digits and marks is a number or a zone.
+FORMULA = r"^(\s*(?:[=@]|[+-][\d.,:]*[^\d.,:]))"
+
+Rows = duckdb.DuckDBPyRelation | pl.DataFrame
 
 
 def check_target(path: Path, home: Home) -> None:
@@ -21,17 +25,25 @@ def check_target(path: Path, home: Home) -> None:
         raise AirOpsError(f"{path} would be read back as data. Write it to another folder.")
 
 
-def export(rows: duckdb.DuckDBPyRelation | pl.DataFrame, path: Path, home: Home) -> None:
+def export(rows: Rows, path: Path, home: Home) -> None:
     check_target(path, home)
     suffix = path.suffix.lower()
     with replacing(path) as draft:
         if suffix == ".csv":
-            rows.write_csv(str(draft))
+            _without_formulas(rows).write_csv(str(draft))
         elif suffix == ".parquet":
             rows.write_parquet(str(draft))
         else:
             frame = rows if isinstance(rows, pl.DataFrame) else to_frame(rows)
             (frame.write_json if suffix == ".json" else lambda to: _sheet(frame, to))(draft)
+
+
+def _without_formulas(rows: Rows) -> Rows:
+    """An apostrophe before a text tells a spreadsheet that it is text."""
+    if isinstance(rows, pl.DataFrame):
+        return rows.with_columns(cs.string().str.replace(FORMULA, "'$1"))
+    guarded = {"VARCHAR": f"regexp_replace({{}}, '{FORMULA}', '''\\1')"}
+    return converted(rows, guarded)
 
 
 def _sheet(frame: pl.DataFrame, path: Path) -> None:

@@ -45,7 +45,7 @@ def sql(
                 rows.show(max_rows=ROWS_ON_SCREEN, max_width=out.width)
             else:
                 with tempfile.TemporaryDirectory() as folder:
-                    export(rows, spool := Path(folder, "rows.csv"), opened)
+                    rows.write_csv(str(spool := Path(folder, "rows.csv")))
                     with spool.open("rb") as text:
                         shutil.copyfileobj(text, sys.stdout.buffer)
     except duckdb.Error as error:

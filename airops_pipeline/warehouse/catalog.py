@@ -2,6 +2,7 @@
 
 import glob
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 
 import duckdb
@@ -66,12 +67,17 @@ def connect(home: Home, query: str) -> duckdb.DuckDBPyConnection:
 def to_frame(rows: duckdb.DuckDBPyRelation) -> pl.DataFrame:
     """Polars has no interval, so it becomes seconds; a sum of integers stays an integer."""
     casts = {"INTERVAL": "epoch({})", "HUGEINT": "{}::BIGINT"}
+    frame: pl.DataFrame = converted(rows, casts).pl()
+    return frame
+
+
+def converted(rows: duckdb.DuckDBPyRelation, by_type: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
+    """Each column through the SQL for its type, in which `{}` stands for the column."""
     columns = (
-        duckdb.SQLExpression(casts.get(str(kind), "{}").format(f"#{place}")).alias(name)
+        duckdb.SQLExpression(by_type.get(str(kind), "{}").format(f"#{place}")).alias(name)
         for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
     )
-    frame: pl.DataFrame = rows.select(*columns).pl()
-    return frame
+    return rows.select(*columns)
 
 
 def _lay_schemas(home: Home) -> None:
