@@ -87,6 +87,10 @@ class Home:
         folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / f"{name}.lock")
 
+    def lock_names(self, pattern: str) -> list[str]:
+        """Every lock that may be held now."""
+        return [path.stem for path in self.state.glob(f"locks/{pattern}.lock")]
+
     def airports(self) -> list[str]:
         """Every airport that the settings name, the inbox has a folder for, or the tables hold."""
         places = ("inbox/flights", "inbox/weather", "tables/flight_log", "tables/weather")

@@ -6,7 +6,7 @@ Each recipe also writes its share of `rejected_rows` and of `daily_row_counts`.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import polars as pl
 
@@ -32,29 +32,32 @@ def flight_log(home: Home, airport: str) -> Recipe:
     """`flight_log`, by the UTC day of each flight's start."""
     longest = home.airport(airport).longest_taxi_minutes
     staged, merge = (
-        StagedDays.of(home, "flights", airport),
+        StagedDays(home, "flights", airport),
         partial(merge_flights, longest_minutes=longest),
     )
     return _Days(staged, merge, timedelta(minutes=longest)).recipe()
 
 
 def weather(home: Home, airport: str) -> Recipe:
-    return _Days(StagedDays.of(home, "weather", airport), merge_weather).recipe()
+    return _Days(StagedDays(home, "weather", airport), merge_weather).recipe()
 
 
 def tracks(home: Home) -> Recipe:
     """`tracks`, cleaned and in order of aircraft and time."""
-    return _Days(StagedDays.of(home, "tracks"), clean, MARGIN).recipe()
+    return _Days(StagedDays(home, "tracks"), clean, MARGIN).recipe()
 
 
 def ratings(home: Home, sector_names: Sequence[str] = ()) -> Recipe:
     """`ratings`, with each sector spelt as it is among the names."""
-    staged = StagedDays.of(home, "ratings")
-    inputs = [one for day in staged.by_day for one in staged.inputs(day, timedelta(0))]
-    spellings = Spellings.of(staged.scan(inputs), sector_names) if inputs else Spellings({}, {})
+    staged = StagedDays(home, "ratings")
+
+    @cache
+    def spellings() -> Spellings:
+        inputs = [one for day in staged.by_day for one in staged.inputs(day, timedelta(0))]
+        return Spellings.of(staged.scan(inputs), sector_names)
 
     def merge(rows: pl.DataFrame) -> Merged:
-        return merge_ratings(spellings.applied_to(rows))
+        return merge_ratings(spellings().applied_to(rows))
 
     return _Days(staged, merge, depends_on=spellings).recipe()
 
@@ -66,7 +69,7 @@ class _Days:
     staged: StagedDays
     merge: Callable[[pl.DataFrame], Merged]
     margin: timedelta = timedelta(0)  # how far across midnight a row can bear on another
-    depends_on: object = None  # whatever else decides what `merge` gives
+    depends_on: Callable[[], object] = tuple  # whatever else decides what `merge` gives
 
     def recipe(self) -> Recipe:
         return Recipe(
@@ -80,7 +83,7 @@ class _Days:
 
     @cached_property
     def corrections(self) -> dict[date, str]:
-        return Warehouse(self.staged.archive.home).digests(CORRECTED_ROWS, self.staged.scope)
+        return Warehouse(self.staged.home).digests(CORRECTED_ROWS, self.staged.scope)
 
     @property
     def time(self) -> pl.Expr:
@@ -95,7 +98,7 @@ class _Days:
             ]
             corrections = [self.corrections[on] for on in self._corrected_days(inputs)]
             return fingerprint(
-                files, corrections, day in self.staged.strays, self.margin, self.depends_on
+                files, corrections, day in self.staged.strays, self.margin, self.depends_on()
             )
 
         return {day: of(day) for day in self.staged.by_day}
@@ -130,9 +133,7 @@ class _Days:
         faults: dict[str, pl.Expr] = {}
         if days := self._corrected_days(inputs):
             key = "delivery", "member", "row"
-            corrected = Warehouse(self.staged.archive.home).read(
-                CORRECTED_ROWS, self.staged.scope, days
-            )
+            corrected = Warehouse(self.staged.home).read(CORRECTED_ROWS, self.staged.scope, days)
             row = pl.struct(pl.col(key).cast(pl.Int64), time=self.time)
             faults[CORRECTED] = row.is_in(corrected.select(*key, "time").to_struct().implode())
         if any(one.is_early_for(day) for one, _ in inputs):

@@ -12,6 +12,8 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.registry.location import adopt_prefix
 from airops_pipeline.settings import Settings
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
 
 
 class Recompute(dg.ConfigurableResource[None]):
@@ -59,4 +61,16 @@ class Deployment:
 
     def days_to_recompute(self, context: dg.AssetExecutionContext) -> tuple[date, date] | None:
         recompute: Recompute = getattr(context.resources, self.name("recompute"))
-        return recompute.days()
+        days = recompute.days()
+        if days and not _has_data(Warehouse(Home(self.root)), *days):
+            raise AirOpsError(f"No table has rows from {days[0]} to {days[1]}. Check the days.")
+        return days
+
+
+def _has_data(warehouse: Warehouse, first: date, last: date) -> bool:
+    return any(
+        first <= day <= last
+        for table in (FLIGHT_LOG, WEATHER, TRACKS, RATINGS)
+        for scope in warehouse.scopes(table)
+        for day in warehouse.digests(table, scope)
+    )

@@ -13,10 +13,12 @@ from pathlib import Path
 from threading import Lock
 
 import polars as pl
+from filelock import Timeout
 
 from airops_pipeline.files import open_named
+from airops_pipeline.home import Home
 from airops_pipeline.packaged import code_version
-from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
 from airops_pipeline.warehouse.table import Table
 
 log = logging.getLogger(__name__)
@@ -94,6 +96,18 @@ def refresh(
     return sorted(stale + gone)
 
 
+def is_refreshing(home: Home, tables: Collection[Table]) -> bool:
+    """Whether any process is within `refresh` of a recipe whose first table is one of these."""
+    try:
+        for table in tables:
+            for name in home.lock_names(f"{table.name}-*"):
+                with home.lock(name).acquire(blocking=False):
+                    pass
+    except Timeout:
+        return True
+    return False
+
+
 def _compute(warehouse: Warehouse, recipe: Recipe, fingerprints: Mapping[date, str]) -> None:
     """Two days are in hand at a time, so that one is written while the next is computed."""
     turn = nullcontext() if recipe.thread_safe else Lock()
@@ -114,8 +128,9 @@ def _compute(warehouse: Warehouse, recipe: Recipe, fingerprints: Mapping[date, s
 
 def _covering(parts: Collection[date], first: date, last: date) -> set[date]:
     """The parts that hold these days. One that is a month or the whole begins before them."""
-    start = max((part for part in parts if part <= first), default=first)
-    return {part for part in parts if start <= part <= last}
+    is_monthly = all(part.day == 1 for part in parts)
+    start = first.replace(day=1) if is_monthly else first
+    return {part for part in parts if start <= part <= last or part == WHOLE}
 
 
 def fingerprint(*things: object) -> str:

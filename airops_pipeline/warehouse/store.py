@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import polars as pl
 
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.table import Table
@@ -57,9 +58,10 @@ class Warehouse:
         return sorted(WHOLE if f.stem == "whole" else date.fromisoformat(f.stem) for f in files)
 
     def stamps(self, table: Table, scope: str = ALL) -> dict[date, Stamp]:
-        stamps = {}
+        """A damaged file has none, so it is computed again."""
+        stamps, unreadable = {}, (FileNotFoundError, pl.exceptions.PolarsError)
         for part in self.parts(table, scope):
-            with suppress(FileNotFoundError), self.path(table, scope, part).open("rb") as file:
+            with suppress(*unreadable), self.path(table, scope, part).open("rb") as file:
                 footer = pl.read_parquet_metadata(file)
                 if "airops" in footer:
                     stamps[part] = Stamp(**json.loads(footer["airops"]))
@@ -88,9 +90,15 @@ class Warehouse:
         frames = []
         for one in self.scopes(table) if scope is None else [scope]:
             for part in self.parts(table, one) if wanted is None else wanted:
+                path = self.path(table, one, part)
                 # One open file serves footer and pages, so a rewrite meanwhile cannot tear them.
-                with suppress(FileNotFoundError), self.path(table, one, part).open("rb") as file:
-                    frames.append(narrowed(_scan(file, table)))
+                with suppress(FileNotFoundError), path.open("rb") as file:
+                    try:
+                        frames.append(narrowed(_scan(file, table)))
+                    except pl.exceptions.PolarsError:
+                        if part in self.stamps(table, one):
+                            raise
+                        raise AirOpsError(f"{path} is damaged. `airops run` rebuilds it.") from None
         return pl.concat(frames) if frames else narrowed(table.empty().lazy())
 
     def write(

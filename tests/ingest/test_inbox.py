@@ -3,12 +3,17 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.deliveries import inbox, ledger
+from airops_pipeline.ingest import recipes
+from airops_pipeline.ingest.deliveries import inbox
+from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.store import Warehouse
 
 HEADER = "callsign,direction,start_time,end_time\n"
 EXPORT = "flights/LFPO/export.csv"
@@ -180,8 +185,15 @@ def test_a_run_that_stops_at_any_rename_is_completed_by_the_next(desk, monkeypat
     assert desk.rows("deliveries", "delivery", "rows", "problem") == [(1, 2, None)]
 
 
-def test_rows_that_no_delivery_needs_are_deleted_after_their_grace(desk, monkeypatch):
-    desk.run({EXPORT: log(1)}).run({EXPORT: log(1, 2)})
-    assert len(list(desk.root.glob("state/*/staged/*"))) == 2
-    monkeypatch.setattr(ledger, "GRACE_SECONDS", -1)
+def test_rows_that_no_delivery_needs_are_deleted_once_no_refresh_can_be_reading_them(desk):
+    desk.run({EXPORT: log(1)}).put({EXPORT: log(1, 2)})
+    recipe, folders = recipes.flight_log(desk.home, "LFPO"), []
+
+    def compute(day):
+        inbox.receive(desk.home)
+        folders.append(len(list(desk.root.glob("state/*/staged/*"))))
+        return recipe.compute(day)
+
+    refresh(Warehouse(desk.home), replace(recipe, compute=compute), force=(date.min, date.max))
+    assert (folders, callsigns(desk)) == ([2], ["A1"])
     assert len(list(desk.run().root.glob("state/*/staged/*"))) == 1

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.recipe import Recipe, Shard, refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -49,6 +50,24 @@ def test_a_range_of_days_can_be_forced(warehouse):
     recipe = copying(dict.fromkeys(DAYS, 1))
     refresh(warehouse, recipe)
     assert refresh(warehouse, recipe, force=(DAYS[3], DAYS[5])) == DAYS[3:6]
+
+
+def test_a_forced_day_with_no_data_recomputes_no_other(warehouse):
+    recipe = copying(dict.fromkeys(DAYS[:3], 1))
+    refresh(warehouse, recipe)
+    assert refresh(warehouse, recipe, force=(DAYS[9], DAYS[9])) == []
+
+
+@pytest.mark.parametrize("size", [0, 5, 300])
+def test_a_truncated_partition_is_rebuilt(warehouse, size):
+    recipe = copying(dict.fromkeys(DAYS[:3], 1))
+    refresh(warehouse, recipe)
+    path = warehouse.path(VALUES, "ZBAA", DAYS[1])
+    path.write_bytes(path.read_bytes()[:size])
+    with pytest.raises(AirOpsError, match="is damaged"):
+        stored(warehouse)
+    assert refresh(warehouse, recipe) == [DAYS[1]]
+    assert stored(warehouse) == dict.fromkeys(DAYS[:3], 1)
 
 
 def test_shards_share_the_days_between_them(warehouse):

@@ -5,7 +5,8 @@ from itertools import accumulate
 
 import polars as pl
 
-from airops_pipeline.ingest.deliveries.ledger import Archive, Ledger
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.deliveries.ledger import Ledger
 from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays
 from airops_pipeline.ingest.merging.corrections import corrected_rows
 from airops_pipeline.ingest.rows.kinds import KINDS
@@ -16,11 +17,11 @@ from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS
 MARGIN = timedelta(days=1)  # more than any shift that is looked for
 
 
-def compare_deliveries(archive: Archive, ledger: Ledger) -> None:
-    warehouse = Warehouse(archive.home)
+def compare_deliveries(home: Home, ledger: Ledger) -> None:
+    warehouse = Warehouse(home)
     for kind in KINDS:
-        for airport in archive.home.airports() if KINDS[kind].per_airport else [None]:
-            refresh(warehouse, _recipe(StagedDays(archive, ledger, kind, airport)))
+        for airport in home.airports() if KINDS[kind].per_airport else [None]:
+            refresh(warehouse, _recipe(StagedDays(home, kind, airport, ledger)))
 
 
 def _recipe(staged: StagedDays) -> Recipe:

@@ -236,4 +236,4 @@ def _publish(archive: Archive, ledger: Ledger) -> None:
     archive.save(ledger)
     archive.sweep(ledger)
     write_tables(archive.home, ledger)
-    compare_deliveries(archive, ledger)
+    compare_deliveries(archive.home, ledger)

@@ -1,7 +1,7 @@
 """What AirOps remembers of the inbox: every delivery, its bytes and its staged rows."""
 
 import shutil
-import time
+import uuid
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -10,10 +10,9 @@ from pydantic import BaseModel
 
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
-from airops_pipeline.warehouse.recipe import fingerprint
+from airops_pipeline.warehouse.recipe import fingerprint, is_refreshing
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
 
-# Rows that no delivery needs any more stay this long, for a run that began before they retired.
-GRACE_SECONDS = 6 * 3600
 # Local times that are taken for UTC run ahead of the clock by up to this much.
 CLOCK_MARGIN = timedelta(hours=14)
 
@@ -160,11 +159,7 @@ class Archive:
         return Ledger.model_validate_json(path.read_bytes()) if path.exists() else Ledger()
 
     def save(self, ledger: Ledger) -> None:
-        before = self.load()
-        if ledger != before:
-            for name in _staged_names(before) - _staged_names(ledger):
-                if self.staged(name).exists():
-                    self.staged(name).touch()  # its grace begins now
+        if ledger != self.load():
             with replacing(self.folder / "ledger.json") as draft:
                 draft.write_text(ledger.model_dump_json(), encoding="utf-8")
 
@@ -174,15 +169,10 @@ class Archive:
         for path in self.folder.glob("originals/*"):
             if path.name not in digests:
                 path.unlink()
-        needed = _staged_names(ledger)
-        for path in self.folder.glob("staged/*"):
-            is_old = time.time() - path.stat().st_mtime > GRACE_SECONDS
-            if path.name.startswith("."):
-                shutil.rmtree(path)
-            elif path.name not in needed and is_old:
+        needed = {o.staged for one in ledger.deliveries for o in (one.latest, one.kept) if o}
+        retired = [path for path in self.folder.glob("staged/*") if path.name not in needed]
+        # A refresh that is under way may have loaded the ledger before these rows retired.
+        if retired and not is_refreshing(self.home, (FLIGHT_LOG, WEATHER, TRACKS, RATINGS)):
+            for path in retired:
                 # Hidden first, so that no half-deleted folder is ever taken for a whole one.
-                shutil.rmtree(path.rename(path.with_name(f".{path.name}")))
-
-
-def _staged_names(ledger: Ledger) -> set[str]:
-    return {o.staged for one in ledger.deliveries for o in (one.latest, one.kept) if o}
+                shutil.rmtree(path.rename(path.with_name(f".{uuid.uuid4().hex}")))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import cached_property
-from typing import Self
 
 import polars as pl
 
@@ -20,25 +19,29 @@ Inputs = list[
 
 
 class StagedDays:
-    """Rows with no date are those of the day WHOLE."""
+    """Rows with no date are those of the day WHOLE.
 
-    def __init__(self, archive: Archive, ledger: Ledger, kind: str, airport: str | None) -> None:
-        self.archive, self.kind, self.airport = archive, kind, airport
+    The ledger is loaded when it is first needed. Within `refresh`, its rows cannot be swept away.
+    """
+
+    def __init__(
+        self, home: Home, kind: str, airport: str | None = None, ledger: Ledger | None = None
+    ) -> None:
+        self.home, self.kind, self.airport, self._ledger = home, kind, airport, ledger
         self.scope = f"{kind}-{airport}" if airport else kind  # in the tables that all kinds share
-        self.deliveries = {
-            one.number: one
-            for one in ledger.deliveries
-            if (one.kind, one.airport) == (kind, airport)
-        }
-        self.by_day: dict[date, list[Delivery]] = defaultdict(list)
+
+    @cached_property
+    def deliveries(self) -> dict[int, Delivery]:
+        every = (self._ledger or Archive(self.home).load()).deliveries
+        return {d.number: d for d in every if (d.kind, d.airport) == (self.kind, self.airport)}
+
+    @cached_property
+    def by_day(self) -> dict[date, list[Delivery]]:
+        by_day = defaultdict(list)
         for delivery in self.deliveries.values():
             for day in delivery.days:
-                self.by_day[day].append(delivery)
-
-    @classmethod
-    def of(cls, home: Home, kind: str, airport: str | None = None) -> Self:
-        archive = Archive(home)
-        return cls(archive, archive.load(), kind, airport)
+                by_day[day].append(delivery)
+        return by_day
 
     @cached_property
     def strays(self) -> set[date]:
@@ -83,7 +86,7 @@ class StagedDays:
 
     def _scan(self, delivery: Delivery, days: Iterable[date]) -> pl.LazyFrame:
         assert delivery.outcome is not None
-        folder = self.archive.staged(delivery.outcome.staged)
+        folder = Archive(self.home).staged(delivery.outcome.staged)
         files = sorted(file for day in days for file in (folder / day.isoformat()).iterdir())
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
         return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
