@@ -31,10 +31,8 @@ CREATE MACRO bare_number(written) AS if(
 );
 
 -- Whether a number other than 0 is a whole count of steps, but for rounding to two decimals.
-CREATE MACRO is_multiple(written, step) AS list_transform(
-    [nullif(try_cast(replace(written::TEXT, ',', '.') AS DOUBLE), 0)],
-    lambda number: abs(number - step * round(number / step)) < 0.01
-)[1];
+CREATE MACRO is_multiple(number, step) AS
+    number <> 0 AND abs(number - step * round(number / step)) < 0.01;
 
 -- An aircraft in flight has moved a mile or two from a position of this age.
 CREATE MACRO stale_position_s() AS 15;

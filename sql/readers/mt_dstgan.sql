@@ -4,7 +4,7 @@
 -- may have: aircraft_type, taxi_route, callsign
 SELECT
     row,
-    coalesce(callsign, concat_ws('/', aircraft_type, regexp_replace(gate, '\.0$', ''))) AS callsign,
+    coalesce(callsign, concat_ws('/', aircraft_type, if(regexp_full_match(gate, '[1-9][\d., eE+]*'), bare_number(gate), gate))) AS callsign,
     departure_arrival AS direction,
     gate AS stand,
     runway,

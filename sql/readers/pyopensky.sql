@@ -3,11 +3,11 @@
 -- transponder counts in steps of 25 ft, which is 7.62 m, and no airliner passes 16,000 m or 350 m/s.
 -- kind: tracks
 -- timezone: UTC
--- needs: icao24, last_position (time), latitude (given), longitude (given), altitude (given), groundspeed (given)
+-- needs: icao24, last_position (time), latitude (number), longitude (number), altitude (number), groundspeed (number)
 -- needs one of: origin_country, position_source
 -- may have: timestamp (time), callsign, track (given), vertical_rate (given), onground (given)
 -- survey: is_multiple(altitude, 7.62) AS has_metric_steps, is_multiple(altitude, 25) AS has_steps_of_feet
--- survey: try_cast(altitude AS DOUBLE) > 16000 OR try_cast(groundspeed AS DOUBLE) > 350 AS is_beyond_metric
+-- survey: altitude > 16000 OR groundspeed > 350 AS is_beyond_metric
 WITH file AS (
     SELECT coalesce(sum(row_count * (
         coalesce(has_steps_of_feet OR is_beyond_metric, false)::INTEGER - coalesce(has_metric_steps, false)::INTEGER

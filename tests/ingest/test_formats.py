@@ -274,6 +274,13 @@ def test_seconds_of_the_day_are_refused_until_a_reader_converts_them(desk, secon
     assert desk.rows("tracks", "timestamp") == [("2024-01-31 10:00",)]
 
 
+@pytest.mark.parametrize(("later", "is_read"), [("45322.5001", True), ("45326.5", False)])
+def test_seconds_of_the_day_are_not_taken_for_spreadsheet_dates(desk, later, is_read):
+    reports = f"timestamp,icao24,latitude,longitude\n45322.5,abc123,41,2\n{later},abc123,41,2.01"
+    problem = desk.run({"tracks/a.csv": reports}).problems.get("tracks/a.csv", "")
+    assert (desk["tracks"].height == 2, "seconds of the day" not in problem) == (is_read, is_read)
+
+
 def test_a_spreadsheet_date_beside_its_own_date_is_read(desk):
     report = "date,timestamp,icao24,latitude,longitude\n2024-01-31,45322.5,abc123,41,2\n"
     assert desk.run({"tracks/a.csv": report}).rows("tracks", "timestamp") == [("2024-01-31 12:00",)]

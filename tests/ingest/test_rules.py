@@ -41,7 +41,11 @@ def read(tmp_path):
         ({"timezone": "Europe/Amsterdam"}, "start_time", "2024-07-01 08:00:00+00:00"),
         ({"columns": {"scheduled_time": "STD"}}, "scheduled_time", "2024-07-01 09:50:00+00:00"),
         ({}, "estimated_s", "540.0"),
-        ({"units": {"estimated_s": "seconds"}}, "estimated_s", "9.0"),
+        (
+            {"columns": {"exot": "Plan"}, "units": {"estimated_s": "seconds"}},
+            "estimated_s",
+            "480.0",
+        ),
         ({"columns": {"estimated_s": "Plan"}}, "estimated_s", "480.0"),
         ({"columns": {"estimated_s": "EXOT"}}, "estimated_s", "540.0"),
         ({"columns": {"callsign": "Plan"}}, "callsign", "480"),

@@ -124,6 +124,11 @@ def test_pyopensky_is_metric_unless_its_values_or_a_rule_say_otherwise(read, val
     assert rows.select(MOTION).rows() == [(10000, 400, 1000)]
 
 
+def test_the_decimal_mark_of_the_positions_holds_for_a_converted_altitude(read):
+    text = "timestamp;icao24;latitude;longitude;altitude\n1714557600;abc123;47,25;8,5;3.048"
+    assert read(text, units={"altitude": "m"})[0]["altitude"].item() == 10000
+
+
 def test_flightradar24(read):
     rows, _ = read("""Timestamp,UTC,Callsign,Position,Altitude,Speed,Direction
 1714557600,2024-05-01T10:00:00Z,QFA1,"-33.94,151.17",0,12,160

@@ -154,9 +154,24 @@ def test_codes():
         "36R",
         "H1",
     ]
-    assert [scalars.address(a) for a in ("4E1234", "12345", "012345")] == [
-        "4e1234",
-        "012345",
-        "012345",
-    ]
-    assert [scalars.label(name) for name in ("NA", "'=1+1", " ")] == ["NA", "=1+1", None]
+    codes = ("MCO.", "5.12E+02", "1,312", "1.23E+08", "101,102")
+    assert [scalars.code(c) for c in codes] == ["MCO", "512", "1312", "1.23E+08", "101,102"]
+    assert scalars.label("\N{NO-BREAK SPACE}Anna\N{NO-BREAK SPACE} M\u200beier ") == "Anna Meier"
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (["(5)", "10.5-", "3"], [-5, -10.5, 3]),
+        (["900", "1.350", "35.025"], [900, 1350, 35025]),
+        (["900.000", "1.350"], [900, 1.35]),
+        (["900", "1.351"], [900, 1.351]),
+        (["1900", "1.350"], [1900, 1.35]),
+    ],
+)
+def test_minus_signs_and_thousands_points(written, expected):
+    assert scalars.numbers([pl.Series(written)], None)[0][0].to_list() == expected
+
+
+def test_hhmm_with_a_thousands_mark():
+    assert {read_clock(c) for c in ("2,350", "2.350", "2 350", "2,350.00")} == {read_clock("23:50")}

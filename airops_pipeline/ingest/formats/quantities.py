@@ -25,10 +25,8 @@ def standardise(cells: Cells) -> None:
         address = cells.frame["icao24"].cast(pl.String)
         # A rule may have mapped a flight's number to icao24, which does not make it an address.
         cells.rewrite(address.set(address == cells.frame["flight_id"].cast(pl.String), None))
-    for name, symbol in cells.style.units.items():
-        if cells.has(name):
-            cells.style.used.add(f"units.{name}")
-            cells.rewrite(_in_our_unit(cells, name, symbol))
+    if units := {name: unit for name, unit in cells.style.units.items() if cells.has(name)}:
+        _convert(cells, units)
 
 
 def coordinates(pairs: pl.Series) -> pl.DataFrame:
@@ -39,12 +37,14 @@ def coordinates(pairs: pl.Series) -> pl.DataFrame:
     return pairs.str.extract_groups(PAIR).struct.unnest().cast(pl.Float64)
 
 
-def _in_our_unit(cells: Cells, name: str, symbol: str) -> pl.Series:
-    unit = UNITS[name][symbol]
-    if name == "estimated_s":
-        return cells.durations(name, unit.factor)
-    values = cells.numbers([name])[name]
-    return (values * unit.factor + unit.offset).round_sig_figs(SIGNIFICANT_DIGITS)
+def _convert(cells: Cells, units: dict[str, str]) -> None:
+    cells.style.used.update(f"units.{name}" for name in units)
+    if symbol := units.pop("estimated_s", None):
+        cells.rewrite(cells.durations("estimated_s", UNITS["estimated_s"][symbol].factor))
+    cells.learn_decimal_mark(["latitude", "longitude", *UNITS])
+    for name, values in cells.numbers(units).items():
+        unit = UNITS[name][units[name]]
+        cells.rewrite((values * unit.factor + unit.offset).round_sig_figs(SIGNIFICANT_DIGITS))
 
 
 def _read_ground(cells: Cells) -> None:

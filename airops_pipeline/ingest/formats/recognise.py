@@ -106,9 +106,9 @@ def _implied_heading(row: Heading, reader: Reader) -> Heading | None:
     cells, separator = row.names, row.separator
     if len(cells) < len(reader.fields):  # spaces between the fields, and perhaps decimal commas
         cells, separator = tuple(separator.join(cells).rstrip().split(" ")), " "
-    if len(cells) != len(reader.fields):
+    if len(cells) < len(reader.fields) or any(cells[len(reader.fields) :]):
         return None
-    typed = zip(reader.fields, cells, strict=True)
+    typed = zip(reader.fields, cells, strict=False)
     numbers = [cell for name, cell in typed if reader.columns[name].type == "number"]
     if 2 * sum(bool(NUMBER.fullmatch(cell.strip())) for cell in numbers) < len(numbers):
         return None

@@ -8,16 +8,19 @@ import polars as pl
 from airops_pipeline.ingest.values import clocks, scalars
 from airops_pipeline.ingest.values.cells import Cells
 from airops_pipeline.ingest.values.clocks import Instants
-from airops_pipeline.ingest.values.times import Times
+from airops_pipeline.ingest.values.times import SERIAL_DAYS, Times
 
 # Too large for `hhmm`: seconds of the day and `hhmmss`. Spreadsheet dates lie among them.
 DAY_COUNTS = (2401, 240_000)
+LONGEST_STEP_DAYS = 0.1  # an aircraft reports within 2.4 hours, and not within 0.1 seconds
 SAME_DATE = timedelta(days=2)  # a time and its date may be in different zones
 
 
 def moments(cells: Cells, name: str) -> Instants:
     """The one time of each row, which may have its date in a column of its own."""
     times = cells.times([name])
+    if times[name].local.count() and not cells.has("date"):
+        _check_not_seconds(cells, name)
     times[name] = dated(cells, name, times[name], "date")
     found = instants_of(cells, name, times[name], "date")
     reject_skipped(cells, times, [(name, found)])
@@ -47,10 +50,32 @@ def dated(cells: Cells, name: str, times: Times, date_column: str) -> Times:
     return clocks.dated(_without(cells, name, times, is_unclear, "is not a time"), days)
 
 
+def _check_not_seconds(cells: Cells, name: str) -> None:
+    """Some seconds of the day pass for a spreadsheet's dates, but for the steps between them."""
+    first = cells.frame.head(scalars.EVIDENCE_ROWS)
+    counts = _as_numbers(first[name])
+    aircraft = [column for column in ("icao24", "callsign") if column in first]
+    if not aircraft or not counts.is_between(*SERIAL_DAYS).any():
+        return
+    step = pl.col(name).sort().diff().over(aircraft)
+    steps = first.with_columns(counts).select(step).to_series()
+    steps = steps.filter(steps > 0)
+    if 2 * (steps > LONGEST_STEP_DAYS).sum() > len(steps):
+        raise scalars.UnclearError(
+            f"{name} has no date: {counts.drop_nulls()[0]:g} seems to be seconds of the day",
+            "Add a column date, and convert the seconds with a reader in the home's readers/",
+            "Write times like 2024-01-31 13:45:30",
+        )
+
+
 def _are_day_counts(column: pl.Series) -> pl.Series:
+    return _as_numbers(column).is_between(*DAY_COUNTS).fill_null(False)
+
+
+def _as_numbers(column: pl.Series) -> pl.Series:
     if not column.dtype.is_numeric():
         column = column.cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True)
-    return column.cast(pl.Float64, strict=False).is_between(*DAY_COUNTS).fill_null(False)
+    return column.cast(pl.Float64, strict=False)
 
 
 def instants_of(cells: Cells, name: str, times: Times, date_column: str) -> Instants:

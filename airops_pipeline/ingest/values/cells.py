@@ -117,6 +117,11 @@ class Cells:
         parsed, self.style.decimal = scalars.numbers(given, self.style.decimal)
         return found | {one.name: self._checked(one.name, one, "a number") for one in parsed}
 
+    def learn_decimal_mark(self, names: Iterable[str]) -> None:
+        """From more columns than are to be typed: 47,25 in one shows what 1.350 is in another."""
+        first = [self.frame[name].head(scalars.EVIDENCE_ROWS) for name in names if self.has(name)]
+        _, self.style.decimal = scalars.numbers(first, self.style.decimal)
+
     def durations(self, name: str, unit_s: float = 1) -> pl.Series:
         """Seconds, from `00:12`, `00:12:00`, `PT12M`, or a bare number of `unit_s`."""
         if not self.has(name):

@@ -78,17 +78,17 @@ def label(value: str) -> str | None:
 
 @lru_cache(REMEMBERED_CODES)
 def code(value: str) -> str | None:
-    """A callsign, stand or the like, in capitals. `5.12E+02` has been in a column of numbers."""
-    found = _typed_code(value)
+    """A callsign, stand or the like. `5.12E+02` and `1,312` have been in a column of numbers."""
+    found = bare_code(value)
     if found and (parts := re.fullmatch(r"(\d)[.,](\d+)E\+(\d\d?)", found)):
         digits, length = parts[1] + parts[2], int(parts[3]) + 1
         if len(digits.rstrip("0")) <= length <= len(digits):  # else digits have been lost
             return digits[:length]
-    return found
+    return found and re.sub(r"^([1-9])[, ](\d{3})$", r"\1\2", found)
 
 
-def _typed_code(value: str) -> str | None:
-    """Without a full stop at its end, or the decimals of `512.0`."""
+def bare_code(value: str) -> str | None:
+    """In capitals, without a full stop at its end or the decimals of `512.0`."""
     found = text(value)
     return (found and re.sub(r"^(\d+)[.,]0+$", r"\1", found.upper().rstrip(". "))) or None
 
@@ -98,13 +98,6 @@ def runway(value: str) -> str | None:
     found = code(value)
     parts = re.fullmatch(r"(?:RWY?|RUNWAY)? ?(\d{1,2}) ?([A-Z]?)", found or "")
     return f"{parts[1]:0>2}{parts[2]}" if parts else found
-
-
-@lru_cache(REMEMBERED_CODES)
-def address(value: str) -> str | None:
-    """A transponder address, with the leading zeros that a spreadsheet drops."""
-    found = _typed_code(value)
-    return found and (found.zfill(6) if found.isdigit() else found.lower())
 
 
 def keyword(value: str, words: Mapping[str, str]) -> str:
@@ -151,7 +144,21 @@ def numbers(
         mark = mark or _likely_mark(pl.concat(column.head(EVIDENCE_ROWS) for column in texts))
     for column in odd:
         parsed[column.name] = _written_numbers(column, mark)
+    for column in texts:
+        if mark is None and _has_thousands_points(column.head(EVIDENCE_ROWS)):
+            parsed[column.name] = _written_numbers(column, ",")
     return [_finite(column) for column in parsed.values()], mark
+
+
+def _has_thousands_points(cells: pl.Series) -> bool:
+    """Whether it is like 900, 1.350, 35.000: a program that pads decimals would write 900.000."""
+    has_point = cells.str.contains(".", literal=True)
+    if not has_point.any() or has_point.all():
+        return False
+    pointed, whole = cells.filter(has_point), cells.filter(~has_point)
+    whole = whole.cast(pl.Float64, strict=False).drop_nans().drop_nulls().abs()
+    is_grouped = pointed.str.contains(GROUPED[","]).all() and pointed.str.ends_with("0").any()
+    return is_grouped and len(whole) > 0 and (whole < 1000).all()
 
 
 def _finite(values: pl.Series) -> pl.Series:
@@ -161,6 +168,7 @@ def _finite(values: pl.Series) -> pl.Series:
 
 def _bare(cells: pl.Series) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.strip_chars().str.replace("\N{MINUS SIGN}", "-")
+    cells = cells.str.replace(r"^\((\d[^()]*)\)$|^(\d.*)-$", "-${1}${2}")  # as accountants write it
     return cells.str.replace_all(r"[ '\u2019](\d{3})\b", "$1")
 
 

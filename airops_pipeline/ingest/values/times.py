@@ -80,6 +80,7 @@ def read_times(
 def read_clock(cell: str) -> timedelta | None:
     """The time since midnight of `13:45`, `1:45 PM` or `1345`. `24:00` is a whole day."""
     cell = re.sub(r"^1900-01-01 00:", "24:", tidy(cell))  # a spreadsheet's 24:00
+    cell = re.sub(r"^([12])[., ](\d{3})(?!\d)", r"\1\2", cell)  # 2350 with a thousands mark
     if digits := re.fullmatch(r"(\d{1,4})([.,]0+)?", cell):
         cell = digits[1].zfill(4)
     shape = WRITTEN.fullmatch(cell.lower())
