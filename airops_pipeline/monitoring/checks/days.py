@@ -18,6 +18,7 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS
 STALE_AFTER = timedelta(days=2)
 DAYS_NAMED = 3  # the newest faulty days of an airport are named; `day_faults` has the rest
 DELIVER_AGAIN = "Deliver the day again, mended"
+EXCLUDE = "list its local date in the airport's exclude_days"
 DAY_CURES = {"usual_traffic": "If a file brought the flights twice, `airops forget` it"}
 
 
@@ -45,7 +46,7 @@ def _faulty_days(check: str, home: Home) -> list[Problem]:
             own.select("day", "blocking", "detail").tail(DAYS_NAMED).rows()
         ):
             effect = "is kept out of the indicators and the model" if blocking else "has a hole"
-            cure = f"{DAY_CURES.get(check, DELIVER_AGAIN)}, or list {day} in its exclude_days."
+            cure = f"{DAY_CURES.get(check, DELIVER_AGAIN)}. To leave it out for good, {EXCLUDE}."
             problems.append(Problem(airport, f"The UTC day {day} {effect}: {detail}.", cure))
         if own.height > DAYS_NAMED:
             more = f"There are {own.height - DAYS_NAMED} more such days."
