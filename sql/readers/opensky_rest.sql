@@ -5,6 +5,7 @@
 -- needs: time, states
 SELECT
     row_number() OVER (ORDER BY source.row, place) AS row,
+    source.row AS source_row,
     state::TEXT AS record,
     state ->> 0 AS icao24,
     state ->> 1 AS callsign,

@@ -5,6 +5,7 @@
 WITH entries AS (
     SELECT
         row_number() OVER (ORDER BY source.row, place) AS row,
+        source.row AS source_row,
         now,
         entry,
         coalesce(try_cast(entry ->> 'seen_pos' AS DOUBLE), 0) AS position_age_s,
@@ -16,6 +17,7 @@ WITH entries AS (
 
 SELECT
     row,
+    source_row,
     entry::TEXT AS record,
     -- To a tenth of a second, as the age is, so that a repeated position has the same time again.
     timezone('UTC', make_timestamp(100000 * round(10 * (epoch(now) - position_age_s))::BIGINT)) AS timestamp,

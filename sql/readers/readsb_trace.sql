@@ -4,7 +4,7 @@
 -- needs: icao, timestamp (time), trace
 WITH points AS (
     SELECT
-        row AS trace_row, icao, timestamp, ordinality AS place, point,
+        row AS source_row, icao, timestamp, ordinality AS place, point,
         point ->> 3 AS height,
         nullif(trim(point -> 8 ->> 'flight'), '') AS flight,
         -- The second bit of the flags opens a new leg, which may have a new callsign.
@@ -13,7 +13,8 @@ WITH points AS (
 )
 
 SELECT
-    row_number() OVER (ORDER BY trace_row, place) AS row,
+    row_number() OVER (ORDER BY source_row, place) AS row,
+    source_row,
     point::TEXT AS record,
     timestamp + to_milliseconds(round(1000 * try_cast(point ->> 0 AS DOUBLE))) AS timestamp,
     icao AS icao24,

@@ -176,6 +176,13 @@ def test_the_folders_of_a_partitioned_table_are_columns(desk, is_packed):
     assert (desk.problems, desk.rows("flight_log", *COLUMNS)) == ({}, FLIGHTS)
 
 
+def test_rows_too_long_for_the_memory_of_a_csv_are_refused_by_name(desk, monkeypatch):
+    monkeypatch.setattr(sources, "CSV_MEMORY_MB", 1)
+    desk.run({"flights/LFPO/bad": HEADER + FIRST * 20_000 + "x" * 2**22, FILE: SAVED["parquet"]})
+    assert "too long to be read" in desk.problems["flights/LFPO/bad"]
+    assert desk.rows("flight_log", *COLUMNS) == FLIGHTS
+
+
 def test_a_night_with_no_flights_is_no_problem(desk):
     assert desk.run({FILE: HEADER + "\n"}).problems == {}
 

@@ -129,6 +129,18 @@ def test_the_decimal_mark_of_the_positions_holds_for_a_converted_altitude(read):
     assert read(text, units={"altitude": "m"})[0]["altitude"].item() == 10000
 
 
+def test_a_rule_applies_to_every_point_of_a_trace(read):
+    trace = {"icao": "abc123", "timestamp": 1714557600, "trace": [[0, 50, 8], [9, 50, 8]]}
+    lines = [json.dumps(trace | {"r": name}) for name in ("DEFGH", "N12")]
+    rows, _ = read("\n".join(lines), columns={"callsign": "r"})
+    assert rows.select("row", "callsign").rows() == [
+        (1, "DEFGH"),
+        (2, "DEFGH"),
+        (3, "N12"),
+        (4, "N12"),
+    ]
+
+
 def test_flightradar24(read):
     rows, _ = read("""Timestamp,UTC,Callsign,Position,Altitude,Speed,Direction
 1714557600,2024-05-01T10:00:00Z,QFA1,"-33.94,151.17",0,12,160

@@ -183,13 +183,22 @@ class Csv:
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         labels = [*heading.labels, OVERFLOW]
         columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
-        connection = connect(memory_limit=f"{CSV_MEMORY_MB + COLUMN_MEMORY_MB * len(labels)}MB")
+        memory_mb = round(CSV_MEMORY_MB + COLUMN_MEMORY_MB * len(labels))
+        connection = connect(memory_limit=f"{memory_mb}MB")
         options = {"columns": columns, "separator": heading.separator}
-        for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
-            batch.columns = [*labels, ROW]
-            batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
-            _check_quotes(batch, heading)
-            yield batch
+        try:
+            for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
+                batch.columns = [*labels, ROW]
+                batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
+                _check_quotes(batch, heading)
+                yield batch
+        except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow passes it on as an OSError
+            if "Out of Memory" not in str(error):
+                raise
+            raise AirOpsError(
+                f"its rows are too long to be read within {memory_mb} MB. "
+                "Export it without its longest columns."
+            ) from None
 
 
 def _check_quotes(batch: pl.DataFrame, heading: Heading) -> None:

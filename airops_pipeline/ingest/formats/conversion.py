@@ -112,11 +112,12 @@ def columns_beside(beside: Columns, rows: pl.DataFrame, given: pl.DataFrame) -> 
     names = [n for n in beside.names if n in beside.mapped or n not in rows or not rows[n].count()]
     if not names:
         return []
-    # A reader's own numbers lead to no row of the file, but a constant is the same in all.
-    has_own_numbers = "record" in rows
-    places = rows["row"] * 0 if has_own_numbers else given[ROW].search_sorted(rows["row"])
-    columns = beside.of(given)[places]
-    return [columns[name] for name in names if name in beside.constants or not has_own_numbers]
+    numbers = rows.get_column("source_row", default=rows["row"]).fill_null(rows["row"])
+    if "record" in rows and "source_row" not in rows:  # its numbers lead to no row of the file
+        if labels := sorted(beside.mapped):
+            raise AirOpsError(f"its reader must select `row AS source_row` to map {labels[0]}.")
+        names, numbers = [name for name in names if name in beside.constants], numbers * 0
+    return beside.of(given)[given[ROW].search_sorted(numbers)].select(names).get_columns()
 
 
 def _is_numbered(rows: pl.DataFrame, given: pl.Series) -> bool:
