@@ -158,7 +158,8 @@ def _has_thousands_points(cells: pl.Series) -> bool:
     pointed, whole = cells.filter(has_point), cells.filter(~has_point)
     whole = whole.cast(pl.Float64, strict=False).drop_nans().drop_nulls().abs()
     is_grouped = pointed.str.contains(GROUPED[","]).all() and pointed.str.ends_with("0").any()
-    return is_grouped and len(whole) > 0 and (whole < 1000).all()
+    # Some write a bare 0 or -1 for no value, whatever their decimals.
+    return is_grouped and (whole > 1).any() and (whole < 1000).all()
 
 
 def _finite(values: pl.Series) -> pl.Series:
