@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -49,7 +49,30 @@ class Challenge(Generic[M]):
     parameters: Mapping[str, str | float | bool]
     metrics: Mapping[str, float]  # names of letters, digits and `_ . / -`
     curves: Mapping[str, Sequence[float]]
-    tables: Mapping[Table, pl.DataFrame]  # findings of the training, stored whole
+    tables: Mapping[Table, pl.DataFrame]  # what the training found, stored whole
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows that a model learns from, and how to tell later that one of them still stands."""
+
+    name: str  # a plural, for messages
+    # The rows of some UTC days that may be learned from now: `time`, the key and the values.
+    read: Callable[[Sequence[date]], pl.DataFrame]
+    key: tuple[str, ...]  # with `time`, these columns say which row it is. They hold no null
+    tolerances: Mapping[str, float | None]  # by how much each value may differ; None: not at all
+    slack: timedelta = timedelta(0)  # and its time
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All that one model learns from, as it is now."""
+
+    sources: Sequence[Source]  # the first holds what the model predicts
+    settings: Mapping[str, str]  # that give the rows their meaning, and that a model keeps
+    days_until: Callable[[date], Sequence[date]]  # those of a training with no later day
+    # What has changed for a version that kept no rows, as a sentence; None if nothing is known to.
+    change_without_lineage: Callable[["Serving[Any]"], str | None]
 
 
 @dataclass(frozen=True)
@@ -59,6 +82,7 @@ class Entry:
     data: str  # a fingerprint of the rows that it would learn from
     fingerprint: str  # of those rows, the settings and the code
     train: Callable[[], Challenge[Any]]
+    training_data: TrainingData
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 
 def taxi_entry(home: Home, airport: str, settings: TaxiSettings) -> Entry | None:
+    from airops_pipeline.orchestration.training_data import taxi_data
     from airops_pipeline.taxi.recipes import training_fingerprint
 
     days = training_days(home, airport)
@@ -28,12 +29,15 @@ def taxi_entry(home: Home, airport: str, settings: TaxiSettings) -> Entry | None
 
     digests = Warehouse(home).digests(FLIGHTS, airport)
     data = fingerprint([digests.get(day) for day in days])
-    return Entry(data, training_fingerprint(home, airport, settings, days), train)
+    return Entry(
+        data, training_fingerprint(home, airport, settings, days), train, taxi_data(home, airport)
+    )
 
 
 def complexity_entry(home: Home, _scope: str, settings: ComplexitySettings) -> Entry | None:
     from airops_pipeline.complexity.checking.volumes import changed_sectors
     from airops_pipeline.complexity.recipes import training_fingerprint
+    from airops_pipeline.orchestration.training_data import complexity_data
 
     ratings, factors = map(Warehouse(home).digests, (RATINGS, COMPLEXITY_FACTORS))
     if not (ratings and factors):
@@ -48,4 +52,4 @@ def complexity_entry(home: Home, _scope: str, settings: ComplexitySettings) -> E
         return training.train(home, settings)
 
     data = fingerprint([(digest, factors.get(day)) for day, digest in ratings.items()])
-    return Entry(data, training_fingerprint(home, settings), train)
+    return Entry(data, training_fingerprint(home, settings), train, complexity_data(home))

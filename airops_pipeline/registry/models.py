@@ -1,7 +1,9 @@
 """A registered model: its versions, its champion, and moving the alias."""
 
+import logging
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache, partial
@@ -18,9 +20,12 @@ from airops_pipeline.registry.records import Record, Version
 from airops_pipeline.registry.store import Store
 from airops_pipeline.warehouse.store import ALL
 
+log = logging.getLogger(__name__)
+
 CHAMPION = "champion"
 ARTIFACT_PATH = "model"
 STATE_PATH = "artifacts/state"  # where MLflow puts, within that, what the model saved
+LINEAGE_PATH = "lineage"  # beside the model, among its run's artifacts
 
 # Tags of a registered model.
 OWNER = "airops.home"
@@ -32,6 +37,8 @@ REASON = "airops.reason"
 SUCCEEDED_AT = "airops.succeeded_at"  # when it was last the champion, and another took over
 PREVIOUS = "airops.previous_champion"
 ROLLED_BACK_AT = "airops.rolled_back_at"
+HAS_LINEAGE = "airops.lineage"  # "recorded" by its training, or "inferred" later
+OUTDATED = "airops.outdated"  # a sentence on how its data has since been changed or withdrawn
 
 
 @dataclass(frozen=True)
@@ -77,19 +84,42 @@ class Registered:
         return next((v for v in record.versions if v.number == record.aliases.get(CHAMPION)), None)
 
     def required_champion(self) -> Version:
-        if champion := self.champion():
-            return champion
-        raise AirOpsError(f"{self.name} has no champion yet. Train one with `airops run`.")
+        """The champion, to answer a request. It says so if it is outdated."""
+        champion, warning = self.champion(), self.warning()
+        if champion is None:
+            raise AirOpsError(
+                warning or f"{self.name} has no champion yet. Train one with `airops run`."
+            )
+        if warning:
+            log.warning(warning)
+        return champion
+
+    def warning(self) -> str | None:
+        """A line for the user, if the last champion is outdated."""
+        history = self.champion_history()
+        if not history or OUTDATED not in (last := history[-1]).tags:
+            return None
+        if CHAMPION in self.aliased():
+            state = "is outdated, and fills no table"
+            cure = "It answers requests until `airops run` can train another."
+        else:
+            state, cure = "was retired", "Nothing serves until `airops run` can train a model."
+        return f"{self.name}: Version {last.number} {state}. {last.tags[OUTDATED]} {cure}"
 
     def load(self, version: Version) -> Any:
         """The model itself, read by today's code from the version's files."""
         self._check_ours(version)
+        with self.files(version, f"{ARTIFACT_PATH}/{STATE_PATH}") as folder:
+            return self.kind.load(folder)
+
+    @contextmanager
+    def files(self, version: Version, path: str) -> Iterator[Path]:
+        """A folder among the artifacts of a version's run."""
         if version.source.startswith("file:"):
-            return self.kind.load(Path(url2pathname(urlsplit(version.source).path), STATE_PATH))
+            yield Path(url2pathname(urlsplit(version.source).path)).parent / path
+            return
         with tempfile.TemporaryDirectory() as folder:
-            files = f"{ARTIFACT_PATH}/{STATE_PATH}"
-            path = self.store.client.download_artifacts(version.run_id, files, folder)
-            return self.kind.load(Path(path))
+            yield Path(self.store.client.download_artifacts(version.run_id, path, folder))
 
     def serving(self, version: Version) -> Serving[Any]:
         self._check_ours(version)
@@ -104,36 +134,39 @@ class Registered:
                 "serve here. Choose another with `airops promote`."
             )
 
-    def predecessors(self) -> list[Version]:
-        """The earlier champions that a rollback can return to, the latest last."""
+    def champion_history(self) -> list[Version]:
+        """The earlier champions that were not rolled back, the latest last, then the champion."""
         record = self.own_record()
+        champion = [v for v in record.versions if v.number == record.aliases.get(CHAMPION)]
         earlier = (
             version
             for version in record.versions
             if version.tags.keys() >= {SUCCEEDED_AT, LEARNED_UNTIL}
             and ROLLED_BACK_AT not in version.tags
-            and version.number != record.aliases.get(CHAMPION)
+            and version not in champion
         )
-        return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT])
+        return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT]) + champion
 
-    def reigns(self) -> list[Version]:
-        """Those, and then the champion."""
-        champion = self.champion()
-        return [*self.predecessors(), champion] if champion else []
+    def predecessors(self) -> list[Version]:
+        """The earlier champions that a rollback can return to, the latest last."""
+        champion = self.aliased().get(CHAMPION)
+        history = self.champion_history()
+        return [v for v in history if v.number != champion and OUTDATED not in v.tags]
 
     def history_begins(self) -> date:
         """The first day for which every champion that could have scored it is still kept."""
-        kept, reigns = {version.number for version in self.versions()}, self.reigns()
+        kept, history = {version.number for version in self.versions()}, self.champion_history()
         newest_gone = max(set(range(1, max(kept, default=0))) - kept, default=0)
-        if not newest_gone or not reigns:
+        if not newest_gone or not history:
             return date.min
-        unbroken = next((v for v in reigns if v.number > newest_gone), reigns[-1])
+        unbroken = next((v for v in history if v.number > newest_gone), history[-1])
         return self.serving(unbroken).learned_until.date()
 
     def has_trained_on(self, fingerprint: str) -> bool:
-        """Whether the last training that ran to its end was this one, and there is a champion."""
-        record = self.own_record()
-        return CHAMPION in record.aliases and record.tags.get(TRAINED_ON) == fingerprint
+        """Whether the last training that ran to its end was this one, and the champion stands."""
+        champion = self.champion()
+        stands = champion is not None and OUTDATED not in champion.tags
+        return stands and self.own_record().tags.get(TRAINED_ON) == fingerprint
 
     def promote(self, number: int, *, by_hand: bool = False) -> None:
         """Give a version the alias, and record whom it follows."""
@@ -151,8 +184,10 @@ class Registered:
             self.tag(previous, {SUCCEEDED_AT: _now()})
             self.tag(number, {PREVIOUS: str(previous)})
         if ROLLED_BACK_AT in version.tags:
-            self.store.client.delete_model_version_tag(self.name, str(number), ROLLED_BACK_AT)
+            self.untag(number, ROLLED_BACK_AT)
         self.store.client.set_registered_model_alias(self.name, CHAMPION, str(number))
+        if warning := self.warning():
+            log.warning(warning)
 
     def roll_back(self) -> int:
         """Return the alias to the version that the champion followed."""
@@ -160,11 +195,27 @@ class Registered:
         if not (earlier := self.predecessors()):
             raise AirOpsError(
                 f"Version {champion.number} of {self.name} has no earlier champion to go back "
-                "to. Choose a version with `airops promote`."
+                "to whose data still stands. Choose a version with `airops promote`."
             )
         self.tag(champion.number, {ROLLED_BACK_AT: _now()})
         self.store.client.set_registered_model_alias(self.name, CHAMPION, str(earlier[-1].number))
         return earlier[-1].number
+
+    def retire(self, champion: Version) -> None:
+        """Take the alias from the champion. Its predecessor gets it, if it has one."""
+        earlier = self.predecessors()
+        self.tag(champion.number, {SUCCEEDED_AT: _now()})
+        if earlier:
+            retired = f"Version {champion.number} was retired. {champion.tags[OUTDATED]}"
+            self.tag(earlier[-1].number, {REASON: retired})
+            self.store.client.set_registered_model_alias(
+                self.name, CHAMPION, str(earlier[-1].number)
+            )
+        else:
+            self.store.client.delete_registered_model_alias(self.name, CHAMPION)
+
+    def untag(self, number: int, key: str) -> None:
+        self.store.client.delete_model_version_tag(self.name, str(number), key)
 
     def tag(self, number: int, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():

@@ -7,6 +7,7 @@ import polars as pl
 
 FEWEST_ROWS = 20  # a mean error over fewer rows says nothing
 ALL_ROWS = "all rows"
+NO_CHAMPION = "There was no champion"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,12 @@ def judge(
     *,
     tolerance: float,
     measure: str,
+    vacancy: str = NO_CHAMPION,
 ) -> Verdict:
-    """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion."""
+    """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion.
+
+    `vacancy` says why there is none.
+    """
 
     def told(score: Score) -> str:
         return f"{score.group}: {measure.format(score.ours, score.theirs)}, n={score.rows}"
@@ -69,7 +74,7 @@ def judge(
         entrant, errors, allowed = "challenger", challenger, tolerance
 
     if champion is None:
-        return Verdict(entrant, f"{so_far} There was no champion, so the {entrant} serves.")
+        return Verdict(entrant, f"{so_far} {vacancy}, so the {entrant} serves.")
     scores = compare(errors, champion)
     if not scores:
         unseen = "There is too little held-out data that the champion has not seen"

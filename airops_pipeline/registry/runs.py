@@ -11,7 +11,15 @@ from typing import Any
 
 from airops_pipeline import packaged
 from airops_pipeline.modelling import Challenge, Model
-from airops_pipeline.registry.models import ARTIFACT_PATH, LEARNED_UNTIL, OWNER, Registered
+from airops_pipeline.registry.lineage import Lineage
+from airops_pipeline.registry.models import (
+    ARTIFACT_PATH,
+    HAS_LINEAGE,
+    LEARNED_UNTIL,
+    LINEAGE_PATH,
+    OWNER,
+    Registered,
+)
 
 
 @contextmanager
@@ -51,7 +59,15 @@ def log_figures(model: Registered, run: str, figures: Mapping[str, bytes]) -> No
         model.store.client.log_artifacts(run, folder, "figures")
 
 
-def register(model: Registered, run: str, trained: Model, tags: Mapping[str, str]) -> int:
+def log_lineage(model: Registered, run: str, lineage: Lineage) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        lineage.save(Path(folder))
+        model.store.client.log_artifacts(run, folder, LINEAGE_PATH)
+
+
+def register(
+    model: Registered, run: str, trained: Model, lineage: Lineage, tags: Mapping[str, str]
+) -> int:
     """Store a model with its run, as a pyfunc that needs no pickle, and return its version."""
     import mlflow.pyfunc
 
@@ -71,6 +87,7 @@ def register(model: Registered, run: str, trained: Model, tags: Mapping[str, str
             pip_requirements=[_pinned(name) for name in serving.REQUIREMENTS],
         )
         client.log_artifacts(run, str(package), ARTIFACT_PATH)
+    log_lineage(model, run, lineage)
     if model.record() is None:
         client.create_registered_model(model.name, {OWNER: model.store.home_id})
     model.own_record()  # another home may have taken the name meanwhile
@@ -79,7 +96,7 @@ def register(model: Registered, run: str, trained: Model, tags: Mapping[str, str
         model.name,
         f"{client.get_run(run).info.artifact_uri}/{ARTIFACT_PATH}",
         run,
-        tags={**tags, LEARNED_UNTIL: trained.learned_until.isoformat()},
+        tags={**tags, LEARNED_UNTIL: trained.learned_until.isoformat(), HAS_LINEAGE: "recorded"},
         description=simulated + trained.description,
     )
     return int(created.version)

@@ -9,7 +9,7 @@ from mlflow.models import ModelSignature, set_model
 from mlflow.pyfunc import PythonModel
 from mlflow.types import ColSpec, Schema
 
-from airops_pipeline.modelling import Challenge, Entry
+from airops_pipeline.modelling import Challenge, Entry, Source, TrainingData
 from airops_pipeline.registry.kinds import Kind
 
 KIND = Kind("toy", "tests.registry.toy:Toy", "tests.registry.toy", "{} against {}")
@@ -36,7 +36,24 @@ class Toy:
         return cls(**json.loads((folder / "toy.json").read_text()))
 
 
-def entry(day, error, settings=""):
+def rows_until(day):
+    """Ten rows on each day up to that one."""
+    first = datetime(2024, 1, 1, 6, tzinfo=UTC)
+    times = [first + timedelta(days, hours=hours) for days in range(day) for hours in range(10)]
+    return pl.DataFrame({"time": times, "value": 1.0})
+
+
+def data_of(rows, zone="UTC", change_without_lineage=None):
+    date = pl.col("time").dt.date()
+    return TrainingData(
+        [Source("rows", lambda days: rows.filter(date.is_in(list(days))), (), {"value": 0.1})],
+        {"timezone": zone},
+        lambda last: sorted({time.date() for time in rows["time"] if time.date() <= last}),
+        lambda _: change_without_lineage,
+    )
+
+
+def entry(day, error, settings="", data=None):
     """A training that holds out `day`."""
 
     def errors(model):
@@ -53,7 +70,9 @@ def entry(day, error, settings=""):
         curves={"loss": [3, 2, 1]},
         tables={},
     )
-    return Entry(f"data {day}", f"data {day} {settings}", lambda: challenge)
+    return Entry(
+        f"data {day}", f"data {day} {settings}", lambda: challenge, data or data_of(rows_until(day))
+    )
 
 
 class Served(PythonModel):

@@ -1,4 +1,4 @@
-"""Assets that train a model and let it contest the champion's place."""
+"""Assets that train a model and promote it if it wins."""
 
 import logging
 import os
@@ -12,15 +12,16 @@ from pydantic import ValidationError
 
 from airops_pipeline.errors import AirOpsError, NotEnoughDataError
 from airops_pipeline.home import Home
-from airops_pipeline.modelling import Entry
+from airops_pipeline.modelling import Entry, NearChanceError, TrainingPostponedError
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration import failures
 from airops_pipeline.orchestration.assets.metadata import key_check_spec, table_result, table_spec
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.failures import Failures, failures_in
 from airops_pipeline.orchestration.steps import Training, upstream_of
-from airops_pipeline.registry.contest import contest
-from airops_pipeline.registry.models import registered
+from airops_pipeline.registry.claims import retire_if_outdated
+from airops_pipeline.registry.models import Registered, registered
+from airops_pipeline.registry.training import train_and_promote
 from airops_pipeline.settings import explain
 from airops_pipeline.settings.base import Section
 from airops_pipeline.warehouse.recipe import EVERYTHING, Shard
@@ -42,7 +43,7 @@ def model_asset(
         group_name=deployment.name(training.group),
         kinds={training.library, "mlflow"},
     )
-    findings = [
+    tables = [
         table_spec(deployment, table, [training.name], {"polars", "parquet"})
         for table in training.tables
     ]
@@ -50,7 +51,7 @@ def model_asset(
 
     @dg.multi_asset(
         name=deployment.name(training.name),
-        specs=[model, *findings],
+        specs=[model, *tables],
         check_specs=[
             failures.check_spec(deployment, training.name, success),
             *(key_check_spec(deployment, table) for table in training.tables),
@@ -76,7 +77,7 @@ def train_all(
     failed: Failures,
     shard: Shard = EVERYTHING,
 ) -> dict[str, Any]:
-    """Hold the contest for each scope that has data, and return metadata for the UI."""
+    """Train for each scope that has data, and return metadata for the UI."""
     home, run_id = deployment.home(), context.run.run_id
     settings = _settings(deployment, training, context.run.run_config)
     broken = {
@@ -93,18 +94,45 @@ def train_all(
             try:
                 if scope in broken:
                     metadata[name] = "Not trained, since its tables failed in this run."
-                elif entry := training.entry(home, scope, settings):
-                    metadata |= _contest(home, training, scope, entry, tags)
                 else:
-                    metadata[name] = training.without_data
-                    for table in training.tables:
-                        Warehouse(home).drop(table, scope, WHOLE)
+                    model = registered(home, training.kind, scope)
+                    metadata |= _train_or_retire(model, training, settings, tags)
             except NotEnoughDataError as lack:
                 metadata[name] = skip = f"Not trained. {lack}"
-            with LastRun.editing(home) as record:
-                record.skips = {k: v for k, v in (record.skips | {name: skip}).items() if v}
+            finally:
+                with LastRun.editing(home) as record:
+                    record.skips = {k: v for k, v in (record.skips | {name: skip}).items() if v}
             log.info("%s: %s", name, metadata[name])
     return metadata
+
+
+def _train_or_retire(
+    model: Registered, training: Training, settings: Section, tags: dict[str, str]
+) -> dict[str, Any]:
+    """An outdated champion is replaced, or retired if the data allows no other model."""
+    from airops_pipeline.orchestration.training_data import review_champion
+
+    home, scope = model.store.home, model.scope
+
+    def drop_tables() -> None:
+        for table in training.tables:
+            Warehouse(home).drop(table, scope, WHOLE)
+
+    entry = training.entry(home, scope, settings)
+    review_champion(model)
+    if entry is None:
+        retire_if_outdated(model)
+        drop_tables()
+        return {training.kind.model_name(scope): training.without_data}
+    try:
+        return _train(model, training, entry, tags)
+    except TrainingPostponedError:
+        raise
+    except (NotEnoughDataError, NearChanceError):
+        retire_if_outdated(model)
+        if model.champion() is None:  # they would describe a model that is gone
+            drop_tables()
+        raise
 
 
 def _run_tags(home: Home, run_id: str) -> dict[str, str]:
@@ -114,18 +142,18 @@ def _run_tags(home: Home, run_id: str) -> dict[str, str]:
     return tags | ({"airops.data": "simulated"} if home.settings.simulated else {})
 
 
-def _contest(
-    home: Home, training: Training, scope: str, entry: Entry, tags: dict[str, str]
+def _train(
+    model: Registered, training: Training, entry: Entry, tags: dict[str, str]
 ) -> dict[str, Any]:
+    home, scope = model.store.home, model.scope
     name = training.kind.model_name(scope)
 
     def illustrate() -> dict[str, bytes]:
         charts = import_module(f"airops_pipeline.report.{training.group}").training_charts
         return {chart.title: chart.png() for chart in charts(Warehouse(home), scope)}
 
-    model = registered(home, training.kind, scope)
-    has_findings = any(Warehouse(home).parts(table, scope) for table in training.tables)
-    outcome = contest(model, entry, tags, illustrate, again=not has_findings)
+    has_tables = any(Warehouse(home).parts(table, scope) for table in training.tables)
+    outcome = train_and_promote(model, entry, tags, illustrate, again=not has_tables)
     if outcome.run_url is None:
         return {name: outcome.message}
     images = (

@@ -7,27 +7,10 @@ import pytest
 from airops_pipeline.errors import AirOpsError, NotEnoughDataError
 from airops_pipeline.home import Home
 from airops_pipeline.registry import location
-from airops_pipeline.registry.contest import contest
 from airops_pipeline.registry.models import DATA, PREVIOUS, REASON, registered
 from airops_pipeline.registry.records import record_on_server
+from airops_pipeline.registry.training import train_and_promote
 from tests.registry.toy import BASELINE_ERROR, KIND, Toy, entry
-
-
-@pytest.fixture(scope="module")
-def empty_store(tmp_path_factory):
-    """Creating a store takes longer than most of these tests."""
-    home = Home(tmp_path_factory.mktemp("empty"))
-    home.settings_file.write_text("")
-    registered(home, KIND).store.client.search_experiments()
-    return location.store_file(home)
-
-
-@pytest.fixture
-def new_model(make_home, empty_store):
-    def make(settings="", name="home"):
-        return registered(make_home(settings, {"mlflow.db": empty_store}, name), KIND)
-
-    return make
 
 
 def serving(model):
@@ -47,7 +30,7 @@ def raising(error):
 
 def test_the_winner_is_refitted_and_keeps_its_earlier_scores(new_model):
     model = new_model()
-    contest(model, entry(1, 50.0), {"dagster.run_id": "abc"})
+    train_and_promote(model, entry(1, 50.0), {"dagster.run_id": "abc"})
     assert serving(model) == Toy(50.0, last_day=1)
     (run,) = runs(model)
     assert run.info.status == "FINISHED"
@@ -63,58 +46,58 @@ def test_the_winner_is_refitted_and_keeps_its_earlier_scores(new_model):
 
 def test_the_same_data_is_not_trained_on_twice(new_model):
     model = new_model()
-    contest(model, entry(1, 50.0), {})
+    train_and_promote(model, entry(1, 50.0), {})
     again = replace(entry(1, 50.0), train=pytest.fail)
-    assert contest(model, again, {}).message == "Nothing new to learn from."
+    assert train_and_promote(model, again, {}).message == "Nothing new to learn from."
 
 
 def test_a_worse_challenger_is_registered_and_not_promoted(new_model):
     model = new_model()
     for day, error in enumerate([50.0, 60.0, 45.0], 1):
-        contest(model, entry(day, error), {})
+        train_and_promote(model, entry(day, error), {})
     first, second, third = model.versions()
     assert "worse than the champion" in second.tags[REASON]
     assert third.tags[PREVIOUS] == "1"
-    assert model.reigns() == [first, third]
+    assert model.champion_history() == [first, third]
 
 
 def test_the_baseline_serves_where_nothing_beats_it(new_model):
     model = new_model()
-    assert "the baseline serves" in contest(model, entry(1, 150.0), {}).message
+    assert "the baseline serves" in train_and_promote(model, entry(1, 150.0), {}).message
     assert [model.load(version).error for version in model.versions()] == [150, BASELINE_ERROR]
     assert serving(model).error == BASELINE_ERROR
 
 
 def test_a_rollback_is_not_undone_with_the_same_data(new_model):
     model = new_model()
-    contest(model, entry(1, 50.0), {})
+    train_and_promote(model, entry(1, 50.0), {})
     with pytest.raises(AirOpsError, match="no earlier champion"):
         model.roll_back()
-    contest(model, entry(2, 40.0), {})
+    train_and_promote(model, entry(2, 40.0), {})
     assert model.roll_back() == 1
-    contest(model, entry(2, 40.0), {})
-    assert "rolled back" in contest(model, entry(2, 40.0, settings="other"), {}).message
+    train_and_promote(model, entry(2, 40.0), {})
+    assert "rolled back" in train_and_promote(model, entry(2, 40.0, settings="other"), {}).message
     assert serving(model).error == 50
-    contest(model, entry(3, 45.0), {})
+    train_and_promote(model, entry(3, 45.0), {})
     assert serving(model).error == 45
-    assert [version.number for version in model.reigns()] == [1, 4]
+    assert [version.number for version in model.champion_history()] == [1, 4]
 
 
 def test_rollbacks_never_return_to_a_version_that_was_rolled_back(new_model):
     model = new_model()
     for day in (1, 2, 3):
-        contest(model, entry(day, 50.0 - day), {})
+        train_and_promote(model, entry(day, 50.0 - day), {})
     model.promote(2, by_hand=True)
     assert [model.roll_back(), model.roll_back()] == [3, 1]
 
 
 def test_a_training_that_raises_fails_its_run_and_keeps_the_champion(new_model):
     model = new_model()
-    contest(model, entry(1, 50.0), {})
+    train_and_promote(model, entry(1, 50.0), {})
     with pytest.raises(ZeroDivisionError):
-        contest(model, raising(ZeroDivisionError()), {})
+        train_and_promote(model, raising(ZeroDivisionError()), {})
     with pytest.raises(NotEnoughDataError):
-        contest(model, raising(NotEnoughDataError("One level.")), {})
+        train_and_promote(model, raising(NotEnoughDataError("One level.")), {})
     assert [run.info.status for run in runs(model)] == ["FAILED", "FINISHED"]
     assert serving(model).error == 50
 
@@ -122,7 +105,7 @@ def test_a_training_that_raises_fails_its_run_and_keeps_the_champion(new_model):
 def test_pruning_spares_what_aliases_and_rollbacks_need(new_model):
     model = new_model("[registry]\nkeep_versions = 2")
     for day, error in enumerate([50.0, 60.0, 40.0, 70.0, 80.0, 90.0, 95.0], 1):
-        contest(model, entry(day, error), {})
+        train_and_promote(model, entry(day, error), {})
         if day == 4:
             model.store.client.set_registered_model_alias(model.name, "mine", "4")
     assert [version.number for version in model.versions()] == [1, 3, 4, 6, 7]
@@ -136,7 +119,7 @@ def test_the_stores_file_says_what_mlflow_says(new_model):
     model = new_model("[registry]\nkeep_versions = 2")
     assert model.record() is record_on_server(model.store.client, model.name) is None
     for day, error in enumerate([50.0, 60.0, 40.0, 70.0, 80.0], 1):
-        contest(model, entry(day, error), {})
+        train_and_promote(model, entry(day, error), {})
     model.roll_back()
     assert [version.number for version in model.versions()] == [1, 3, 4, 5]
     assert model.record() == record_on_server(model.store.client, model.name)
@@ -144,7 +127,7 @@ def test_the_stores_file_says_what_mlflow_says(new_model):
 
 def test_a_version_that_was_registered_by_hand_never_serves(new_model):
     model = new_model()
-    contest(model, entry(1, 50.0), {})
+    train_and_promote(model, entry(1, 50.0), {})
     client = model.store.client
     client.create_model_version(model.name, model.store.home.root.as_uri())
     with pytest.raises(AirOpsError, match="not trained by AirOps"):
@@ -153,12 +136,12 @@ def test_a_version_that_was_registered_by_hand_never_serves(new_model):
     with pytest.raises(AirOpsError, match="not trained by AirOps"):
         serving(model)
     model.promote(1, by_hand=True)
-    assert [version.number for version in model.reigns()] == [1]
+    assert [version.number for version in model.champion_history()] == [1]
 
 
 def test_a_homes_path_may_hold_all_but_what_a_url_would_decode(new_model):
     model = new_model(name="my 100% café #1")
-    contest(model, entry(1, 50.0), {})
+    train_and_promote(model, entry(1, 50.0), {})
     assert serving(model).error == 50
     for name in ("my%20home", "which?"):
         with pytest.raises(AirOpsError, match="out of that path"):
@@ -167,7 +150,7 @@ def test_a_homes_path_may_hold_all_but_what_a_url_would_decode(new_model):
 
 def test_a_copied_home_uses_its_own_artifacts(new_model, tmp_path):
     original = new_model()
-    contest(original, entry(1, 50.0), {})
+    train_and_promote(original, entry(1, 50.0), {})
     copy = Home(shutil.copytree(original.store.home.root, tmp_path / "copy"))
     shutil.rmtree(original.store.home.root)
     assert serving(registered(copy, KIND)).error == 50
@@ -179,12 +162,12 @@ def test_homes_that_share_a_store_leave_each_others_models_alone(
     shared_store = shutil.copy(empty_store, tmp_path / "shared.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared_store}")
     ours, theirs = new_model(), new_model(name="other")
-    contest(ours, entry(1, 50.0), {})
-    for change in (lambda: contest(theirs, entry(2, 1.0), {}), theirs.roll_back):
+    train_and_promote(ours, entry(1, 50.0), {})
+    for change in (lambda: train_and_promote(theirs, entry(2, 1.0), {}), theirs.roll_back):
         with pytest.raises(AirOpsError, match="belongs to another home"):
             change()
     apart = new_model('[registry]\nprefix = "b-"', name="third")
-    contest(apart, entry(2, 1.0), {})
+    train_and_promote(apart, entry(2, 1.0), {})
     assert (apart.name, serving(apart).error, serving(ours).error) == ("b-toy", 1, 50)
 
 
@@ -194,7 +177,7 @@ def test_on_a_shared_store_a_moved_home_keeps_its_models_and_a_copy_does_not(
     host = new_model(name="host").store.home
     monkeypatch.setenv("MLFLOW_TRACKING_URI", location.tracking_uri(host))
     original = new_model()
-    contest(original, entry(1, 50.0), {})
+    train_and_promote(original, entry(1, 50.0), {})
     copy = Home(shutil.copytree(original.store.home.root, tmp_path / "copy"))
     assert registered(copy, KIND).is_foreign()
     with monkeypatch.context() as patch:  # the store's own home must not claim the artifacts

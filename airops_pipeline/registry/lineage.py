@@ -1,0 +1,109 @@
+"""What a version learned from, and whether that still stands.
+
+Only rows that it learned are looked at, so new days, late rows and a window that moves on change
+nothing. Values are compared within a tolerance, so neither does recomputing them.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from airops_pipeline.modelling import Source, TrainingData
+
+FEW_ROWS = 5  # so many corrections are everyday work, however small the data
+MOST_CHANGED = 0.05  # of all the rows learned
+MOST_CHANGED_IN_A_DAY = 0.25  # a corrected local day has at least half its rows in one UTC day
+SETTINGS_FILE = "settings.json"
+
+DAY = pl.col("time").dt.date().alias("day")
+
+
+@dataclass(frozen=True)
+class Lineage:
+    rows: Mapping[str, pl.DataFrame]  # by the name of their source
+    settings: Mapping[str, str]
+
+    @classmethod
+    def of(cls, data: TrainingData, days: Sequence[date]) -> Self:
+        return cls({source.name: source.read(days) for source in data.sources}, data.settings)
+
+    def save(self, folder: Path) -> None:
+        (folder / SETTINGS_FILE).write_text(json.dumps(self.settings), encoding="utf-8")
+        for name, rows in self.rows.items():
+            rows.write_parquet(folder / f"{name}.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        rows = {file.stem: pl.read_parquet(file, glob=False) for file in folder.glob("*.parquet")}
+        return cls(rows, json.loads((folder / SETTINGS_FILE).read_bytes()))
+
+    def change(self, data: TrainingData) -> str | None:
+        """A sentence on what has since been changed or withdrawn; None if it all stands."""
+        for name, then in self.settings.items():
+            if (now := data.settings.get(name, then)) != then:
+                return f"It was trained with {name} {then}, which is now {now}."
+        for source in data.sources:
+            if source.name in self.rows and (
+                change := changed_rows(self.rows[source.name], source)
+            ):
+                return change
+        return None
+
+    def has_size_of(self, other: "Lineage") -> bool:
+        """Whether they have equally many rows of the first source, which is what is predicted."""
+        name, rows = next(iter(other.rows.items()))
+        return rows.height == len(self.rows.get(name, ()))
+
+
+def changed_rows(learned: pl.DataFrame, source: Source) -> str | None:
+    """A sentence, if too many of these rows are no longer in the source as they were."""
+    if learned.is_empty():
+        return None
+    present = source.read(learned.select(DAY.unique().sort()).to_series().to_list())
+    days = (
+        _compared(learned, present, source)
+        .group_by(DAY)
+        .agg(rows=pl.len(), changed=(~pl.col("stands")).sum())
+        .sort("day")
+    )
+    rows, changed = days.select(pl.sum("rows", "changed")).row(0)
+    if changed > max(FEW_ROWS, MOST_CHANGED * rows):
+        return (
+            f"{changed:,} of the {rows:,} {source.name} that it learned from have changed or gone."
+        )
+    present_days = set(present.select(DAY).to_series())
+    for day, rows, changed in days.rows():
+        if day not in present_days:
+            return f"It learned from the {source.name} of {day} (UTC), which are gone or left out."
+        if changed > max(FEW_ROWS, MOST_CHANGED_IN_A_DAY * rows):
+            return (
+                f"{changed:,} of the {rows:,} {source.name} of {day} (UTC) that it learned from "
+                "have changed or gone."
+            )
+    return None
+
+
+def _compared(learned: pl.DataFrame, present: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """`time`, and whether each row `stands`. A value that was unknown then may be anything now."""
+    key = [name for name in source.key if name in learned.columns]
+    pairs = learned.sort("time").join_asof(
+        present.sort("time").with_columns(found=True),
+        on="time",
+        by=key or None,
+        strategy="nearest",
+        tolerance=source.slack,
+        suffix="_now",
+        check_sortedness=False,
+    )
+
+    def is_alike(name: str, tolerance: float | None) -> pl.Expr:
+        then, now = pl.col(name), pl.col(f"{name}_now")
+        return then.is_null() | (then == now if tolerance is None else abs(then - now) <= tolerance)
+
+    alike = [is_alike(*value) for value in source.tolerances.items() if value[0] in learned.columns]
+    return pairs.select("time", stands=pl.all_horizontal("found", *alike).fill_null(False))

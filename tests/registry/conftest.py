@@ -1,0 +1,23 @@
+import pytest
+
+from airops_pipeline.home import Home
+from airops_pipeline.registry import location
+from airops_pipeline.registry.models import registered
+from tests.registry.toy import KIND
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Creating a store takes longer than most of these tests."""
+    home = Home(tmp_path_factory.mktemp("empty"))
+    home.settings_file.write_text("")
+    registered(home, KIND).store.client.search_experiments()
+    return location.store_file(home)
+
+
+@pytest.fixture
+def new_model(make_home, empty_store):
+    def make(settings="", name="home"):
+        return registered(make_home(settings, {"mlflow.db": empty_store}, name), KIND)
+
+    return make
