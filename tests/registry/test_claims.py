@@ -4,11 +4,10 @@ import polars as pl
 import pytest
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.home import Home
 from airops_pipeline.registry.claims import retire_if_outdated, review
-from airops_pipeline.registry.models import HAS_LINEAGE, LINEAGE_PATH, OUTDATED, registered
+from airops_pipeline.registry.models import HAS_LINEAGE, LINEAGE_PATH, OUTDATED
 from airops_pipeline.registry.training import train_and_promote
-from tests.registry.toy import KIND, data_of, entry, rows_until
+from tests.registry.toy import data_of, entry, rows_until
 
 
 def corrected(days, day):
@@ -19,20 +18,13 @@ def corrected(days, day):
     )
 
 
-@pytest.fixture(scope="module")
-def two_champions(tmp_path_factory, empty_store):
-    home = Home(tmp_path_factory.mktemp("two"))
-    home.settings_file.write_text("")
-    shutil.copy(empty_store, home.root)
-    for day in (1, 2):
-        train_and_promote(registered(home, KIND), entry(day, 50.0 - day), {})
-    return lambda root: registered(Home(shutil.copytree(home.root, root)), KIND)
-
-
 @pytest.fixture
-def model(two_champions, tmp_path):
+def model(new_model):
     """Version 1 has learned 1 January, and version 2, the champion, also the day after."""
-    return two_champions(tmp_path / "home")
+    model = new_model()
+    for day in (1, 2):
+        train_and_promote(model, entry(day, 50.0 - day), {})
+    return model
 
 
 def outdated(model):
