@@ -45,6 +45,7 @@ def clean(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         return rows, rows
     rows, reports = _by_aircraft(rows.rechunk())
     reports, losers = _once_each(rows, reports)
+    reports = reports.without(glitches.echoes(reports))
     rejected = [losers]
     for reason, find in RULES.items():
         if len(reports.rows) and (is_bad := find(reports)).any():

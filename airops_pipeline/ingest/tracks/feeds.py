@@ -11,13 +11,9 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.arrays import Floats, Mask
-from airops_pipeline.ingest.tracks.identity import (
-    NAMED_OFFSET_S,
-    Aircraft,
-    are_far_apart,
-    surest,
-)
-from airops_pipeline.ingest.tracks.motion import TAXI_KT, offset_nm
+from airops_pipeline.ingest.tracks.identity import Aircraft, surest
+from airops_pipeline.ingest.tracks.likeness import NAMED_OFFSET_S, are_far_apart
+from airops_pipeline.ingest.tracks.motion import POSITION_NOISE_NM, TAXI_KT, offset_nm
 from airops_pipeline.ingest.tracks.paths import MOVING_KT, Path, compare, quantile
 from airops_pipeline.ingest.tracks.strands import Named, Naming, Strand, pairs_within
 
@@ -29,7 +25,7 @@ CORRECTION_OFFSET_S = 1  # a file that corrects another keeps its clock
 FEW_CORRECTIONS = 5  # reports
 HANDOVER_KT = 250  # an offset in position counts as the time that it takes at this speed
 BORROWED = ("callsign", "altitude", "onground")
-LONGEST_BORROWING_S = 60  # a callsign holds for longer
+LONGEST_BORROWING_S = 60
 
 
 def merged(named: Named, aircraft: dict[str, Aircraft]) -> pl.DataFrame:
@@ -95,28 +91,23 @@ class _Merger:
 
     def _lend(self, strands: Aircraft) -> None:
         """A feed that lacks a column takes it from the reports of the feeds that have it."""
-        seconds, everything = self.named.seconds, np.concatenate([one.rows for one in strands])
         for name in BORROWED:
             has = self.has[name]
-            lacking = [strand.rows for strand in strands if not has[strand.rows].any()]
+            lacking = [strand for strand in strands if not has[strand.rows].any()]
             if not 0 < len(lacking) < len(strands):
                 continue
-            rows, lenders = np.concatenate(lacking), everything[has[everything]]
-            lenders = lenders[np.argsort(seconds[lenders], kind="stable")]
-            place = np.interp(seconds[rows], seconds[lenders], np.arange(len(lenders)))
-            nearest = lenders[np.rint(place).astype(np.int64)]
-            age_s = np.abs(seconds[nearest] - seconds[rows])
-            if name == "callsign":
-                for strand in strands:
-                    is_own = np.isin(rows, strand.rows, assume_unique=True)
-                    if is_own.any() and age_s[is_own].min() <= LONGEST_BORROWING_S:
-                        age_s[is_own] = 0
-            is_fresh = age_s <= LONGEST_BORROWING_S
-            if name == "altitude":
-                between = np.interp(seconds[rows], seconds[lenders], self.altitude[lenders])
-                self.altitude[rows[is_fresh]] = between[is_fresh]
-            else:
-                self.lender[name][rows[is_fresh]] = nearest[is_fresh]
+            places = np.concatenate([one.places[has[one.rows]] for one in strands])
+            lenders = self.named.path(places).in_order()
+            for strand in lacking:
+                seconds = self.named.seconds[strand.rows]
+                is_fresh = np.minimum(*lenders.around(seconds)) <= LONGEST_BORROWING_S
+                if name == "callsign":  # it holds for the whole flight
+                    is_fresh[:] = is_fresh.any()
+                rows, seconds = strand.rows[is_fresh], seconds[is_fresh]
+                if name == "altitude":
+                    self.altitude[rows] = np.interp(seconds, lenders.seconds, lenders.altitude)
+                else:
+                    self.lender[name][rows] = lenders.rows[lenders.nearest(seconds)]
 
     def _choose(self, strands: Aircraft) -> None:
         if all(_are_copies(*pair) for pair in pairs_within(strands, 0)):
@@ -129,7 +120,9 @@ class _Merger:
                     self.is_kept[strand.rows] = path.around(self.named.seconds[strand.rows])[1] > 0
                 path = path.joined(strand.path)
             elif strand.name != best.name or not are_far_apart(best, strand):
-                filling = strand.path.part(_fills(path, strand.path))
+                filling = strand.path.part(
+                    _fills(path, strand.path) & ~_is_stale(best, strand.path)
+                )
                 self.is_kept[strand.rows] = False
                 self.is_kept[filling.rows], self.feed[filling.rows] = True, number
                 path = path.joined(filling)
@@ -187,8 +180,18 @@ def _agrees(path: Path, other: Path) -> bool:
         if quantile(both.miss_nm[phase == each]) > AGREEING_BENDS * own_nm + AGREEING_NM:
             return False
     own_ft = np.abs(np.diff(path.altitude, 2)) / 2
-    height_ft, own_ft = (quantile(feet[~np.isnan(feet)]) for feet in (both.height_ft, own_ft))
-    return height_ft <= AGREEING_BENDS * own_ft + AGREEING_FT
+    miss_ft, bend_ft = (quantile(feet[~np.isnan(feet)]) for feet in (both.height_ft, own_ft))
+    return miss_ft <= AGREEING_BENDS * bend_ft + AGREEING_FT
+
+
+def _is_stale(best: Strand, other: Path) -> Mask:
+    """Reports at a position that the best feed has frozen: their feed may have it from that one."""
+    if not best.is_frozen.any():
+        return np.zeros(len(other.rows), dtype=bool)
+    stale = best.named.path(best.places[best.is_frozen])
+    nearest = stale.position[stale.nearest(other.seconds)]
+    is_then = np.minimum(*stale.around(other.seconds)) <= NAMED_OFFSET_S
+    return is_then & (np.abs(offset_nm(nearest, other.position)) <= 2 * POSITION_NOISE_NM)
 
 
 def _fills(path: Path, other: Path) -> Mask:

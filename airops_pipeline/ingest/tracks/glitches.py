@@ -29,6 +29,7 @@ EXCURSION_FT = 5_000
 PEAK_FT_MIN = 3_500  # kept up both ways; the shortest hop has some level flight at its top
 DIP_FT_MIN, DIP_KT = 1_000, 330  # a go-around or a stopover is flown more slowly
 
+LONGEST_ECHO_S, ECHO_SHARE = 30, 1 / 3
 LASTING_S, LASTING_REPORTS = 90, 8  # a run of reports that is longer than both is no glitch
 MOST_SKIPPED_RUNS = 16
 
@@ -72,6 +73,19 @@ def spikes(reports: Reports) -> Mask:
     is_bad |= _off_track(np.flatnonzero(has_altitude & ~is_bad), seconds, strain)
     is_bad[_excursions(reports, np.flatnonzero(has_altitude & ~is_bad))] = True
     return is_bad
+
+
+def echoes(reports: Reports) -> Mask:
+    """The brief repeats of a flight that is mostly told twice, as by two feeds in one file."""
+    age_s = reports.seconds - reports.seconds[reports.first_seen]
+    is_echo = (age_s > FROZEN_S) & (age_s <= LONGEST_ECHO_S) & ~reports.on_ground
+    counts = np.bincount(reports.aircraft[is_echo], minlength=reports.aircraft[-1] + 1)
+    is_echoing = counts >= np.maximum(ECHO_SHARE * np.bincount(reports.aircraft), LASTING_REPORTS)
+    return (
+        is_echo & is_echoing[reports.aircraft] & frozen(reports)
+        if is_echoing.any()
+        else np.zeros_like(is_echo)
+    )
 
 
 def frozen(reports: Reports) -> Mask:

@@ -1,32 +1,30 @@
 """Which strands are one aircraft, and what it is called."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import count, product
+from itertools import combinations, count, product
 
 import numpy as np
 
-from airops_pipeline.ingest.tracks.glitches import HIGHEST_AIRPORT_FT
-from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S, offset_nm, reach_nm
-from airops_pipeline.ingest.tracks.neighbours import neighbours
-from airops_pipeline.ingest.tracks.paths import Comparison, compare_with_denser, quantile
-from airops_pipeline.ingest.tracks.strands import Naming, Strand, pairs_within
+from airops_pipeline.ingest.tracks.likeness import (
+    SHORTEST_TOGETHER_S,
+    are_far_apart,
+    handover_misfit,
+    handover_nm,
+    is_within_reach,
+    misfit,
+)
+from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S
+from airops_pipeline.ingest.tracks.neighbours import neighbours, successors
+from airops_pipeline.ingest.tracks.strands import SILENT_STEPS, Naming, Strand, pairs_within
 
-# With no name in common, two strands must be closer than two aircraft ever stay.
-AIR_NM, AIR_FT, AIR_OFFSET_S = 0.5, 500, 30  # landings follow each other by a minute or more
-GROUND_NM, GROUND_OFFSET_S = 0.016, 3  # 30 m: in a queue, antennas are a fuselage apart
-CORNER_FT_NM = 1_000  # a straight line between sparse reports cuts a level-off as it does a turn
-CLOSE_SHARE = 0.75  # of the reports that are compared
-SHORTEST_TOGETHER_S = 30  # aircraft that cross have parted by then
-FEWEST_FLYING = 3  # reports; with as many, the flying ones decide
-# With a name in common, it is enough that they are nearer than radar separation.
-NAMED_NM, NAMED_OFFSET_S = 3, 120
 LONGEST_HANDOVER_S = LONGEST_GAP_S / 2  # from one feed's last report to another's first
+GARBLED_SHARE = 0.2  # of another strand's reports over the same time
 DAY_S = 86_400
 
 Aircraft = list[Strand]
+Pair = tuple[Strand, Strand]
 
 
 def identify(strands: list[Strand]) -> dict[str, Aircraft]:
@@ -37,9 +35,11 @@ def identify(strands: list[Strand]) -> dict[str, Aircraft]:
     def are_two(one: Strand, other: Strand) -> bool:
         if one.naming == other.naming == Naming.ADDRESS:
             return one.name != other.name or one.branch != other.branch
-        return one.gap_s(other) <= 0 and (one.source == other.source or are_apart(one, other))
+        return one.gap_s(other) <= 0 and (_are_both_listed(one, other) or are_apart(one, other))
 
-    for one, other in (*_twins(strands), *_namesakes(strands)):
+    twins = _best_first(neighbours(strands), misfit)
+    handovers = _best_first(successors(strands), handover_misfit)
+    for one, other in (*twins, *_namesakes(strands), *handovers):
         first, second = groups[one], groups[other]
         if first is not second and not any(are_two(*pair) for pair in product(first, second)):
             first += second
@@ -58,71 +58,26 @@ def identify(strands: list[Strand]) -> dict[str, Aircraft]:
 def surest(aircraft: Aircraft) -> Strand:
     """The strand that gives an aircraft its name. Both days see those that cross midnight."""
     return min(
-        aircraft, key=lambda one: (one.naming, one.start_s >= _last_midnight_s(one.end_s), one.name)
+        aircraft, key=lambda one: (one.naming, not _crosses_midnight(one), one.source, one.name)
     )
 
 
-def are_far_apart(one: Strand, other: Strand) -> bool:
-    """Whether two strands are not one aircraft even if they have one name."""
-    if np.array_equal(one.path.position, other.path.position):
+def _are_both_listed(one: Strand, other: Strand) -> bool:
+    """Whether one source follows both at once. A garbled callsign has only the odd report."""
+    if one.source != other.source:
         return False
-    both = compare_with_denser(one.path, other.path, NAMED_OFFSET_S)
-    if not len(both.seconds):
-        return not _is_within_reach(one, other)
-    return quantile(both.miss_nm - 3 * both.corner_nm) > NAMED_NM
+    span_s = max(one.start_s, other.start_s) - 1, min(one.end_s, other.end_s) + 1
+    counts = [np.ptp(np.searchsorted(strand.path.seconds, span_s)) for strand in (one, other)]
+    return bool(min(counts) >= GARBLED_SHARE * max(counts))
 
 
-def _twins(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
-    """Pairs that are in one place at one time, the closest first."""
-    pairs = neighbours(strands)
-    scored = [
-        (misfit, place)
-        for place, pair in enumerate(pairs)
-        if not _are_wingmen(*pair) and (misfit := _misfit(*pair)) <= 1
-    ]
-    return [pairs[place] for _, place in sorted(scored)]
+def _best_first(pairs: list[Pair], misfit_of: Callable[[Strand, Strand], float]) -> list[Pair]:
+    """The pairs that fit, the closest first."""
+    misfits = {pair: misfit_of(*pair) for pair in pairs}
+    return sorted((pair for pair in pairs if misfits[pair] <= 1), key=misfits.__getitem__)
 
 
-def _are_wingmen(one: Strand, other: Strand) -> bool:
-    """VIPER1 and VIPER2 are two. Unlike callsigns may be one feed's code for the other's."""
-
-    def operators(strand: Strand) -> set[str]:
-        return {found[0] for name in strand.callsigns if (found := re.match(r"[A-Z]{3,}", name))}
-
-    return one.callsigns.isdisjoint(other.callsigns) and bool(operators(one) & operators(other))
-
-
-def _misfit(one: Strand, other: Strand) -> float:
-    """How far apart two strands are, where 1 is the most for one aircraft."""
-    noise_nm = 2 * (one.path.scatter_nm + other.path.scatter_nm)
-    both = compare_with_denser(one.path, other.path, AIR_OFFSET_S)
-    counted, limit_nm = both.is_flying, AIR_NM
-    if counted.sum() < min(FEWEST_FLYING, len(counted)) and not _is_high(one):
-        both = compare_with_denser(one.path, other.path, GROUND_OFFSET_S)
-        counted, limit_nm = np.ones(len(both.seconds), dtype=bool), GROUND_NM
-    elif not counted.any():
-        counted = ~counted
-    if not _is_long_enough(both, min(len(one.path.rows), len(other.path.rows))):
-        return np.inf
-    misses = both.miss_nm / (limit_nm + min(noise_nm, 4 * limit_nm) + both.corner_nm)
-    heights = both.height_ft / (AIR_FT + CORNER_FT_NM * both.corner_nm)
-    return quantile(np.fmax(misses, heights)[counted], CLOSE_SHARE)
-
-
-def _is_high(strand: Strand) -> bool:
-    """A single report shows no speed, but its altitude may show that it is flying."""
-    return bool(np.all(strand.path.altitude > HIGHEST_AIRPORT_FT))
-
-
-def _is_long_enough(both: Comparison, fewest_reports: int) -> bool:
-    """A strand of a few reports can do no more than lie wholly on the other."""
-    compared = len(both.seconds)
-    return compared > 0 and (
-        np.ptp(both.seconds) >= SHORTEST_TOGETHER_S or compared >= max(1, fewest_reports - 1)
-    )
-
-
-def _namesakes(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
+def _namesakes(strands: list[Strand]) -> list[Pair]:
     """Pairs with a callsign or number in common, where one may go on from the other."""
     by_name: dict[str, list[Strand]] = defaultdict(list)
     for strand in strands:
@@ -135,7 +90,12 @@ def _namesakes(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
         for one, other in pairs_within(namesakes, LONGEST_HANDOVER_S)
         if _may_go_on(one, other)
     )
-    return sorted(pairs, key=lambda pair: (max(pair[0].gap_s(pair[1]), 0), _handover_nm(*pair)))
+    return sorted(pairs, key=_nearness)
+
+
+def _nearness(pair: Pair) -> tuple[float, float]:
+    one, other = pair
+    return max(one.gap_s(other), 0), 0 if one.source == other.source else handover_nm(one, other)
 
 
 def _may_go_on(one: Strand, other: Strand) -> bool:
@@ -146,20 +106,12 @@ def _may_go_on(one: Strand, other: Strand) -> bool:
         return False  # a number that was given out again
     if one.source == other.source:
         is_same = (one.name, one.branch) == (other.name, other.branch)
-        return is_same and (has_callsign or _is_within_reach(one, other))
-    return one.gap_s(other) <= 0 or _is_within_reach(one, other)
-
-
-def _handover_nm(one: Strand, other: Strand) -> float:
-    """From the start of the later strand to where the earlier was then, or was last."""
-    earlier, later = sorted([one.path, other.path], key=lambda path: path.seconds[0])
-    return float(abs(offset_nm(earlier.position_at(later.seconds[:1]), later.position[:1])[0]))
-
-
-def _is_within_reach(one: Strand, other: Strand) -> bool:
-    earlier, later = sorted([one.path, other.path], key=lambda path: path.seconds[0])
-    unseen_s = min(float(side[0]) for side in earlier.around(later.seconds[:1]))
-    return bool(_handover_nm(one, other) <= reach_nm(unseen_s) + NAMED_NM)
+        return is_same and (has_callsign or is_within_reach(one, other))
+    # Two feeds count from the same numbers, so a number goes on only from one file to the next.
+    next_report_s = max(SHORTEST_TOGETHER_S, SILENT_STEPS * one.path.step_s)
+    if not has_callsign and one.gap_s(other) > next_report_s:
+        return False
+    return one.gap_s(other) <= 0 or is_within_reach(one, other)
 
 
 def _numbered(namesakes: list[Aircraft]) -> Iterator[tuple[int, Aircraft]]:
@@ -167,8 +119,9 @@ def _numbered(namesakes: list[Aircraft]) -> Iterator[tuple[int, Aircraft]]:
 
     Those that cross midnight choose first, from west to east, so that both days agree.
     """
-    if len(namesakes) == 1:
-        yield 1, namesakes[0]
+    pairs = (pair for groups in combinations(namesakes, 2) for pair in product(*groups))
+    if not any(_clash(*pair) for pair in pairs):
+        yield from ((1, group) for group in namesakes)
         return
     taken: dict[int, Aircraft] = defaultdict(list)
     for group in sorted(namesakes, key=_turn):
@@ -182,9 +135,13 @@ def _numbered(namesakes: list[Aircraft]) -> Iterator[tuple[int, Aircraft]]:
 def _clash(one: Strand, other: Strand) -> bool:
     if one.naming == other.naming == Naming.ADDRESS:
         return one.branch != other.branch and one.gap_s(other) <= 0
+    if one.name != other.name:
+        return False
+    if one.naming == Naming.CALLSIGN or not one.callsigns.isdisjoint(other.callsigns):
+        return one.gap_s(other) <= 0
     # A number means nothing outside its feed, so a path must not be drawn from one to the next.
-    is_number = one.naming == other.naming == Naming.NUMBER
-    return one.name == other.name and one.gap_s(other) <= (LONGEST_HANDOVER_S if is_number else 0)
+    is_reused = (one.source, one.branch) != (other.source, other.branch)
+    return (is_reused or bool(one.callsigns and other.callsigns)) and one.gap_s(other) <= DAY_S / 2
 
 
 def _turn(aircraft: Aircraft) -> tuple[float, float, float]:
@@ -193,8 +150,12 @@ def _turn(aircraft: Aircraft) -> tuple[float, float, float]:
     crosses = start_s < midnight_s
     moment_s = midnight_s if crosses else start_s
     strand = min(aircraft, key=lambda one: max(one.start_s - moment_s, moment_s - one.end_s))
-    position = strand.path.position[np.abs(strand.path.seconds - moment_s).argmin()]
+    position = strand.path.position[strand.path.nearest(np.array([moment_s]))[0]]
     return 0 if crosses else start_s, position.real, position.imag
+
+
+def _crosses_midnight(strand: Strand) -> bool:
+    return strand.start_s < _last_midnight_s(strand.end_s)
 
 
 def _last_midnight_s(seconds: float) -> float:

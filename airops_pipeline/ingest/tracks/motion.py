@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.ingest.tracks import MARGIN
+
+# A position is longitude + i latitude; an offset or a velocity is east + i north.
+Vectors = NDArray[np.complex128]
 
 FASTEST_KT = 1_000  # an airliner in the strongest jet stream makes about 750
 STEEPEST_FT_MIN = 12_000  # an emergency descent is about 8,000
@@ -36,25 +40,22 @@ def reach_nm(seconds: Floats | float) -> Floats:
     return np.asarray(FASTEST_KT / 3600 * (seconds + JITTER_S) + POSITION_NOISE_NM)
 
 
-def offset_nm(start: Floats, end: Floats) -> Floats:
-    """From some positions to others.
-
-    A position is the complex number longitude + i latitude, and an offset is east + i north.
-    """
+def offset_nm(start: Vectors, end: Vectors) -> Vectors:
+    """From some positions to others."""
     turn = end.real - start.real
     turn = turn - 360 * np.rint(turn / 360)
     east = turn * np.cos(np.radians((start.imag + end.imag) / 2))
     return np.asarray(60 * (east + 1j * (end.imag - start.imag)))
 
 
-def bends_nm(seconds: Floats, position: Floats) -> Floats:
+def bends_nm(seconds: Floats, position: Vectors) -> Vectors:
     """How far each report but the first and last lies from the line between its neighbours."""
     steps, elapsed = offset_nm(position[:-1], position[1:]), np.diff(seconds, axis=0)
     share = elapsed[:-1] / np.maximum(elapsed[:-1] + elapsed[1:], 1e-6)
     return np.asarray(steps[:-1] - share * (steps[:-1] + steps[1:]))
 
 
-def scatter_nm(bends: Floats) -> Floats:
+def scatter_nm(bends: Vectors) -> Floats:
     """How far reports zigzag. Noise bends a path to each side in turn; a turn does not."""
     return np.asarray(np.sqrt(np.maximum(-(bends[:-1] * bends[1:].conj()).real, 0)))
 
@@ -72,7 +73,7 @@ class Reports:
     rows: Ints  # where each lies in the frame that it came from
     aircraft: Ints
     seconds: Floats  # jumps ahead between aircraft, as if each came after a long silence
-    position: Floats  # complex: see `offset_nm`
+    position: Vectors
     altitude: Floats
     groundspeed: Floats
     on_ground: Mask  # as reported
@@ -93,17 +94,15 @@ class Reports:
             order,
             aircraft[order],
             clock_us[order] / 1e6,
-            ordered("longitude") + 1j * ordered("latitude"),
+            np.asarray(ordered("longitude") + 1j * ordered("latitude"), dtype=np.complex128),
             ordered("altitude"),
             ordered("groundspeed"),
             rows["onground"].fill_null(False).to_numpy()[order],
             rows["feed"].to_numpy()[order] if "feed" in rows else np.zeros_like(order),
         )
 
-    def taken(self, places: Ints | Mask, **changed: Floats) -> Self:
-        """Some of the reports, perhaps with other values of some fields."""
-        names = (field.name for field in fields(self) if field.name not in changed)
-        return type(self)(**{name: getattr(self, name)[places] for name in names}, **changed)
+    def taken(self, places: Ints | Mask) -> Self:
+        return type(self)(*(getattr(self, field.name)[places] for field in fields(self)))
 
     def without(self, dropped: Mask) -> Self:
         return self.taken(~dropped) if dropped.any() else self
@@ -158,8 +157,8 @@ class Reports:
         track = np.degrees(np.arctan2(velocity.real, velocity.imag)) % 360
         return speed, np.where(speed > 0, track, np.nan), rate
 
-    def _between(self, before: Ints, after: Ints) -> tuple[Floats, Floats]:
-        """The velocity (kt, complex) and vertical rate from some reports to others."""
+    def _between(self, before: Ints, after: Ints) -> tuple[Vectors, Floats]:
+        """The velocity (kt) and vertical rate from some reports to others."""
 
         def per_second(first_s: Floats, second_s: Floats) -> Floats:
             seconds = np.maximum(second_s - first_s, SHORTEST_BASELINE_S)
@@ -176,7 +175,7 @@ class Reports:
             60 * climb * per_second(self.seconds[before], self.seconds[after]),
         )
 
-    def _along_legs(self, at: Ints) -> tuple[Floats, Floats, Floats]:
+    def _along_legs(self, at: Ints) -> tuple[Vectors, Floats, Floats]:
         """Velocity, speed and vertical rate at sparse reports, from the legs to and from them.
 
         The shorter leg says more. Speeds are averaged by themselves, lest a turn slow them.
@@ -187,7 +186,7 @@ class Reports:
         seconds, speed = self.seconds[ends] - self.seconds[starts], np.abs(velocity)
         is_leg = (seconds >= BASELINE_S) & ((seconds < STOPOVER_S) | (speed > TAXI_KT))
 
-        def mean(values: Floats) -> Floats:
+        def mean(values: NDArray[Any]) -> NDArray[Any]:
             weights = (is_leg & ~np.isnan(values)) / np.maximum(seconds, BASELINE_S)
             total = weights.sum(axis=0)
             scale = np.divide(1, total, out=np.full(len(at), np.nan), where=total > 0)

@@ -34,16 +34,13 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
     if "flight_id" not in rows:
         rows = rows.with_columns(flight_id=pl.lit(None, pl.String))
     key = ["delivery", "member", "icao24", "flight_id", "callsign"]
-    groups = rows.select(key).with_row_index().group_by(key).agg("index")
-    group = np.empty(rows.height, dtype=np.int64)
-    sizes = groups["index"].list.len().to_numpy()
-    group[groups["index"].explode().to_numpy()] = np.repeat(np.arange(groups.height), sizes)
+    distinct, group = _distinct(rows.select(key))
 
     given, callsign = pl.col("icao24"), pl.col("callsign")
     address = pl.when(~given.is_in(no_addresses)).then(given)
     is_decimal = given.str.contains(r"^\d+$").all() & (given.n_unique() >= DECIMAL_FEED)
     is_address = address.str.contains(ADDRESS) & ~address.str.contains(TRACK_NUMBER)
-    names = groups.drop("index").with_columns(
+    names = distinct.with_columns(
         address=address,
         feed=pl.struct("delivery", "member").rank("dense").cast(pl.Int64),
         comparable=comparable(callsign),
@@ -53,6 +50,7 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
     spelling = pl.when(by_callsign).then(callsign).min().over("comparable")
     names = names.with_columns(
         aircraft=pl.coalesce(address, "flight_id", spelling, given),
+        is_nameless=pl.coalesce(address, "flight_id", callsign).is_null(),
         naming=pl.when(is_address)
         .then(Naming.ADDRESS)
         .when(by_callsign)
@@ -66,10 +64,21 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
         rows,
         Reports.of(rows, as_numbers(names["aircraft"])[group]),
         names["naming"].to_numpy()[group],
+        names["is_nameless"].to_numpy()[group],
         names["feed"].to_numpy()[group],
         as_numbers(names["comparable"])[group],
         names["comparable"].unique().drop_nulls().sort().to_list(),
     )
+
+
+def _distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
+    """The distinct rows, and for each row which of them it is."""
+    varying = [column.name for column in rows if not column.eq_missing(column[0]).all()]
+    numbered = rows.select(varying or rows.columns).with_row_index()
+    places = numbered.group_by(pl.exclude("index")).agg("index")["index"]
+    group = np.empty(rows.height, dtype=np.int64)
+    group[places.explode().to_numpy()] = np.repeat(np.arange(len(places)), places.list.len())
+    return rows[places.list.first()], group
 
 
 def _shared_addresses(found: Named) -> list[str]:

@@ -1,14 +1,21 @@
 """Finding the few pairs of strands that are worth comparing, among a continent's."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import polars as pl
 
-from airops_pipeline.arrays import Mask
+from airops_pipeline.arrays import Floats, Mask
+from airops_pipeline.ingest.tracks.motion import Vectors
 from airops_pipeline.ingest.tracks.strands import Naming, Strand
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 EARTH_RADIUS_NM = 3_440
 NEAR_NM = 8  # half a minute's flight, twice: for an offset clock, and for the rounding to minutes
 SEARCHED, NEAREST = 8, 2  # strands that are looked at in each minute, and those that count
+SUCCESSION_S = 60  # after longer, the place of an aircraft no longer tells who it is
 NEAR_SHARE = 1 / 3  # of the minutes that two strands share
 
 
@@ -17,22 +24,18 @@ def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
     strands = [strands[place] for place in np.flatnonzero(_meets_another_source(strands))]
     if all(strand.naming == Naming.ADDRESS for strand in strands):
         return []
-    from scipy.spatial import KDTree  # slow to import, and one feed needs none
-
     first, last = np.rint(np.array([[one.start_s, one.end_s] for one in strands]).T / 60)
     minutes = [np.arange(start, end + 1) for start, end in zip(first, last, strict=True)]
     owner = np.repeat(np.arange(len(strands)), [len(own) for own in minutes])
     position = np.concatenate(
         [one.path.position_at(60 * own) for one, own in zip(strands, minutes, strict=True)]
     )
-    east, north = np.radians(position.real), np.radians(position.imag)
-    on_globe = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-    # Time is a fourth axis, on which other minutes are out of reach.
-    points = np.c_[EARTH_RADIUS_NM * np.stack(on_globe).T, 2 * NEAR_NM * np.concatenate(minutes)]
+    # On the axis of time, other minutes are out of reach.
+    points = _points(position, 2 * NEAR_NM * np.concatenate(minutes))
 
     source, naming = np.array([[one.source, one.naming] for one in strands])[owner].T
     asking = np.flatnonzero(naming != Naming.ADDRESS)
-    tree = KDTree(points, balanced_tree=False)
+    tree = _tree(points)
     apart_nm, found = tree.query(points[asking], SEARCHED, distance_upper_bound=NEAR_NM)
     is_other = np.isfinite(apart_nm) & (source.take(found, mode="clip") != source[asking, None])
     asked, rank = np.nonzero(is_other & (is_other.cumsum(axis=1) <= NEAREST))
@@ -41,6 +44,38 @@ def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
     shared = np.minimum(last[one], last[other]) - np.maximum(first[one], first[other]) + 1
     pairs = np.sort(np.c_[one, other][near_minutes >= NEAR_SHARE * shared], axis=1)
     return [(strands[one], strands[other]) for one, other in np.unique(pairs, axis=0).tolist()]
+
+
+def successors(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
+    """Pairs from different sources where the second begins near where the first has just ended."""
+    if len({strand.source for strand in strands}) < 2:
+        return []
+    position = strands[0].named.reports.position
+    places = np.array([(one.places[0], one.places[-1]) for one in strands])
+    start_s, end_s, source, naming = np.array(
+        [(one.start_s, one.end_s, one.source, one.naming) for one in strands]
+    ).T
+    ends = _tree(_points(position[places[:, 1]], NEAR_NM * end_s / SUCCESSION_S))
+    starts = _tree(_points(position[places[:, 0]], NEAR_NM * start_s / SUCCESSION_S))
+    near = np.sort(ends.sparse_distance_matrix(starts, 2 * NEAR_NM, output_type="ndarray"))
+    one, other = near["i"], near["j"]
+    gap_s, has_no_address = start_s[other] - end_s[one], naming != Naming.ADDRESS
+    follows = (gap_s > -SUCCESSION_S / 2) & (gap_s <= SUCCESSION_S) & (end_s[other] > end_s[one])
+    follows &= (source[one] != source[other]) & (has_no_address[one] | has_no_address[other])
+    return [(strands[first], strands[second]) for first, second in np.c_[one, other][follows]]
+
+
+def _points(position: Vectors, time_nm: Floats) -> Floats:
+    """Points in space, in NM, with time as a fourth axis."""
+    east, north = np.radians(position.real), np.radians(position.imag)
+    on_globe = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return np.column_stack([*(EARTH_RADIUS_NM * axis for axis in on_globe), time_nm])
+
+
+def _tree(points: Floats) -> "KDTree":
+    from scipy.spatial import KDTree  # slow to import, and one feed needs none
+
+    return KDTree(points, balanced_tree=False)
 
 
 def _meets_another_source(strands: list[Strand]) -> Mask:

@@ -9,6 +9,7 @@ from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.ingest.tracks.motion import (
     BASELINE_S,
     TAXI_KT,
+    Vectors,
     bends_nm,
     offset_nm,
     scatter_nm,
@@ -22,7 +23,7 @@ CORNER_SHARE = 0.15  # of the way to the nearest report: how far a straight line
 
 def quantile(values: Floats, share: float = 0.5) -> float:
     """0 if there are no values. On short arrays NumPy's own takes twenty times as long."""
-    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0
+    return float(np.sort(values)[int(share * (len(values) - 1) + 0.5)]) if len(values) else 0.0
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,22 @@ class Path:
 
     rows: Ints  # where each lies in the frame that it came from
     seconds: Floats  # since 1970
-    position: Floats  # complex: see `offset_nm`
+    position: Vectors
     altitude: Floats
 
     def part(self, kept: Mask | Ints | slice) -> "Path":
         return Path(self.rows[kept], self.seconds[kept], self.position[kept], self.altitude[kept])
 
     def joined(self, other: "Path") -> "Path":
-        both = Path(
+        return Path(
             np.concatenate([self.rows, other.rows]),
             np.concatenate([self.seconds, other.seconds]),
             np.concatenate([self.position, other.position]),
             np.concatenate([self.altitude, other.altitude]),
-        )
-        return both.part(np.argsort(both.seconds, kind="stable"))
+        ).in_order()
+
+    def in_order(self) -> "Path":
+        return self.part(np.argsort(self.seconds, kind="stable"))
 
     @cached_property
     def step_s(self) -> float:
@@ -53,7 +56,7 @@ class Path:
         return quantile(steps[steps > 0])
 
     @cached_property
-    def bends_nm(self) -> Floats:
+    def bends_nm(self) -> Vectors:
         return bends_nm(self.seconds, self.position)
 
     @cached_property
@@ -61,15 +64,15 @@ class Path:
         return quantile(scatter_nm(self.bends_nm))
 
     @cached_property
-    def _unwrapped(self) -> Floats:
+    def _unwrapped(self) -> Vectors:
         """Positions whose longitude runs on across the 180th meridian."""
         turns = np.rint((self.position.real - self.position.real[0]) / 360)
         return np.asarray(self.position - 360 * turns)
 
-    def position_at(self, seconds: Floats) -> Floats:
+    def position_at(self, seconds: Floats) -> Vectors:
         return np.asarray(np.interp(seconds, self.seconds, self._unwrapped))
 
-    def velocity_at(self, seconds: Floats) -> Floats:
+    def velocity_at(self, seconds: Floats) -> Vectors:
         """In NM a second."""
         ends = np.add.outer([-2 * BASELINE_S, 2 * BASELINE_S], seconds)
         ends = ends.clip(self.seconds[0], self.seconds[-1])
@@ -81,10 +84,16 @@ class Path:
         after = np.searchsorted(padded, seconds)
         return seconds - padded[after - 1], padded[after] - seconds
 
+    def nearest(self, seconds: Floats) -> Ints:
+        """The place of the report that is nearest to each moment."""
+        places = np.interp(seconds, self.seconds, np.arange(len(self.rows)))
+        return np.asarray(np.rint(places), dtype=np.int64)
+
     def covers(self, seconds: Floats) -> Mask:
         """Which moments lie on the path, and not in a hole or beyond an end."""
         since, until = self.around(seconds)
-        return (until == 0) | (since + until <= max(HOLE_STEPS * self.step_s, SHORTEST_HOLE_S))
+        longest_step_s = max(HOLE_STEPS * self.step_s, SHORTEST_HOLE_S)
+        return np.asarray((until == 0) | (since + until <= longest_step_s))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ A feed is a file. Strands are the pieces from which aircraft are put together.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
@@ -35,13 +35,14 @@ class Named:
     rows: pl.DataFrame  # `aircraft` is the address, the number or the callsign
     reports: Reports  # by that name
     naming: Ints
+    is_nameless: Mask  # it has a placeholder for an address, and nothing else
     feed: Ints  # a later delivery has a higher number
     callsign: Ints  # one number for the spellings of a callsign; -1 for none
     callsigns: list[str]  # by that number
 
     @cached_property
     def seconds(self) -> Floats:
-        return self.rows["timestamp"].dt.epoch("us").to_numpy() / 1e6
+        return np.asarray(self.rows["timestamp"].dt.epoch("us").to_numpy() / 1e6)
 
     @cached_property
     def source(self) -> Ints:
@@ -49,11 +50,17 @@ class Named:
         return self.feed * len(Naming) + self.naming
 
     def may_be_doubled(self) -> bool:
-        """False for one feed, and for addresses whose feeds merely follow each other."""
+        """False for one feed, and for addresses or callsigns in feeds that follow each other."""
         if self.source.min() == self.source.max():
             return False
         if self.naming.any():
-            return True
+            spans = (
+                self.rows.group_by("delivery", "member")
+                .agg(start=pl.min("timestamp"), end=pl.max("timestamp"))
+                .sort("start")
+            )
+            overlap = (spans["start"] <= spans["end"].cum_max().shift()).any()
+            return bool(overlap or np.any(self.naming != Naming.CALLSIGN))
         reports = self.reports
         changes = np.diff(self.feed[reports.rows])
         is_odd = (changes < 0) | (changes > 0) & (reports.elapsed_s == 0)
@@ -111,7 +118,8 @@ def strands_of(named: Named, branch: Ints) -> list[Strand]:
     is_first |= elapsed > (SILENT_STEPS * step_s).clip(SILENCE_S, LONGEST_GAP_S)
 
     # Each strand gets a clock of its own, so that another feed's reports hide no frozen position.
-    apart = reports.taken(places, seconds=reports.seconds[places] + run * 2 * LONGEST_GAP_S)
+    apart = reports.taken(places)
+    apart = replace(apart, seconds=seconds + run * (np.ptp(seconds) + 2 * LONGEST_GAP_S))
     is_frozen = frozen(apart)
     bounds = np.r_[np.flatnonzero(is_first), len(places)].tolist()
     first_rows = apart.rows[is_first]

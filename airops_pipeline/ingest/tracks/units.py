@@ -13,6 +13,7 @@ import polars as pl
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.tracks.motion import FASTEST_KT, STOPOVER_S, TAXI_KT, offset_nm
+from airops_pipeline.ingest.tracks.paths import HOLE_STEPS, quantile
 from airops_pipeline.settings.units import FOOT_M, UNITS
 
 OURS = {"altitude": "ft", "groundspeed": "kt", "vertical_rate": "ft/min"}
@@ -21,12 +22,15 @@ MANY_AIRCRAFT = 10  # with fewer, each must be seen for a minute
 LEG_S = 20  # over a shorter leg, clock jitter spoils the speed
 MAJORITY = 0.7  # of the aircraft
 SPEED_TOLERANCE, RATE_TOLERANCE = 0.08, 0.2  # of a ratio to what the positions show
+SPARSE_RATE_TOLERANCE = 3  # the rate of one moment is not that of five minutes
+LEVEL_SHARE = 0.005  # of the altitude: a smaller change is its noise, in any unit
 
 HIGHEST_FL, HIGHEST_M = 660, 16_000  # business jets reach 15,550 m
 LOW_LEVEL_KT, LOWEST_FL = 230, 30  # nothing civil is this fast within 660 ft of the sea
 CIRCUIT_FL, CIRCUIT_S = 250, 300  # nor does a whole fleet fly for this long under 250 ft
 CRUISE_KT, LOWEST_CRUISE_M, CRUISING_SHARE = 390, 6_000, 0.2  # under 16,000 ft, few are this fast
-ALTITUDE_STEP_FT = 25  # transponders count in these steps
+CRUISE_CLIMB_M_S = 12  # what is that fast under 16,000 ft climbs or descends more steeply
+ALTITUDE_STEP_FT, MANY_ALTITUDES = 25, 12  # so many do not fall on its steps by chance
 SLOWEST_CRUISE_KT = 290  # no jet keeps less over the ground at its cruising level
 
 
@@ -96,12 +100,17 @@ class _Legs:
         position = reports["longitude"].to_numpy() + 1j * reports["latitude"].to_numpy()
         shown_kt = 3600 * np.abs(offset_nm(position[:-1], position[1:])) / elapsed.clip(1)
         is_leg = (aircraft[:-1] == aircraft[1:]) & (elapsed >= LEG_S / 4) & (elapsed <= STOPOVER_S)
+        # A file of one area or height leaves out the middle of some flights.
+        is_leg &= elapsed <= HOLE_STEPS * quantile(elapsed[is_leg])
         starts = np.flatnonzero(is_leg & (shown_kt < FASTEST_KT))
         own = {name: reports[name].to_numpy() / UNITS[name][units[name]].factor for name in OURS}
         return cls(units, own, starts, aircraft[starts], elapsed[starts], shown_kt[starts])
 
     def mean(self, name: str) -> Floats:
         return (self.reports[name][self.starts] + self.reports[name][self.starts + 1]) / 2
+
+    def change(self, name: str) -> Floats:
+        return self.reports[name][self.starts + 1] - self.reports[name][self.starts]
 
     def count(self, legs: Mask, shortest_s: float = 60) -> int:
         """How many aircraft spend some time on these legs."""
@@ -111,7 +120,9 @@ class _Legs:
 
     def agree(self, among: Mask, ratios: Floats, tolerance: float) -> bool:
         """Whether most aircraft have a ratio near 1 on most of some legs."""
-        fitting = np.bincount(self.aircraft, among & (np.abs(ratios - 1) <= tolerance))
+        fitting = np.bincount(
+            self.aircraft, among & (ratios <= 1 + tolerance) & (ratios >= 1 / (1 + tolerance))
+        )
         votes = np.sum(2 * fitting > np.bincount(self.aircraft, among))
         voters = len(np.unique(self.aircraft[among]))
         return self.count(among) > 0 and bool(votes >= MAJORITY * voters)
@@ -146,41 +157,48 @@ def _altitude_unit(legs: _Legs) -> str | None:
             return "FL"
     if np.quantile(values, 0.9) > HIGHEST_M:
         return "ft"
-    distinct = np.unique(values)
-    is_fraction = ~_are_multiples(distinct, 1)
-    if np.mean(is_fraction & _are_multiples(distinct, ALTITUDE_STEP_FT * FOOT_M)) > MAJORITY:
-        return "m"
-    is_in_steps = _are_multiples(distinct, ALTITUDE_STEP_FT).all()
-    if is_in_steps and np.sum(~_are_multiples(distinct, 2 * ALTITUDE_STEP_FT)) >= MANY_AIRCRAFT:
-        return "ft"
-    cruising = legs.count((legs.shown_kt > CRUISE_KT) & (altitude >= LOWEST_CRUISE_M))
+    if unit := _unit_of_steps(np.unique(values)):
+        return unit
+    is_level = np.abs(legs.change("altitude")) <= CRUISE_CLIMB_M_S * legs.seconds
+    cruising = legs.count(is_level & (legs.shown_kt > CRUISE_KT) & (altitude >= LOWEST_CRUISE_M))
     # Round numbers may be metric levels, or the feet of a few fighters.
-    fewest = max(MAJORITY * flying, 3) if is_in_steps else max(CRUISING_SHARE * flying, 1)
+    is_round = _are_multiples(values, ALTITUDE_STEP_FT).all()
+    fewest = max(MAJORITY * flying, 3) if is_round else max(CRUISING_SHARE * flying, 1)
     return "m" if highest <= HIGHEST_M and cruising >= fewest else None
 
 
-def _are_multiples(values: Floats, step: float) -> Mask:
-    return np.abs(values - step * np.rint(values / step)) < 0.005
+def _unit_of_steps(distinct: Floats) -> str | None:
+    """A transponder's steps of 25 ft show in its altitudes, also once they are metres."""
+    step_m, is_many = ALTITUDE_STEP_FT * FOOT_M, len(distinct) >= MANY_ALTITUDES
+    is_exact = _are_multiples(distinct, step_m) & ~_are_multiples(distinct, 1)
+    if np.mean(_are_multiples(distinct, step_m, rounding=0.5) if is_many else is_exact) > MAJORITY:
+        return "m"
+    is_odd_step = _are_multiples(distinct - ALTITUDE_STEP_FT, 2 * ALTITUDE_STEP_FT)
+    is_feet = is_many and is_odd_step.any() and _are_multiples(distinct, ALTITUDE_STEP_FT).all()
+    return "ft" if is_feet else None
+
+
+def _are_multiples(values: Floats, step: float, rounding: float = 0) -> Mask:
+    return np.abs(values - step * np.rint(values / step)) < rounding + 0.005
 
 
 def _vertical_units(legs: _Legs, altitude_unit: str | None) -> tuple[str | None, str | None]:
     """The units of altitude and vertical rate in which the rates are those of the altitudes."""
-    altitude, said = legs.reports["altitude"], legs.mean("vertical_rate")
-    climb = altitude[legs.starts + 1] - altitude[legs.starts]
-    among = (climb * said > 0) & (np.abs(climb) > 0.005 * np.abs(legs.mean("altitude")))
-    among &= legs.shown_kt > TAXI_KT
+    said, climb = legs.mean("vertical_rate"), legs.change("altitude")
+    is_climbing = np.abs(climb) > LEVEL_SHARE * np.abs(legs.mean("altitude"))
+    among = is_climbing & (climb * said > 0) & (legs.shown_kt > TAXI_KT)
     if not among.any():
         return altitude_unit, None
     ratios = said * legs.seconds / 60 / np.where(among, climb, 1)
-    highest = np.nanquantile(altitude, 0.9)
-    possible = [
-        unit
-        for unit in dict.fromkeys([legs.units["altitude"], *UNITS["altitude"]])
-        if highest * UNITS["altitude"][unit].factor <= 100 * HIGHEST_FL
-    ]
-    for rate_unit in dict.fromkeys([legs.units["vertical_rate"], *UNITS["vertical_rate"]]):
-        for unit in [altitude_unit] if altitude_unit else possible:
-            factor = UNITS["vertical_rate"][rate_unit].factor / UNITS["altitude"][unit].factor
-            if legs.agree(among, ratios * factor, RATE_TOLERANCE):
-                return unit, rate_unit
+    heights, rates = UNITS["altitude"], UNITS["vertical_rate"]
+    highest = np.nanquantile(legs.reports["altitude"], 0.9)
+    possible = [unit for unit in heights if highest * heights[unit].factor <= 100 * HIGHEST_FL]
+    pairs = [(unit, rate) for rate in rates for unit in possible]
+    expected = altitude_unit or legs.units["altitude"]
+    pairs.sort(key=lambda pair: (pair[1] == "ft/s", pair[0] != expected))
+    trials = [(*pair, RATE_TOLERANCE) for pair in pairs]
+    trials += [(expected, rate, SPARSE_RATE_TOLERANCE) for rate in rates]
+    for unit, rate, tolerance in trials:
+        if legs.agree(among, ratios * rates[rate].factor / heights[unit].factor, tolerance):
+            return unit, rate
     return altitude_unit, None

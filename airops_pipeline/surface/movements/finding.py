@@ -124,12 +124,12 @@ def _identity(reports: Reports, move: _Movement) -> dict[str, Any]:
         callsigns[use.run].drop_nulls().to_list() or callsigns[move.reports].drop_nulls().to_list()
     )
     callsign = Counter(heard).most_common(1)[0][0] if heard else None
-    icao24 = reports.rows["icao24"][use.roll]
+    aircraft, icao24 = reports.rows["aircraft"][use.roll], reports.rows["icao24"][use.roll]
     moment = move.start if use.arriving else move.end
     return {
-        "movement_id": f"{icao24 or callsign}-{moment:%Y%m%dT%H%M%S}",
+        "movement_id": f"{aircraft}-{moment:%Y%m%dT%H%M%S}",
         "icao24": icao24,
-        "callsign": callsign,
+        "callsign": callsign or (None if icao24 else aircraft),
         "direction": "arrival" if use.arriving else "departure",
         "stand": move.stand,
         "runway": use.strip.name,

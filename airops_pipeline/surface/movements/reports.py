@@ -26,7 +26,7 @@ class Reports:
     repeats is therefore one report, which lasts from `since` to `until`.
     """
 
-    rows: pl.DataFrame  # icao24 and callsign
+    rows: pl.DataFrame  # aircraft, icao24 and callsign
     aircraft: Ints
     since: Floats
     until: Floats
@@ -48,7 +48,7 @@ class Reports:
         points = _without_spikes(points, since, contact)
         velocity = _velocity(points, since, contact)
         return cls(
-            rows.select("icao24", "callsign"),
+            rows.select("aircraft", "icao24", "callsign"),
             aircraft,
             since,
             until,
