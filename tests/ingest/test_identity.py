@@ -45,6 +45,10 @@ RETELLINGS = {
     "rebroadcast": lambda t: [
         pl.concat([t, retold(t, late_s=2, north_m=70).with_columns(icao24="~" + pl.col("icao24"))])
     ],
+    "in a file a minute, beside a radar": lambda t: [
+        *t.with_columns(minute=SINCE_NOON // 60).sort("minute").partition_by("minute"),
+        radar(t, late_s=2, noise_m=100),
+    ],
     "beside track numbers": lambda t: [t, numbered(retold(t, late_s=1, noise_m=50), 4000)],
 }
 
@@ -78,8 +82,15 @@ def test_interleaved_feeds_with_an_offset_do_not_zigzag(errors, in_one_file):
     good, rejected = cleaned(*(feed.drop(MOTION) for feed in feeds))
     assert (names(good), rejected.height) == (["4ca7b1"], 0)
     inner = good[20:-20] if in_one_file else good
-    np.testing.assert_allclose(inner["groundspeed"], 420, rtol=0.1 if in_one_file else 0.01)
+    np.testing.assert_allclose(inner["groundspeed"], 420, rtol=0.05 if in_one_file else 0.01)
     np.testing.assert_allclose(inner["track"], 70, atol=3 if in_one_file else 0.5)
+
+
+def test_snapshots_are_one_feed():
+    truth = flight(seconds=300)
+    twin = retold(truth, late_s=-2, north_m=70).with_columns(icao24=pl.lit("~2a0001"))
+    good, _ = cleaned(*(pl.concat([truth[n], twin[n]], how="vertical_relaxed") for n in range(31)))
+    assert (names(good), good.height) == (["4ca7b1"], 31)
 
 
 def test_a_second_feed_fills_a_hole_and_the_first_lends_it_the_address():

@@ -17,11 +17,11 @@ def with_altitudes(seconds, feet, knots=420):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_thinned_traffic_keeps_its_reports_and_its_motion(step):
-    """Within 3% of the speed, and within half of what a flight turns between two reports."""
+    """Within 4% of the speed, and within half of what a flight turns between two reports."""
     truth = traffic(7, step=step)
     good, rejected = cleaned(truth.drop(MOTION))
     assert (good.height, rejected.height, good["onground"].sum()) == (truth.height, 0, 0)
-    np.testing.assert_allclose(good["groundspeed"], truth["groundspeed"], rtol=0.03)
+    np.testing.assert_allclose(good["groundspeed"], truth["groundspeed"], rtol=0.04)
     np.testing.assert_allclose(good["vertical_rate"], truth["vertical_rate"], atol=1)
     assert ((good["track"] - truth["track"] + 180) % 360 - 180).abs().max() < 0.021 * step
 

@@ -71,8 +71,8 @@ def retold(reports, *, late_s=0, noise_m=0, north_m=0, seed=0):
     north, east = np.random.default_rng(seed).normal(0, noise_m, (2, reports.height)) / 111_120
     return reports.with_columns(
         pl.col("timestamp") + late_s,
-        pl.col("latitude") + north + north_m / 111_120,
-        pl.col("longitude") + east / pl.col("latitude").radians().cos(),
+        pl.col("latitude") + pl.Series(north) + north_m / 111_120,
+        pl.col("longitude") + pl.Series(east) / pl.col("latitude").radians().cos(),
     )
 
 

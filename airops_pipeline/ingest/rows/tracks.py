@@ -12,6 +12,7 @@ from airops_pipeline.ingest.values import clocks, scalars
 from airops_pipeline.ingest.values.cells import Cells
 
 TRACK_NUMBERS = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
+REPORT_VALUES = ["icao24", "callsign", *TRACK_NUMBERS, "onground"]
 NO_POSITION = "the report has no position"
 LAST_HEADING_ROW = 1_000  # rows that begin after this are a later batch of a large file
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from airops_pipeline.arrays import Ints, Mask
 from airops_pipeline.ingest.merging import REPLACED, contest
-from airops_pipeline.ingest.rows.tracks import TRACK_NUMBERS
+from airops_pipeline.ingest.rows.tracks import REPORT_VALUES
 from airops_pipeline.ingest.tracks import glitches
 from airops_pipeline.ingest.tracks.branches import branches
 from airops_pipeline.ingest.tracks.feeds import merged
@@ -19,9 +19,10 @@ from airops_pipeline.ingest.tracks.motion import DENSE_S, POSSIBLE, TAXI_KT, Rep
 from airops_pipeline.ingest.tracks.names import named
 from airops_pipeline.ingest.tracks.strands import strands_of
 
-REPORT_VALUES = ["icao24", "callsign", *TRACK_NUMBERS, "onground"]
 # An aircraft that is this much lower within this time was holding, and not on the ground.
 LOWER_FT, LOWER_WITHIN_S = 1_000, 1_200
+
+__all__ = ["REPORT_VALUES", "clean"]
 
 ABSURD = f"the altitude is outside {ALTITUDES_FT[0]} to {ALTITUDES_FT[1]} ft"
 JUMP = "the position jumps"

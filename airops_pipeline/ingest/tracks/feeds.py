@@ -15,7 +15,7 @@ from airops_pipeline.ingest.tracks.identity import Aircraft, surest
 from airops_pipeline.ingest.tracks.likeness import NAMED_OFFSET_S, are_far_apart
 from airops_pipeline.ingest.tracks.motion import POSITION_NOISE_NM, TAXI_KT, offset_nm
 from airops_pipeline.ingest.tracks.paths import MOVING_KT, Path, compare, quantile
-from airops_pipeline.ingest.tracks.strands import Named, Naming, Strand, pairs_within
+from airops_pipeline.ingest.tracks.strands import Named, Naming, Strand
 
 DENSE_STEP_S = 12  # a radar's slowest turn; a sparser feed yields to any that is denser
 SMOOTH_NM = 0.005  # 10 m: less scatter makes no feed better
@@ -34,7 +34,7 @@ def merged(named: Named, aircraft: dict[str, Aircraft]) -> pl.DataFrame:
     Adds `feed`, which differs between the reports of an aircraft that are offset from each other.
     """
     merger = _Merger(named)
-    number = np.empty(named.rows.height, dtype=np.int64)
+    number = np.zeros(named.rows.height, dtype=np.int64)
     addresses = []
     for place, strands in enumerate(aircraft.values()):
         for strand in strands:
@@ -59,7 +59,8 @@ class _Merger:
 
     def __post_init__(self) -> None:
         rows = self.named.rows
-        self.is_kept = np.ones(rows.height, dtype=bool)
+        self.is_kept = np.zeros(rows.height, dtype=bool)
+        self.is_kept[self.named.reports.rows] = True
         self.feed = np.zeros(rows.height, dtype=np.int64)
         self.lender = {name: np.arange(rows.height) for name in ("callsign", "onground")}
         self.has = {
@@ -110,8 +111,6 @@ class _Merger:
                     self.lender[name][rows] = lenders.rows[lenders.nearest(seconds)]
 
     def _choose(self, strands: Aircraft) -> None:
-        if all(_are_copies(*pair) for pair in pairs_within(strands, 0)):
-            return
         best, *others = ranked = sorted(strands, key=self._rank)
         path = best.path
         for number, strand in enumerate(others, 1):
@@ -143,14 +142,6 @@ class _Merger:
             -round(np.log2(len(path.rows))),
             strand.source,
         )
-
-
-def _are_copies(one: Strand, other: Strand) -> bool:
-    return (
-        one.name == other.name
-        and np.array_equal(one.path.seconds, other.path.seconds)
-        and np.array_equal(one.path.position, other.path.position)
-    )
 
 
 def _corrects(one: Strand, other: Strand) -> bool:

@@ -10,6 +10,7 @@ from airops_pipeline.ingest.tracks.motion import (
     FROZEN_S,
     JITTER_S,
     LONGEST_GAP_S,
+    SCATTER_REPORTS,
     SILENCE_S,
     STEEPEST_FT_MIN,
     TAXI_KT,
@@ -49,7 +50,8 @@ def jumps(reports: Reports) -> Mask:
         distance = reports.distance_nm(first, second)
         reach = reach_nm(reports.seconds[second] - since[first])
         near = np.flatnonzero((distance > reach) & (distance < reach + WIDEST_SCATTER_NM))
-        reach[near] += 3 * reports.scatter_around_nm(first[near])
+        sides = np.add.outer([-SCATTER_REPORTS, SCATTER_REPORTS], first[near])
+        reach[near] += 3 * np.maximum(*map(reports.scatter_around_nm, sides))
         return distance / reach
 
     return _off_track(np.arange(len(since)), reports.seconds, strain)

@@ -60,8 +60,6 @@ def handover_misfit(earlier: Strand, later: Strand) -> float:
 
 def are_far_apart(one: Strand, other: Strand) -> bool:
     """Whether two strands are not one aircraft even if they have one name."""
-    if np.array_equal(one.path.position, other.path.position):
-        return False
     both = compare_with_denser(one.path, other.path, NAMED_OFFSET_S)
     if not len(both.seconds):
         return not is_within_reach(one, other)

@@ -32,6 +32,8 @@ DENSE_S = 120  # between reports this close, an aircraft moves nearly in a strai
 # Motion is measured from some time before a report to as long after, to even out jitter.
 BASELINE_S, LONGEST_BASELINE_S = 5, 60
 SHORTEST_BASELINE_S = 1  # two receivers may stamp one message a few milliseconds apart
+SCATTER_REPORTS = 8  # each way, over which the scatter of positions is measured
+SMOOTHED_PAIRS = 4  # an even number, so that two feeds that take turns cancel
 SCATTER_SHARE = 0.05  # of the distance flown in the baseline: keeps speeds within about 3%
 
 
@@ -123,14 +125,14 @@ class Reports:
 
     def scatter_around_nm(self, at: Ints) -> Floats:
         """The usual zigzag of the reports around some. A glitch or two among them do not count."""
-        reach = 8  # reports each way
-        blocks, block = np.unique(at // (2 * reach), return_inverse=True)
-        near = (2 * blocks + 1) * reach + np.arange(-reach - 2, reach + 3)[:, None]
+        # It is measured once for each block of reports; a zigzag takes four of them.
+        blocks, block = np.unique(at // (2 * SCATTER_REPORTS), return_inverse=True)
+        near = 2 * SCATTER_REPORTS * blocks + np.arange(-2, 2 * SCATTER_REPORTS + 3)[:, None]
         near = near.clip(0, len(self.rows) - 1)
         seconds = self.seconds[near]
         scatter = scatter_nm(bends_nm(seconds, self.position[near]))
         scatter[seconds[3:] - seconds[:-3] > DENSE_S] = 0
-        return np.asarray(np.sort(scatter, axis=0)[reach + 3][block])
+        return np.asarray(np.sort(scatter, axis=0)[2 * len(scatter) // 3 - 1][block])
 
     def motion(self, at: Ints) -> tuple[Floats, Floats, Floats]:
         """Speed (kt), track (degrees) and vertical rate (ft/min) around some of the reports."""
@@ -146,7 +148,7 @@ class Reports:
         if len(noisy):
             baseline_s = smoothing_s[smoothing_s > BASELINE_S].clip(max=LONGEST_BASELINE_S)
             ends = self._baseline(at[noisy], is_end, baseline_s)
-            velocity[noisy], rate[noisy] = self._between(*ends)
+            velocity[noisy], rate[noisy] = self._smoothed(*ends)
             speed[noisy] = np.abs(velocity[noisy])
 
         lone = np.flatnonzero(self.seconds[after] - self.seconds[before] < BASELINE_S)
@@ -174,6 +176,15 @@ class Reports:
             3600 * moved * per_second(fixed_s(before), fixed_s(after)),
             60 * climb * per_second(self.seconds[before], self.seconds[after]),
         )
+
+    def _smoothed(self, before: Ints, after: Ints) -> tuple[Vectors, Floats]:
+        """The mean velocity between the outermost few reports of each span, and the rate."""
+        velocity, rate = self._between(before, after)
+        most = (after - before) // 3
+        for inward in range(1, SMOOTHED_PAIRS):
+            steps = np.minimum(inward, most)
+            velocity += self._between(before + steps, after - steps)[0]
+        return np.asarray(velocity / SMOOTHED_PAIRS), rate
 
     def _along_legs(self, at: Ints) -> tuple[Vectors, Floats, Floats]:
         """Velocity, speed and vertical rate at sparse reports, from the legs to and from them.

@@ -1,11 +1,14 @@
 """What each report is known by, as far as its own cells tell."""
 
+from dataclasses import replace
+from datetime import timedelta
 from itertools import combinations
 
 import numpy as np
 import polars as pl
 
 from airops_pipeline.arrays import Ints
+from airops_pipeline.ingest.rows.tracks import REPORT_VALUES
 from airops_pipeline.ingest.tracks.motion import STOPOVER_S, Reports, as_numbers
 from airops_pipeline.ingest.tracks.paths import compare_with_denser, quantile
 from airops_pipeline.ingest.tracks.strands import Named, Naming
@@ -13,8 +16,9 @@ from airops_pipeline.ingest.values.callsigns import comparable
 
 PLACEHOLDERS = ["000000", "ffffff"]  # ICAO gives these to no aircraft
 ADDRESS = r"^[0-9a-f]{6}$"
-TRACK_NUMBER = r"^00\d{4}$"  # radars count to a few thousand, and few aircraft have such an address
-DECIMAL_FEED = 10  # so many addresses without one letter among them are a feed's own numbers
+UNALLOCATED = r"^00[0-3]"  # no state has these addresses, and radars number their tracks so
+DECIMAL_FEED = 10  # so many addresses without a letter are a feed's own numbers; so are short ones
+SERIES_FILES, SHORT_FILE = 10, timedelta(minutes=15)
 APART_NM = 0.5
 MOST_CALLSIGNS_COMPARED = 8
 
@@ -26,7 +30,20 @@ def named(rows: pl.DataFrame) -> Named:
     """
     found = _named(rows, PLACEHOLDERS)
     shared = _shared_addresses(found)
-    return _named(rows, PLACEHOLDERS + shared) if shared else found
+    return _without_copies(_named(rows, PLACEHOLDERS + shared) if shared else found)
+
+
+def _without_copies(found: Named) -> Named:
+    """Of identical reports only the last is kept, so a file that comes again is no second feed."""
+    reports = found.reports
+    repeated = np.flatnonzero(reports.elapsed_s == 0)
+    if not len(repeated):
+        return found
+    values = found.rows.select(REPORT_VALUES)
+    first, second = values[reports.rows[repeated]], values[reports.rows[repeated + 1]]
+    is_copy = np.zeros(len(reports.rows), dtype=bool)
+    is_copy[repeated] = first.to_struct().eq_missing(second.to_struct())
+    return replace(found, reports=reports.without(is_copy))
 
 
 def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
@@ -38,11 +55,12 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
 
     given, callsign = pl.col("icao24"), pl.col("callsign")
     address = pl.when(~given.is_in(no_addresses)).then(given)
-    is_decimal = given.str.contains(r"^\d+$").all() & (given.n_unique() >= DECIMAL_FEED)
-    is_address = address.str.contains(ADDRESS) & ~address.str.contains(TRACK_NUMBER)
+    is_count = given.str.starts_with("0").all() | (given.n_unique() >= DECIMAL_FEED)
+    is_decimal = given.str.contains(r"^\d+$").all() & is_count
+    is_address = address.str.contains(ADDRESS) & ~address.str.contains(UNALLOCATED)
     names = distinct.with_columns(
         address=address,
-        feed=pl.struct("delivery", "member").rank("dense").cast(pl.Int64),
+        feed=_feeds(distinct, group, rows["timestamp"]),
         comparable=comparable(callsign),
     )
     is_address &= ~is_decimal.over("feed")
@@ -68,6 +86,33 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
         names["feed"].to_numpy()[group],
         as_numbers(names["comparable"])[group],
         names["comparable"].unique().drop_nulls().sort().to_list(),
+    )
+
+
+def _feeds(distinct: pl.DataFrame, group: Ints, timestamp: pl.Series) -> pl.Series:
+    """A feed is a file, or a series of snapshots or of short files that follow each other."""
+    file = distinct.select(file=pl.struct("delivery", "member").rank("dense").cast(pl.Int64))[
+        "file"
+    ]
+    if file.n_unique() < SERIES_FILES:
+        return file
+    start, end = pl.col("start"), pl.col("end")
+    files = (
+        pl.DataFrame([file.gather(group), timestamp])
+        .group_by("file")
+        .agg(reports=pl.len(), start=pl.min("timestamp"), end=pl.max("timestamp"))
+        .join(file.value_counts(name="names"), "file")
+        .filter(end - start <= SHORT_FILE)
+        .sort(start)
+    )
+    overlaps = (start < end.cum_max().shift()) | (end > start.shift(-1))
+    series = files.filter(~overlaps.fill_null(False) | (pl.col("reports") == pl.col("names")))[
+        "file"
+    ]
+    return (
+        file.set(file.is_in(series.implode()), len(file) + 1)
+        if len(series) >= SERIES_FILES
+        else file
     )
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from airops_pipeline.arrays import Floats, Mask
+from airops_pipeline.arrays import Floats
 from airops_pipeline.ingest.tracks.motion import Vectors
-from airops_pipeline.ingest.tracks.strands import Naming, Strand
+from airops_pipeline.ingest.tracks.strands import Naming, Strand, meets_another_source
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
@@ -21,7 +21,8 @@ NEAR_SHARE = 1 / 3  # of the minutes that two strands share
 
 def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
     """Pairs from different sources that are often each other's nearest. One has no address."""
-    strands = [strands[place] for place in np.flatnonzero(_meets_another_source(strands))]
+    spans = np.array([(one.source, one.start_s, one.end_s) for one in strands]).T
+    strands = [strands[place] for place in np.flatnonzero(meets_another_source(*spans))]
     if all(strand.naming == Naming.ADDRESS for strand in strands):
         return []
     first, last = np.rint(np.array([[one.start_s, one.end_s] for one in strands]).T / 60)
@@ -42,6 +43,8 @@ def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
     near = pl.DataFrame({"one": owner[asking[asked]], "other": owner[found[asked, rank]]})
     one, other, near_minutes = near.group_by("one", "other").len().to_numpy().T
     shared = np.minimum(last[one], last[other]) - np.maximum(first[one], first[other]) + 1
+    # Between sparse reports a straight line may be far from the path, so only they must be near.
+    shared /= np.array([max(strand.path.step_s / 60, 1) for strand in strands])[one]
     pairs = np.sort(np.c_[one, other][near_minutes >= NEAR_SHARE * shared], axis=1)
     return [(strands[one], strands[other]) for one, other in np.unique(pairs, axis=0).tolist()]
 
@@ -76,16 +79,3 @@ def _tree(points: Floats) -> "KDTree":
     from scipy.spatial import KDTree  # slow to import, and one feed needs none
 
     return KDTree(points, balanced_tree=False)
-
-
-def _meets_another_source(strands: list[Strand]) -> Mask:
-    """Which strands overlap the time of another source. Those of consecutive files do not."""
-    spans = pl.DataFrame(
-        [(one.source, one.start_s, one.end_s) for one in strands],
-        ["source", "start", "end"],
-        orient="row",
-    )
-    sources = spans.group_by("source").agg(pl.min("start"), pl.max("end"))
-    begun = np.searchsorted(sources["start"].sort(), spans["end"], "right")
-    over = np.searchsorted(sources["end"].sort(), spans["start"])
-    return np.asarray(begun - over > 1)

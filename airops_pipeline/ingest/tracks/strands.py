@@ -1,6 +1,6 @@
 """Strands: what one feed says under one name, from one silence to the next.
 
-A feed is a file. Strands are the pieces from which aircraft are put together.
+Strands are the pieces from which aircraft are put together.
 """
 
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Named:
     """Rows, with what each is known by. The arrays have a value for each row."""
 
     rows: pl.DataFrame  # `aircraft` is the address, the number or the callsign
-    reports: Reports  # by that name
+    reports: Reports  # by that name, without identical copies
     naming: Ints
     is_nameless: Mask  # it has a placeholder for an address, and nothing else
     feed: Ints  # a later delivery has a higher number
@@ -51,20 +51,19 @@ class Named:
 
     def may_be_doubled(self) -> bool:
         """False for one feed, and for addresses or callsigns in feeds that follow each other."""
-        if self.source.min() == self.source.max():
-            return False
-        if self.naming.any():
-            spans = (
-                self.rows.group_by("delivery", "member")
-                .agg(start=pl.min("timestamp"), end=pl.max("timestamp"))
-                .sort("start")
-            )
-            overlap = (spans["start"] <= spans["end"].cum_max().shift()).any()
-            return bool(overlap or np.any(self.naming != Naming.CALLSIGN))
         reports = self.reports
-        changes = np.diff(self.feed[reports.rows])
-        is_odd = (changes < 0) | (changes > 0) & (reports.elapsed_s == 0)
-        return bool(np.any(is_odd & (reports.elapsed_s <= LONGEST_GAP_S)))
+        source = self.source[reports.rows]
+        if source.min() == source.max():
+            return False
+        naming = self.naming[reports.rows]
+        if not naming.any():
+            changes = np.diff(source)
+            is_mixed = (changes < 0) | (changes > 0) & (reports.elapsed_s == 0)
+            return bool(np.any(is_mixed & (reports.elapsed_s <= LONGEST_GAP_S)))
+        if np.any(naming != Naming.CALLSIGN):
+            return True
+        seconds = self.seconds[reports.rows]
+        return bool(meets_another_source(source, seconds, seconds).any())
 
     def path(self, places: Ints) -> Path:
         """The path through some places of `reports`."""
@@ -101,6 +100,14 @@ class Strand:
     def gap_s(self, other: "Strand") -> float:
         """The time between two strands. It is not positive if they overlap."""
         return max(self.start_s, other.start_s) - min(self.end_s, other.end_s)
+
+
+def meets_another_source(source: Ints, start_s: Floats, end_s: Floats) -> Mask:
+    """Which spans overlap the time of another source. Those of consecutive files do not."""
+    spans = pl.DataFrame({"source": source, "start": start_s, "end": end_s})
+    sources = spans.group_by("source").agg(pl.min("start"), pl.max("end"))
+    begun = np.searchsorted(sources["start"].sort(), end_s, "right")
+    return np.asarray(begun - np.searchsorted(sources["end"].sort(), start_s) > 1)
 
 
 def strands_of(named: Named, branch: Ints) -> list[Strand]:
