@@ -71,7 +71,6 @@ def forget(
     opened = open_home(home)
     out.print(f"Forgot {inbox.forget(opened, file, delivery)} version(s) of {file}.")
     bring_up_to_date(opened, "refresh")
-    out.print("A champion that learned from those rows still serves: see `airops rollback`.")
 
 
 def _command(name: str, home: "Home") -> str:
@@ -79,13 +78,13 @@ def _command(name: str, home: "Home") -> str:
 
 
 def bring_up_to_date(home: "Home", only: str | None = None) -> None:
-    from airops_pipeline.monitoring.attention import needs_attention
-    from airops_pipeline.monitoring.inventory import inventory
     from airops_pipeline.orchestration import local
+    from airops_pipeline.report.status import status_of
 
     result = local.run(home, only)
-    out.print("\n".join(map(str, inventory(home))) or f"No rows yet. Put files in {home.inbox}.")
-    for problem in needs_attention(home):
+    status = status_of(home)
+    out.print("\n".join(map(str, status.data)) or f"No rows yet. Put files in {home.inbox}.")
+    for problem in status.attention:
         if problem not in (result.failure or ""):
             out.print(f"Note: {problem}", style="yellow")
     if result.failure:

@@ -49,11 +49,6 @@ def day_faults(home: Home, airport: str) -> Recipe:
     return Recipe((DAY_FAULTS,), airport, fingerprints, compute)
 
 
-def barred_days(home: Home, airport: str) -> set[date]:
-    """Days that fail a blocking check, or that the user excludes."""
-    return BarredDays.of(home, airport).utc_days
-
-
 def training_days(home: Home, airport: str) -> list[date]:
     """The newest sound days with flights, as many as the window holds."""
     days = Warehouse(home).digests(FLIGHTS, airport).keys() - BarredDays.of(home, airport).utc_days

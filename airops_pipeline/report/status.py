@@ -45,6 +45,7 @@ def status_of(home: Home) -> Status:
     attention = needs_attention(home)
     try:
         models = _models(home)
+        attention = [*filter(None, (model.warning() for model in models_of(home))), *attention]
     except Exception as error:  # the rest is worth telling without them
         models = []
         attention.append(f"The model registry cannot be read: {redacted(str(error))}")
