@@ -4,11 +4,10 @@ telemetry:
 nux:  # the invitation to sign up that covers a new UI
   enabled: false
 
-# Runs keep out of each other's way with file locks in the home, which a dead process cannot hold.
-# Dagster's own limit would also count runs whose process was killed, and in time start no more.
+# Of those that the UI and the daemon start. A machine also trains only one model at a time.
 concurrency:
   runs:
-    max_concurrent_runs: -1
+    max_concurrent_runs: 2
 
 python_logs:
   managed_python_loggers: [airops_pipeline]

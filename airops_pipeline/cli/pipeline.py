@@ -55,7 +55,15 @@ def run(
     home: HomeOption = None,
 ) -> None:
     """Bring the tables, the models and the report up to date."""
-    bring_up_to_date(open_home(home), only)
+    try:
+        opened = open_home(home)
+    except AirOpsError as error:  # under cron, nobody sees the message
+        from airops_pipeline.home import Home
+        from airops_pipeline.monitoring import webhook
+
+        webhook.call(Home(home or Path()), None, str(error))
+        raise
+    bring_up_to_date(opened, only and only.value)
 
 
 def forget(
@@ -78,15 +86,30 @@ def _command(name: str, home: "Home") -> str:
 
 
 def bring_up_to_date(home: "Home", only: str | None = None) -> None:
-    from airops_pipeline.orchestration import local
-    from airops_pipeline.report.status import status_of
+    from airops_pipeline.monitoring.attention import needs_attention
+    from airops_pipeline.monitoring.checks import problems
+    from airops_pipeline.monitoring.inventory import inventory
+    from airops_pipeline.monitoring.last_run import LastRun
+    from airops_pipeline.orchestration.up_to_date import UpToDate
 
-    result = local.run(home, only)
-    status = status_of(home)
-    out.print("\n".join(map(str, status.data)) or f"No rows yet. Put files in {home.inbox}.")
-    for problem in status.attention:
-        if problem not in (result.failure or ""):
-            out.print(f"Note: {problem}", style="yellow")
-    if result.failure:
-        raise AirOpsError(f"The run was not clean.\n{result.failure}")
-    out.print(f"Up to date: {result.recomputed_parts} partitions recomputed.")
+    up_to_date, failure, recomputed, warnings = UpToDate(home, only), "", 0, []
+    if up_to_date.holds():
+        LastRun.note_end(home)
+    else:
+        from airops_pipeline.orchestration import local
+        from airops_pipeline.registry.models import models_of
+
+        result = local.run(home, only)
+        failure, recomputed = result.failure or "", result.recomputed_parts
+        if not failure and only != Only.TABLES:
+            warnings = [warning for model in models_of(home) if (warning := model.warning())]
+        if not (failure or warnings):
+            up_to_date.record()
+
+    out.print("\n".join(map(str, inventory(home))) or f"No rows yet. Put files in {home.inbox}.")
+    for line in (*warnings, *needs_attention(home, problems(home))):
+        if line not in failure:
+            out.print(f"Note: {line}", style="yellow")
+    if failure:
+        raise AirOpsError(f"The run was not clean.\n{failure}")
+    out.print(f"Up to date: {recomputed} partitions recomputed.")

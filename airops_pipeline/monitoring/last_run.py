@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Self
 
 from pydantic import BaseModel
@@ -16,7 +16,7 @@ FILE = "last_run.json"
 class LastRun(BaseModel):
     began_at: datetime | None = None
     ended_at: datetime | None = None
-    failures: dict[str, list[str]] = {}  # by step: they stand until that step runs again
+    failed_steps: dict[str, str] = {}  # by step and scope: they stand until that step runs again
     skips: dict[str, str] = {}  # by model: why it could not be trained
 
     @classmethod
@@ -32,10 +32,37 @@ class LastRun(BaseModel):
             with replacing(home.state / FILE) as draft:
                 draft.write_text(record.model_dump_json(), encoding="utf-8")
 
-    def sentence(self) -> str:
+    @classmethod
+    def note_beginning(cls, home: Home) -> None:
+        with cls.editing(home) as record:
+            record.began_at = datetime.now(UTC)
+
+    @classmethod
+    def note_end(cls, home: Home) -> None:
+        with cls.editing(home) as record:
+            record.ended_at = datetime.now(UTC)
+
+    @classmethod
+    def note_failure(cls, home: Home, step: str, scope: str, message: str | None) -> None:
+        """With no message, the step has succeeded."""
+        name = f"{step}/{scope}"
+        if message or name in cls.load(home).failed_steps:
+            with cls.editing(home) as record:
+                record.failed_steps = {
+                    k: v for k, v in (record.failed_steps | {name: message}).items() if v
+                }
+
+    @classmethod
+    def note_skip(cls, home: Home, model: str, reason: str | None) -> None:
+        with cls.editing(home) as record:
+            record.skips = {k: v for k, v in (record.skips | {model: reason}).items() if v}
+
+    def sentence(self, *, has_errors: bool) -> str:
         if self.began_at and not (self.ended_at and self.ended_at >= self.began_at):
             return f"It began at {self.began_at:%Y-%m-%d %H:%M} UTC, and is under way or broke off."
         if self.ended_at is None:
             return "None yet."
-        verdict = "with failures that are not mended" if any(self.failures.values()) else "clean"
+        verdict = (
+            "with failures that are not mended" if has_errors or self.failed_steps else "clean"
+        )
         return f"It ended at {self.ended_at:%Y-%m-%d %H:%M} UTC, {verdict}."

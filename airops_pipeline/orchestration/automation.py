@@ -1,100 +1,123 @@
-"""What starts runs unattended, and what tells someone when they fail."""
+"""What starts runs unattended, and what follows when they fail."""
 
 import json
-import logging
-import urllib.request
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 
-from airops_pipeline.errors import redacted
+from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.home import Home
+from airops_pipeline.monitoring import webhook
+from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration.deployment import Deployment
-
-log = logging.getLogger(__name__)
+from airops_pipeline.orchestration.housekeeping import UNFINISHED, fail_dead_runs
+from airops_pipeline.orchestration.selections import Graph
 
 SENSOR_INTERVAL_S = 15
 MOST_WAITS = 40  # ten minutes: a live feed's file never stops growing
-WEBHOOK_TIMEOUT_S = 10
 
 
-def nightly_schedule(deployment: Deployment, job: Any) -> dg.ScheduleDefinition:
-    nightly = deployment.settings.nightly
-    return dg.ScheduleDefinition(
-        name=deployment.name("nightly_retraining"),
+def nightly_schedule(graph: Graph, job: Any) -> dg.ScheduleDefinition:
+    nightly = graph.site.settings.nightly
+
+    @dg.schedule(
+        name=graph.site.name("nightly_retraining"),
         description="Brings the tables up to date and retrains each model whose data changed.",
         job=job,
         cron_schedule=f"{nightly.at.minute} {nightly.at.hour} * * *",
         execution_timezone=nightly.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
+    def schedule(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
+        return _requests(graph, None, context.instance)
+
+    return schedule
 
 
-def inbox_sensor(deployment: Deployment, job: Any) -> dg.SensorDefinition:
+def inbox_sensor(graph: Graph, job: Any) -> dg.SensorDefinition:
+    home = Home(graph.site.root)
+
     @dg.sensor(
-        name=deployment.name("inbox_changed"),
+        name=graph.site.name("inbox_changed"),
         description="Refreshes the tables once new or changed files have stopped changing.",
         job=job,
         minimum_interval_seconds=SENSOR_INTERVAL_S,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    def sensor(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         from airops_pipeline.ingest.deliveries.inbox import inbox_signature
 
-        if not Home(deployment.root).settings_file.exists():
-            return dg.SkipReason(f"{deployment.root} has no airops.toml yet.")
-        now = inbox_signature(deployment.home())
+        if not home.settings_file.exists():
+            return dg.SkipReason(f"{home.root} has no airops.toml yet.")
+        fail_dead_runs(home, context.instance)
+        if context.instance.get_runs_count(dg.RunsFilter(job_name=job.name, statuses=UNFINISHED)):
+            return dg.SkipReason("The last refresh is still under way.")
+        now = inbox_signature(home)
         last_seen, last_run, waited = json.loads(context.cursor or "[null, null, 0]")
         if now != last_seen and waited < MOST_WAITS:
             context.update_cursor(json.dumps([now, last_run, waited + 1]))
             return dg.SkipReason("The inbox has just changed; a copy may be under way.")
         context.update_cursor(json.dumps([now, now, 0]))
-        return dg.SkipReason("Nothing new.") if now == last_run else dg.RunRequest()
+        if now == last_run:
+            return dg.SkipReason("Nothing new.")
+        return _requests(graph, "refresh", context.instance)
 
     return sensor
 
 
-def failure_sensor(
-    deployment: Deployment, jobs: set[str], assets: set[dg.AssetKey]
-) -> dg.SensorDefinition:
+def _requests(graph: Graph, only: str | None, instance: dg.DagsterInstance) -> list[dg.RunRequest]:
+    airports = add_airports(graph.site, instance)
+    return [
+        dg.RunRequest(
+            partition_key=run.airport, asset_selection=run.assets, asset_check_keys=run.checks
+        )
+        for run in graph.runs(graph.keys_for(only), airports, in_order=False)
+    ]
+
+
+def add_airports(site: Deployment, instance: dg.DagsterInstance) -> list[str]:
+    """Make the partitions the home's airports. With faulty settings, the run says what is wrong."""
+    try:
+        airports = Home(site.root).airports()
+    except AirOpsError:
+        return []
+    name = site.name("airport")
+    instance.add_dynamic_partitions(name, airports)
+    for gone in set(instance.get_dynamic_partitions(name)) - set(airports):
+        instance.delete_dynamic_partition(name, gone)
+    return airports
+
+
+def failure_sensor(graph: Graph, jobs: set[str]) -> dg.SensorDefinition:
     @dg.run_failure_sensor(
-        name=deployment.name("run_failed"),
-        description="Calls the webhook of airops.toml when a run fails.",
+        name=graph.site.name("run_failed"),
+        description="Calls the webhook of airops.toml when a run fails, and writes the report.",
         minimum_interval_seconds=SENSOR_INTERVAL_S,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.RunFailureSensorContext) -> None:
-        run = context.dagster_run
-        if run.job_name not in jobs and assets.isdisjoint(run.asset_selection or ()):
+        from airops_pipeline.report.page import write_report
+
+        run, home = context.dagster_run, Home(graph.site.root)
+        if run.job_name not in jobs and graph.keys_for(None).isdisjoint(run.asset_selection or ()):
             return  # a run of the deployment that we are part of
         message = causes(context.get_step_failure_events()) or context.failure_event.message
-        call_webhook(Home(deployment.root), run.run_id, str(message))
+        webhook.call(home, run.run_id, str(message))
+        LastRun.note_end(home)
+        with suppress(AirOpsError):  # the webhook has said why
+            write_report(home)
 
     return sensor
 
 
-def causes(step_failures: Any) -> str:
+def causes(step_failures: Iterable[dg.DagsterEvent]) -> str:
     """The messages of failed steps, without Dagster's wrapping."""
     lines = []
     for event in step_failures:
         data = event.step_failure_data
-        error = data.error.cause or data.error
+        error = data.error and (data.error.cause or data.error)
         plain = data.user_failure_data.description if data.user_failure_data else None
-        lines.append(plain or error.message.strip().split("AirOpsError: ")[-1])
+        lines.append(plain or (error.message.strip().split("AirOpsError: ")[-1] if error else ""))
     return redacted("\n".join(dict.fromkeys(lines)))
-
-
-def call_webhook(home: Home, run_id: str, message: str) -> None:
-    """POST a failure as JSON. Chat services show its `text`. The URL is a secret: never log it."""
-    webhook = home.settings.nightly.webhook
-    if webhook is None:
-        return
-    body = {"text": f"An AirOps run failed.\n{message}", "run_id": run_id, "home": home.root.name}
-    headers = {"Content-Type": "application/json"}
-    try:
-        request = urllib.request.Request(
-            webhook.get_secret_value(), json.dumps(body).encode(), headers
-        )
-        urllib.request.urlopen(request, timeout=WEBHOOK_TIMEOUT_S).close()
-    except Exception as error:
-        log.warning("The webhook could not be called (%s).", type(error).__name__)

@@ -2,19 +2,15 @@
 
 import os
 import warnings
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import dagster as dg
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
-from airops_pipeline.orchestration.assets.models import TRAINING_QUEUE, train_all
-from airops_pipeline.orchestration.assets.tables import refresh_step
-from airops_pipeline.orchestration.deployment import Deployment
-from airops_pipeline.orchestration.failures import Failures
-from airops_pipeline.orchestration.steps import Step, Training
 from airops_pipeline.settings.operations import ClusterSettings
-from airops_pipeline.warehouse.recipe import Shard
+from airops_pipeline.warehouse.recipe import EVERYTHING, Shard
 
 # The addresses may hold passwords, so Dagster stores only the names of these variables.
 BROKER = "AIROPS_BROKER_URL"
@@ -71,32 +67,49 @@ def serve(home: Home, queues: str, concurrency: int) -> None:
     app.worker_main(["worker", "-Q", queues, "-c", str(concurrency), "-n", name, "-l", "warning"])
 
 
-def share_asset(deployment: Deployment, step: Step | Training, shard: Shard) -> dg.AssetsDefinition:
-    """Does one share of a step's work ahead of it.
+def spread(
+    name: str,
+    specs: Sequence[dg.AssetSpec],
+    compute: Callable[[dg.AssetExecutionContext], Iterator[dg.MaterializeResult[None]]],
+    resources: set[str],
+    count: int,
+) -> dg.AssetsDefinition:
+    """An asset whose days are computed by `count` steps. A last one reports the result."""
+    ins = {dep.asset_key.path[-1]: dep.asset_key for dep in specs[0].deps}
+    outs = {spec.key.path[-1]: spec.replace_attributes(deps=[]) for spec in specs}
 
-    The step itself then finds nothing left to do, or meets the same error again and reports it.
-    """
-    name = share_name(step, shard.index)
-    spec = dg.AssetSpec(
-        deployment.key(name),
-        deps=[deployment.key(read) for read in step.reads.split()],
-        description=f"Share {shard.index + 1} of {shard.count} of the work on {step.name}.",
-        group_name=deployment.name("cluster"),
+    @dg.op(name=f"{name}_shards", ins=dict.fromkeys(ins, dg.In(dg.Nothing)), out=dg.DynamicOut(int))
+    def shards() -> Iterator[dg.DynamicOutput[int]]:
+        return (dg.DynamicOutput(index, mapping_key=str(index)) for index in range(count))
+
+    @dg.op(name=f"{name}_shard", required_resource_keys=resources)
+    def shard(context: dg.AssetExecutionContext, index: int) -> int:
+        list(compute(context))
+        return index
+
+    @dg.op(
+        name=f"{name}_whole",
+        out=dict.fromkeys(outs, dg.Out(dg.Nothing)),
+        required_resource_keys=resources,
     )
-    queue = TRAINING_QUEUE if isinstance(step, Training) else None
+    def whole(context: dg.AssetExecutionContext, _done: list[int]) -> Iterator[dg.Output[None]]:
+        for output, result in ((r.asset_key, r) for r in compute(context)):
+            assert output is not None
+            yield dg.Output(None, output.path[-1], result.metadata, result.data_version)
 
-    @dg.multi_asset(name=deployment.name(name), specs=[spec], op_tags=queue)
-    def share(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-        unreported = Failures(deployment, step.name)
-        if isinstance(step, Training):
-            metadata = train_all(deployment, context, step, unreported, shard)
-        else:
-            parts = refresh_step(deployment.home(), step, unreported, shard=shard)
-            metadata = {"recomputed_parts": parts}
-        return dg.MaterializeResult(metadata=metadata)
+    @dg.graph_multi_asset(
+        name=name,
+        ins={one: dg.AssetIn(key, dagster_type=dg.Nothing) for one, key in ins.items()},
+        outs={one: dg.AssetOut.from_spec(spec) for one, spec in outs.items()},
+    )
+    def graph(**inputs: Any) -> Any:
+        results = whole(shards(**inputs).map(shard).collect())
+        return dict(zip(outs, results, strict=True)) if len(outs) > 1 else results
 
-    return share
+    return graph
 
 
-def share_name(step: Step | Training, index: int) -> str:
-    return f"{step.name}_share_{index + 1}"
+def shard_of(context: dg.AssetExecutionContext, home: Home) -> Shard:
+    """The share of the days that falls to this step."""
+    index, cluster = context.op_execution_context.get_mapping_key(), home.settings.cluster
+    return Shard(int(index), cluster.shards) if index and cluster else EVERYTHING

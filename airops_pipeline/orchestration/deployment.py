@@ -1,37 +1,23 @@
 """What one set of definitions is bound to: a home, and a prefix for its names."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
-from pydantic import Field
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
+from airops_pipeline.orchestration import cluster
 from airops_pipeline.registry.location import adopt_prefix
 from airops_pipeline.settings import Settings
-from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
+from airops_pipeline.warehouse.store import ALL
+from airops_pipeline.warehouse.table import Table
 
-
-class Recompute(dg.ConfigurableResource[None]):
-    """Days to compute again in the selected assets, although nothing about them changed."""
-
-    first_day: str = Field("", description="A UTC day such as 2014-02-01.")
-    last_day: str = Field("", description="Included. By default, the same as the first.")
-
-    def days(self) -> tuple[date, date] | None:
-        if not (self.first_day or self.last_day):
-            return None
-        try:
-            first, last = map(date.fromisoformat, (self.first_day, self.last_day or self.first_day))
-        except ValueError:
-            raise AirOpsError("Write first_day and last_day like 2014-02-01.") from None
-        if last < first:
-            raise AirOpsError(f"last_day ({last}) is before first_day ({first}).")
-        return first, last
+Results = Iterator[dg.MaterializeResult[None]]
+Compute = Callable[[dg.AssetExecutionContext], Results]
 
 
 @dataclass
@@ -48,9 +34,18 @@ class Deployment:
 
     @cached_property
     def settings(self) -> Settings:
-        """The settings when the definitions were loaded, which may be before `airops init`."""
-        home = Home(self.root)
-        return home.settings if home.settings_file.exists() else Settings()
+        """Those at loading. Definitions load without them too: it is the run that says why not."""
+        try:
+            return Home(self.root).settings
+        except AirOpsError:
+            return Settings()
+
+    @cached_property
+    def airports(self) -> dg.DynamicPartitionsDefinition | None:
+        """None for a home of sectors alone, since the UI can launch nothing with no partition."""
+        if self.settings.airspace.sectors and not Home(self.root).airports():
+            return None
+        return dg.DynamicPartitionsDefinition(name=self.name("airport"))
 
     def key(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([self.prefix, name] if self.prefix else name)
@@ -59,18 +54,54 @@ class Deployment:
         """The name of a step, group, job, schedule, sensor or resource."""
         return f"{self.prefix}_{name}" if self.prefix else name
 
-    def days_to_recompute(self, context: dg.AssetExecutionContext) -> tuple[date, date] | None:
-        recompute: Recompute = getattr(context.resources, self.name("recompute"))
-        days = recompute.days()
-        if days and not _has_data(Warehouse(Home(self.root)), *days):
-            raise AirOpsError(f"No table has rows from {days[0]} to {days[1]}. Check the days.")
-        return days
+    def spec(self, table: Table, deps: Sequence[Table | dg.AssetSpec]) -> dg.AssetSpec:
+        columns = [
+            dg.TableColumn(name, str(kind.base_type())) for name, kind in table.schema.items()
+        ]
+        return dg.AssetSpec(
+            self.key(table.name),
+            deps=self.keys(deps),
+            description=table.description,
+            group_name=self.name(table.group),
+            kinds={"duckdb" if table.group == "ingest" else "polars", "parquet"},
+            metadata={"dagster/column_schema": dg.TableSchema(columns)},
+            partitions_def=self.airports if table.per_airport else None,
+        )
+
+    def keys(self, assets: Sequence[Table | dg.AssetSpec]) -> list[dg.AssetKey]:
+        return [self.key(one.name) if isinstance(one, Table) else one.key for one in assets]
+
+    def multi_asset(
+        self,
+        *outputs: Table | dg.AssetSpec,
+        deps: Sequence[Table | dg.AssetSpec] = (),
+        spread: bool = False,
+        **options: Any,
+    ) -> Callable[[Compute], dg.AssetsDefinition]:
+        """`dagster.multi_asset` under this deployment's names, for outputs that share their `deps`.
+
+        On a cluster, the days of one that is `spread` are shared out among the workers.
+        """
+        specs = [
+            self.spec(one, deps)
+            if isinstance(one, Table)
+            else one.replace_attributes(deps=self.keys(deps))
+            for one in outputs
+        ]
+
+        def decorate(compute: Compute) -> dg.AssetsDefinition:
+            name, resources = self.name(compute.__name__), {self.name("recompute")}
+            if spread and self.settings.cluster:
+                return cluster.spread(name, specs, compute, resources, self.settings.cluster.shards)
+            return dg.multi_asset(
+                name=name, specs=specs, required_resource_keys=resources, **options
+            )(compute)
+
+        return decorate
 
 
-def _has_data(warehouse: Warehouse, first: date, last: date) -> bool:
-    return any(
-        first <= day <= last
-        for table in (FLIGHT_LOG, WEATHER, TRACKS, RATINGS)
-        for scope in warehouse.scopes(table)
-        for day in warehouse.digests(table, scope)
-    )
+def scopes_of(context: dg.AssetExecutionContext, home: Home, table: Table) -> list[str]:
+    """The run's airport; every airport in a run that names none; or ALL for a shared table."""
+    if not table.per_airport:
+        return [ALL]
+    return [context.partition_key] if context.has_partition_key else home.airports()

@@ -1,19 +1,42 @@
 """Clearing away what old and killed runs leave behind."""
 
 import shutil
+import socket
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
+import psutil
 
 from airops_pipeline.home import Home
 
 ABANDONED_S = 24 * 3600  # no writer holds a draft for this long
+STARTING_S = 600  # no process takes this long to start
+HOST = "airops/host"  # tags a run with the machine of its `airops run`
+UNFINISHED = [
+    dg.DagsterRunStatus[name]
+    for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")
+]
 
 
 def dagster_home(home: Home) -> Path:
     return home.state / "dagster"
+
+
+def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> None:
+    """A run whose process was killed would count against the limit on runs for ever."""
+    if Path(instance.root_directory) != dagster_home(home):
+        return
+    here = socket.gethostname()
+    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED[1:])):
+        run = record.dagster_run
+        starts = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.RUN_START)
+        pid = starts[0].get_dagster_event().pid if starts else None
+        never_began = not pid and time.time() - record.update_timestamp.timestamp() > STARTING_S
+        has_died = pid and run.tags.get(HOST, here) == here and not psutil.pid_exists(pid)
+        if never_began or has_died:
+            instance.report_run_failed(run, "Its process ended before it did.")
 
 
 def tidy(home: Home, instance: dg.DagsterInstance) -> None:

@@ -1,5 +1,7 @@
 """Running a home's assets from the command line, in the Dagster instance that its UI shows."""
 
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,14 @@ import yaml
 
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.monitoring import webhook
+from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration import cluster
-from airops_pipeline.orchestration.automation import call_webhook, causes
-from airops_pipeline.orchestration.deployment import Deployment, Recompute
-from airops_pipeline.orchestration.factory import build_assets, own_executor, steps_for
-from airops_pipeline.orchestration.housekeeping import dagster_home
-from airops_pipeline.orchestration.quick_sqlite import quick_sqlite
-from airops_pipeline.orchestration.steps import STEPS
+from airops_pipeline.orchestration.automation import add_airports, causes
+from airops_pipeline.orchestration.deployment import Deployment
+from airops_pipeline.orchestration.factory import build_graph, own_executor
+from airops_pipeline.orchestration.housekeeping import HOST, dagster_home
+from airops_pipeline.orchestration.launchpad import Recompute
 from airops_pipeline.packaged import DAGSTER_YAML
 
 # The command line prints its own progress; the UI still gets every event.
@@ -24,7 +27,7 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 @dataclass(frozen=True)
 class Result:
-    run_id: str
+    run_id: str  # of the last run
     recomputed_parts: int
     failure: str | None
 
@@ -34,42 +37,68 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     if home.settings.cluster:
         cluster.require_servers()
         config["storage"] = {"postgres": {"postgres_url": {"env": cluster.POSTGRES}}}
+        config["concurrency"]["runs"]["max_concurrent_runs"] = home.settings.cluster.shards + 1
     with home.lock("dagster"):  # processes that create the instance together crash
         with replacing(dagster_home(home) / "dagster.yaml") as draft:
             draft.write_text(yaml.safe_dump(config), encoding="utf-8")
         return dg.DagsterInstance.from_config(str(dagster_home(home)))
 
 
-def build_job(root: str, steps: list[str]) -> dg.JobDefinition:
-    deployment = Deployment(Path(root))
+def run(home: Home, only: str | None = None) -> Result:
+    """Each airport's run, side by side on a cluster, and then that of all the rest."""
+    with open_instance(home) as instance:
+        airports = add_airports(Deployment(home.root), instance)
+        airports = [] if only == "complexity" else airports
+        if home.settings.cluster:
+            with ThreadPoolExecutor(home.settings.cluster.shards) as pool:
+                runs = list(pool.map(lambda code: _execute(home, only, code, instance), airports))
+        else:
+            runs = [_execute(home, only, code, instance) for code in airports]
+        runs.append(_execute(home, only, None, instance))
+    LastRun.note_end(home)
+
+    recomputed = sum(
+        event.materialization.metadata["recomputed_parts"].value
+        for one in runs
+        for event in one.get_asset_materialization_events()
+        if "recomputed_parts" in event.materialization.metadata
+    )
+    if not (failed := [one for one in runs if not one.success]):
+        return Result(runs[-1].run_id, recomputed, None)
+    steps = [event for one in failed for event in one.get_step_failure_events()]
+    failure = causes(steps) or "The run was interrupted."
+    webhook.call(home, failed[0].run_id, failure)
+    if only != "tables" and not runs[-1].success:
+        from airops_pipeline.report.page import write_report
+
+        write_report(home)
+    return Result(runs[-1].run_id, recomputed, failure)
+
+
+def build_job(root: str, only: str | None, for_airport: bool) -> dg.JobDefinition:
+    graph = build_graph(site := Deployment(Path(root)))
+    run = graph.runs(graph.keys_for(only), ["any"], in_order=True)[0 if for_airport else -1]
+    selection = dg.AssetSelection.assets(*run.assets).without_checks()
     definitions = dg.Definitions(
-        assets=[asset for group in build_assets(deployment, steps).values() for asset in group],
-        jobs=[dg.define_asset_job("airops_run")],
+        assets=graph.assets,
+        asset_checks=[graph.checks],
+        jobs=[dg.define_asset_job("airops_run", selection | dg.AssetSelection.checks(*run.checks))],
         resources={"recompute": Recompute.configure_at_launch()},
-        executor=own_executor(deployment),
+        executor=own_executor(site),
     )
     return definitions.resolve_job_def("airops_run")
 
 
-def run(home: Home, only: str | None = None) -> Result:
-    steps = steps_for(only)
-    if not home.airports():  # even an idle step takes a tenth of a second
-        steps -= {step.name for step in STEPS if step.per_airport} | {"taxi_time_model"}
-    arguments: Any = (str(home.root), sorted(steps))
-    with quick_sqlite(dagster_home(home)), open_instance(home) as instance:
-        if own_executor(Deployment(home.root)) is dg.in_process_executor:
-            job = build_job(*arguments)
-            events: Any = job.execute_in_process(QUIET, instance, raise_on_error=False)
-        else:  # other processes must be able to build the job for themselves
-            recipe = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
-            events = dg.execute_job(recipe, instance, run_config=QUIET)
-    recomputed = sum(
-        event.materialization.metadata["recomputed_parts"].value
-        for event in events.get_asset_materialization_events()
-        if "recomputed_parts" in event.materialization.metadata
-    )
-    failure = None
-    if not events.success:
-        failure = causes(events.get_step_failure_events()) or "The run was interrupted."
-        call_webhook(home, events.run_id, failure)
-    return Result(events.run_id, recomputed, failure)
+def _execute(
+    home: Home, only: str | None, airport: str | None, instance: dg.DagsterInstance
+) -> Any:
+    arguments: Any = str(home.root), only, airport is not None
+    tags = {HOST: socket.gethostname()} | ({"dagster/partition": airport} if airport else {})
+    if own_executor(Deployment(home.root)) is dg.in_process_executor:
+        result = build_job(*arguments).execute_in_process(
+            QUIET, instance, raise_on_error=False, tags=tags
+        )
+    else:  # other processes must be able to build the job for themselves
+        job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
+        result = dg.execute_job(job, instance, run_config=QUIET, tags=tags)
+    return result

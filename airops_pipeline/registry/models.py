@@ -15,6 +15,7 @@ from urllib.request import url2pathname
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Serving
+from airops_pipeline.registry import location
 from airops_pipeline.registry.kinds import COMPLEXITY, TAXI, Kind
 from airops_pipeline.registry.records import Record, Version
 from airops_pipeline.registry.store import Store
@@ -216,6 +217,10 @@ class Registered:
 
     def untag(self, number: int, key: str) -> None:
         self.store.client.delete_model_version_tag(self.name, str(number), key)
+
+    def run_url(self, run_id: str) -> str:
+        page = f"#/experiments/{self.store.experiment(self.name)}/runs/{run_id}"
+        return f"{location.ui_url(self.store.home)}/{page}"
 
     def tag(self, number: int, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():

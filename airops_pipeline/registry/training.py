@@ -8,7 +8,6 @@ from typing import Any
 
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Challenge, Entry
-from airops_pipeline.registry import location
 from airops_pipeline.registry.claims import lineage_of
 from airops_pipeline.registry.lineage import Lineage
 from airops_pipeline.registry.models import (
@@ -31,8 +30,6 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class TrainingResult:
     message: str
-    run_url: str | None = None  # None where nothing was trained
-    metrics: Mapping[str, float] = field(default_factory=dict)
     figures: Mapping[str, bytes] = field(default_factory=dict)
 
 
@@ -69,8 +66,7 @@ def train_and_promote(
             raise
         client.set_registered_model_tag(model.name, TRAINED_ON, entry.fingerprint)
         prune(model)
-    page = f"#/experiments/{model.store.experiment(model.name)}/runs/{run}"
-    return TrainingResult(message, f"{location.ui_url(home)}/{page}", challenge.metrics, figures)
+    return TrainingResult(message, figures)
 
 
 def _settle(

@@ -8,6 +8,7 @@ import polars as pl
 from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.attention import needs_attention
+from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
@@ -42,14 +43,21 @@ class Status:
 
 
 def status_of(home: Home) -> Status:
-    attention = needs_attention(home)
+    found = problems(home)
+    attention = needs_attention(home, found)
     try:
         models = _models(home)
         attention = [*filter(None, (model.warning() for model in models_of(home))), *attention]
     except Exception as error:  # the rest is worth telling without them
         models = []
         attention.append(f"The model registry cannot be read: {redacted(str(error))}")
-    return Status(_news(home), inventory(home), models, LastRun.load(home).sentence(), attention)
+    return Status(
+        _news(home),
+        inventory(home),
+        models,
+        LastRun.load(home).sentence(has_errors=any(p.fails_run for p in found)),
+        attention,
+    )
 
 
 def _news(home: Home) -> str:

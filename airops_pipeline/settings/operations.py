@@ -16,6 +16,9 @@ class NightlySettings(Section):
     window_days: int = Field(
         60, gt=0, description="The taxi model learns from this many of the newest days with data."
     )
+    stale_after_days: int = Field(
+        2, ge=0, description="Warn if the newest data is older; 0 for a home of old data."
+    )
     webhook: SecretStr | None = Field(None, description="A URL to POST to when a run fails.")
 
 

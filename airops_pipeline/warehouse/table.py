@@ -21,6 +21,10 @@ class Table:
     def schema(self) -> pl.Schema:
         return pl.Schema(self.columns)
 
+    @property
+    def per_airport(self) -> bool:
+        return "airport" in self.key
+
     def empty(self) -> pl.DataFrame:
         return self.schema.to_frame()
 

@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
+from airops_pipeline.orchestration.steps import STEPS
 from dagster._utils.schedules import schedule_execution_time_iterator
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.orchestration.automation import MOST_WAITS
 from airops_pipeline.orchestration.factory import build_definitions
-from airops_pipeline.orchestration.steps import STEPS
 from airops_pipeline.packaged import ROOT
 from airops_pipeline.registry.models import models_of
 from airops_pipeline.warehouse.tables import TABLES

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from airops_pipeline.home import Home
-from airops_pipeline.orchestration.training_data import taxi_data
+from airops_pipeline.lifecycle.training_data import taxi_data
 from airops_pipeline.registry.lineage import Lineage
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import WEATHER

@@ -1,7 +1,7 @@
 """Checks of the days: how recent the newest is, and which are faulty."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 
 import polars as pl
@@ -15,7 +15,6 @@ from airops_pipeline.warehouse.tables.ingest import TRACKS
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
-STALE_AFTER = timedelta(days=2)
 DAYS_NAMED = 3  # the newest faulty days of an airport are named; `day_faults` has the rest
 DELIVER_AGAIN = "Deliver the day again, mended"
 EXCLUDE = "list its local date in the airport's exclude_days"
@@ -29,10 +28,11 @@ def _stale(table: Table, home: Home) -> list[Problem]:
         Problem(
             table.name if scope == ALL else scope,
             f"There are no {table.name} after {day}.",
-            "If there are newer ones, put them in the inbox.",
+            "Put newer ones in the inbox, or set stale_after_days = 0 under [nightly].",
         )
         for scope, day in newest.items()
-        if today - day > STALE_AFTER and not home.settings.simulated
+        if 0 < home.settings.nightly.stale_after_days < (today - day).days
+        and not home.settings.simulated
     ]
 
 

@@ -1,1 +1,1 @@
-"""The assets. Each reads, calls a plain function, and reports what it did."""
+"""The assets, by group. Each imports its code when it runs, so definitions load quickly."""

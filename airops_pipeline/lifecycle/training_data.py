@@ -9,9 +9,9 @@ import polars as pl
 from airops_pipeline.complexity.checking.volumes import changed_sectors
 from airops_pipeline.complexity.usable import sound_ratings
 from airops_pipeline.home import Home
+from airops_pipeline.lifecycle import without_lineage
+from airops_pipeline.lifecycle.comparable_rows import comparable_flights, comparable_ratings
 from airops_pipeline.modelling import Source, TrainingData
-from airops_pipeline.orchestration import without_lineage
-from airops_pipeline.orchestration.comparable_rows import comparable_flights, comparable_ratings
 from airops_pipeline.registry.claims import review
 from airops_pipeline.registry.kinds import TAXI
 from airops_pipeline.registry.models import Registered

@@ -14,8 +14,8 @@ import polars as pl
 from airops_pipeline.complexity.checking.volumes import recounted_sectors
 from airops_pipeline.complexity.usable import rated_minutes
 from airops_pipeline.home import Home
+from airops_pipeline.lifecycle.comparable_rows import comparable_flights, comparable_ratings
 from airops_pipeline.modelling import Serving, Source
-from airops_pipeline.orchestration.comparable_rows import comparable_flights, comparable_ratings
 from airops_pipeline.registry.lineage import MOST_CHANGED, changed_rows
 from airops_pipeline.surface.days import BarredDays
 from airops_pipeline.warehouse.store import ALL, Warehouse

@@ -7,7 +7,7 @@ import polars as pl
 
 from airops_pipeline.complexity.recipes import levels
 from airops_pipeline.home import Home
-from airops_pipeline.orchestration.training_data import review_champion
+from airops_pipeline.lifecycle.training_data import review_champion
 from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
 from airops_pipeline.registry.models import OUTDATED, registered
 from airops_pipeline.surface.days import BarredDays

@@ -1,0 +1,44 @@
+"""Telling someone that a run failed. The webhook's URL is a secret: never log it."""
+
+import json
+import logging
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_S = 10
+
+
+def remember(home: Home) -> None:
+    """Keep the URL, for a failure that is airops.toml's own."""
+    if (webhook := home.settings.nightly.webhook) is None:
+        _file(home).unlink(missing_ok=True)
+        return
+    with replacing(_file(home)) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(webhook.get_secret_value(), encoding="utf-8")
+
+
+def call(home: Home, run_id: str | None, message: str) -> None:
+    """POST a failure as JSON to the last URL known. Chat services show its `text`."""
+    with suppress(AirOpsError):
+        remember(home)
+    if not _file(home).exists():
+        return
+    body = {"text": f"An AirOps run failed.\n{message}", "run_id": run_id, "home": home.root.name}
+    try:
+        url, headers = _file(home).read_text("utf-8"), {"Content-Type": "application/json"}
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+        urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
+    except Exception as error:
+        log.warning("The webhook could not be called (%s).", type(error).__name__)
+
+
+def _file(home: Home) -> Path:
+    return home.state / "webhook"

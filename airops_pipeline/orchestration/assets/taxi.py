@@ -1,0 +1,57 @@
+"""The taxi-time model of each airport, and its predictions."""
+
+import dagster as dg
+
+from airops_pipeline.lifecycle import trainings
+from airops_pipeline.orchestration.deployment import Deployment, Results
+from airops_pipeline.orchestration.launchpad import config_schema
+from airops_pipeline.orchestration.refreshing import (
+    refresh_airports,
+)
+from airops_pipeline.orchestration.training import TRAINING_QUEUE, train
+from airops_pipeline.warehouse.tables.ingest import (
+    WEATHER,
+)
+from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
+from airops_pipeline.warehouse.tables.surface import (
+    FLIGHTS,
+    IMPLAUSIBLE_FLIGHTS,
+    USUAL_ROUTES,
+)
+from airops_pipeline.warehouse.tables.taxi import (
+    FLOW_FORECASTS,
+    TAXI_PREDICTIONS,
+)
+
+
+def assets(site: Deployment) -> list[dg.AssetsDefinition]:
+    model = dg.AssetSpec(
+        site.key("taxi_time_model"),
+        description="Predicts each flight's taxi time, with an 80% range: MT-DSTGAN, registered "
+        "in MLflow as `taxi-time-<ICAO>`.",
+        group_name=site.name("taxi"),
+        kinds={"pytorch", "mlflow"},
+        partitions_def=site.airports,
+    )
+
+    @site.multi_asset(
+        model,
+        *trainings.TAXI.tables,
+        deps=[FLIGHTS, IMPLAUSIBLE_FLIGHTS, WEATHER, USUAL_ROUTES, DAY_FAULTS],
+        config_schema=config_schema(site.settings.taxi),
+        op_tags=TRAINING_QUEUE,
+    )
+    def taxi_time_model(context: dg.AssetExecutionContext) -> Results:
+        yield from train(context, site, model, trainings.TAXI)
+
+    @site.multi_asset(
+        TAXI_PREDICTIONS,
+        FLOW_FORECASTS,
+        deps=[model, FLIGHTS, IMPLAUSIBLE_FLIGHTS, WEATHER, DAY_FAULTS],
+    )
+    def taxi_predictions(context: dg.AssetExecutionContext) -> Results:
+        from airops_pipeline.lifecycle import scoring
+
+        yield from refresh_airports(context, site, scoring.taxi_predictions)
+
+    return [taxi_time_model, taxi_predictions]

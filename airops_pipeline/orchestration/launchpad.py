@@ -1,0 +1,70 @@
+"""What can be set for one run."""
+
+from datetime import date
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import dagster as dg
+from pydantic import Field, ValidationError
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.settings import explain
+from airops_pipeline.settings.base import Section
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
+
+S = TypeVar("S", bound=Section)
+
+
+class Recompute(dg.ConfigurableResource[None]):
+    """Days to compute again in the selected assets, although nothing about them changed."""
+
+    first_day: str = Field("", description="A UTC day such as 2014-02-01.")
+    last_day: str = Field("", description="Included. By default, the same as the first.")
+
+    def days(self, warehouse: Warehouse) -> tuple[date, date] | None:
+        if not (self.first_day or self.last_day):
+            return None
+        try:
+            first, last = map(date.fromisoformat, (self.first_day, self.last_day or self.first_day))
+        except ValueError:
+            raise AirOpsError("Write first_day and last_day like 2014-02-01.") from None
+        if last < first:
+            raise AirOpsError(f"last_day ({last}) is before first_day ({first}).")
+        loaded = (
+            day
+            for table in (FLIGHT_LOG, WEATHER, TRACKS, RATINGS)
+            for scope in warehouse.scopes(table)
+            for day in warehouse.digests(table, scope)
+        )
+        if not any(first <= day <= last for day in loaded):
+            raise AirOpsError(f"No table has rows from {first} to {last}. Check the days.")
+        return first, last
+
+
+def config_schema(shown: Section) -> dict[str, dg.Field]:
+    """A table of airops.toml as a step's config, with its values as the defaults."""
+
+    def config_type(name: str, annotation: Any) -> Any:
+        if get_origin(annotation) is Literal:
+            values = [dg.EnumValue(value) for value in get_args(annotation)]
+            return dg.Enum(f"{type(shown).__name__}_{name}", values)
+        return dg.Noneable(get_args(annotation)[0]) if get_args(annotation) else annotation
+
+    return {
+        name: dg.Field(
+            config_type(name, field.annotation),
+            default_value=getattr(shown, name),
+            description=field.description,
+        )
+        for name, field in type(shown).model_fields.items()
+    }
+
+
+def configured(context: dg.AssetExecutionContext, shown: S, now: S) -> S:
+    """The settings as airops.toml has them now, with what the launchpad changed."""
+    given = context.op_execution_context.op_config
+    chosen = {name: value for name, value in given.items() if value != getattr(shown, name)}
+    try:
+        return now.model_validate(now.model_dump(exclude_unset=True) | chosen)
+    except ValidationError as error:
+        raise AirOpsError(f"Mend the run's configuration:\n{explain(error)}") from None

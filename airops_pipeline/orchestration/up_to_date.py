@@ -1,0 +1,46 @@
+"""Telling, without starting Dagster, that a run would find nothing to do."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from airops_pipeline import packaged
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.deliveries.inbox import inbox_signature
+from airops_pipeline.registry import location
+from airops_pipeline.warehouse.recipe import fingerprint
+
+
+class UpToDate:
+    """Compares all that a run reads and writes with how the last clean run left it."""
+
+    def __init__(self, home: Home, only: str | None) -> None:
+        self.home, self.file = home, home.state / "up_to_date" / (only or "all")
+        named = [home.settings.airspace.sectors]
+        named += [
+            p for own in home.settings.airports.values() for p in (own.layout, own.stand_groups)
+        ]
+        code = [*packaged.PACKAGE.rglob("*.py"), *packaged.SQL.rglob("*.sql")]
+        files = [*code, *(home.resolve(path) for path in named if path)]
+        self.inputs = inbox_signature(home), home.airports(), _stats(files)  # as the run begins
+
+    def holds(self) -> bool:
+        if location.server(self.home):  # whose champions can change with no sign here
+            return False
+        return self.file.exists() and self.file.read_text() == self._signature()
+
+    def record(self) -> None:
+        with replacing(self.file) as draft:
+            draft.write_text(self._signature())
+
+    def _signature(self) -> str:
+        home = self.home
+        outputs = [home.catalog, home.report, location.store_file(home)]
+        outputs += [*home.tables.glob("*/*/*.parquet"), *home.root.glob("mlartifacts/*/*")]
+        outputs += [*home.state.glob("deliveries/ledger.json"), *home.state.glob("*.geojson")]
+        return fingerprint(self.inputs, _stats(outputs))
+
+
+def _stats(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
+    found = ((path, path.stat()) for path in sorted(paths) if path.exists())
+    return [(path, stat.st_size, stat.st_mtime_ns) for path, stat in found]
