@@ -6,16 +6,14 @@ from threading import Lock
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_cdt
 
+from airops_pipeline.airspace.sphere import near
 from airops_pipeline.arrays import Floats, Ints, Mask
 
 CELLS = 128  # along each side of the grid; about a tenth of them then touch the outline
+SAMPLES = 64  # along each side of a box round an outline, to tell where its area lies
 OUTSIDE, INSIDE, ON_EDGE = 0, 1, 2
-
-
-def near(longitude: Floats, meridian: float) -> Floats:
-    """The same longitudes, written within 180 degrees of a meridian."""
-    return np.asarray(longitude - 360 * np.rint((longitude - meridian) / 360))
 
 
 def unwrapped(polygon: shapely.Polygon, meridian: float) -> shapely.Polygon:
@@ -57,6 +55,29 @@ class Area:
         inside[unsure] = self._exactly(longitude[unsure], latitude[unsure])
         return inside
 
+    def crossings(self, start: Floats, end: Floats) -> tuple[Ints, Floats]:
+        """Where straight legs cross the outline: which leg, and at what share of its way.
+
+        Both ends are longitude and latitude, (2, legs), on the same side of the 180th meridian.
+        """
+        way = end - start
+        start = np.stack([near(start[0], self.meridian), start[1]])
+        cell_size = np.array([[self.east - self.west], [self.north - self.south]]) / (CELLS - 1)
+        length = np.abs(way / cell_size).max(axis=0)
+        close = np.flatnonzero((length > 0) & (self._clearance[self._cell(*start)] <= length + 1))
+        lines = shapely.linestrings(np.stack([start.T[close], (start + way).T[close]], axis=1))
+        edges, tree = self._edges
+        with self._lock:
+            line, edge = tree.query(lines)
+        leg = close[line]
+
+        (dx, dy), (ex, ey) = way[:, leg], (edges[edge, 1] - edges[edge, 0]).T
+        x, y = edges[edge, 0].T - start[:, leg]
+        with np.errstate(divide="ignore", invalid="ignore"):  # parallel lines never cross
+            on_leg, on_edge = np.array([x * ey - y * ex, x * dy - y * dx]) / (dx * ey - dy * ex)
+        crosses = (on_leg > 0) & (on_leg < 1) & (np.abs(on_edge - 0.5) <= 0.5 + 1e-9)
+        return leg[crosses], on_leg[crosses]
+
     def _exactly(self, longitude: Floats, latitude: Floats) -> Mask:
         with self._lock:
             return np.asarray(shapely.contains_xy(self.shape, longitude, latitude))
@@ -87,3 +108,32 @@ class Area:
             for north in (-0.49, 0.49):
                 grid[self._cell((x + east) * width, (y + north) * height)] = ON_EDGE
         return grid
+
+    @cached_property
+    def _clearance(self) -> Ints:
+        """How many cells each cell of the grid is from the nearest one on the outline."""
+        is_clear = (self._grid != ON_EDGE).reshape(CELLS + 2, -1)
+        return np.asarray(distance_transform_cdt(is_clear, "chessboard")).ravel()
+
+    @cached_property
+    def _edges(self) -> tuple[Floats, shapely.STRtree]:
+        """The outline's straight pieces, (edges, 2 ends, 2), and an index of them."""
+        points, ring = shapely.get_coordinates(shapely.get_parts(self._outline), return_index=True)
+        edges = np.stack([points[:-1], points[1:]], axis=1)[np.diff(ring) == 0]
+        return edges, shapely.STRtree(shapely.linestrings(edges))
+
+
+Outline = frozenset[Area]  # what a sector covers at any level
+
+
+def samples_of(outline: Outline) -> Floats:
+    """Longitudes and latitudes spread evenly over an outline, (2, samples). No area has none."""
+    spacing = max(max(a.east - a.west, a.north - a.south) for a in outline) / SAMPLES
+    samples = []
+    for area in outline:
+        box = np.mgrid[area.west : area.east : spacing, area.south : area.north : spacing]
+        spots = box.reshape(2, -1) + spacing / 2
+        samples.append(spots[:, area._exactly(*spots)])
+        with area._lock:
+            samples.append(shapely.get_coordinates(area.shape.representative_point()).T)
+    return np.hstack(samples)

@@ -1,12 +1,13 @@
 """Which positions lie in which sectors, for hundreds of sectors at once."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from airops_pipeline.airspace.area import Area, near
+from airops_pipeline.airspace.area import Area, Outline
 from airops_pipeline.airspace.sectors import Volume
+from airops_pipeline.airspace.sphere import near
 from airops_pipeline.arrays import Floats, Ints
 
 INDEX_FROM_AREAS = 8  # with fewer outlines, sorting the positions costs more than it saves
@@ -20,14 +21,12 @@ def rows_inside(
     `place` is longitude, latitude and altitude, (3, rows). Given their change `per_minute`, it is
     the rows whose straight path is inside at some half minute of the next `ahead` minutes.
     """
-    by_area: dict[Area, list[Volume]] = defaultdict(list)
-    for volume in volumes:
-        by_area[volume.area].append(volume)
+    by_area = volumes_by_area(volumes)
     steps = np.arange(1, 2 * ahead + 1)[:, None] / 2  # minutes, (steps, 1)
     end = place if per_minute is None else place + per_minute * ahead
 
     found: dict[str, list[Ints]] = defaultdict(list)
-    for area, rows in _candidates(list(by_area), place, end):
+    for area, rows in candidates(list(by_area), place, end):
         path = place.take(rows, axis=1)[:, None]  # (3, steps, rows)
         if per_minute is not None:
             path = path + per_minute.take(rows, axis=1)[:, None] * steps
@@ -36,13 +35,31 @@ def rows_inside(
         for volume in by_area[area]:
             inside = over & (altitude >= volume.floor_ft) & (altitude < volume.ceiling_ft)
             found[volume.sector].append(rows[inside.any(axis=0)])
-    return {
-        sector: parts[0] if len(parts) == 1 else np.unique(np.concatenate(parts))
-        for sector, parts in found.items()
+    return {sector: _union(parts) for sector, parts in found.items()}
+
+
+def rows_over(outlines: Collection[Outline], position: Floats) -> dict[Outline, Ints]:
+    """For each outline, the rows of longitude and latitude that lie in it, in order."""
+    areas = list({area for outline in outlines for area in outline})
+    over = {
+        area: rows[area.contains(*position[:2].take(rows, axis=1))] if len(rows) else rows
+        for area, rows in candidates(areas, position, position)
     }
+    return {outline: _union([over[area] for area in outline]) for outline in outlines}
 
 
-def _candidates(areas: list[Area], start: Floats, end: Floats) -> Iterator[tuple[Area, Ints]]:
+def volumes_by_area(volumes: list[Volume]) -> dict[Area, list[Volume]]:
+    by_area = defaultdict(list)
+    for volume in volumes:
+        by_area[volume.area].append(volume)
+    return by_area
+
+
+def _union(parts: list[Ints]) -> Ints:
+    return parts[0] if len(parts) == 1 else np.unique(np.concatenate(parts))
+
+
+def candidates(areas: list[Area], start: Floats, end: Floats) -> Iterator[tuple[Area, Ints]]:
     """For each area, the rows whose path from start to end comes into its bounding box."""
     south, north = np.minimum(start[1], end[1]), np.maximum(start[1], end[1])
     middle, half_width = (start[0] + end[0]) / 2, np.abs(end[0] - start[0]) / 2

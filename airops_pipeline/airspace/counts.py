@@ -3,61 +3,28 @@
 from collections.abc import Mapping
 from datetime import timedelta
 
-import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.containment import rows_inside
-from airops_pipeline.airspace.sectors import Volume, sector_names
-from airops_pipeline.airspace.snapshots import MICROSECOND, MINUTE, PLACE, minute_ending
+from airops_pipeline.airspace.paths import MINUTE
+from airops_pipeline.airspace.snapshots import minute_ending
 from airops_pipeline.settings.airspace import Thresholds
-from airops_pipeline.warehouse.tables.airspace import SECTOR_OVERLOADS, SECTOR_PASSAGES
+from airops_pipeline.warehouse.tables.airspace import SECTOR_OVERLOADS
 
 SHORTEST_EXIT = timedelta(minutes=5)  # a flight that is back sooner stays on the frequency
 ENTRY_STEP = timedelta(minutes=20)
 HOUR = timedelta(hours=1)
 
 
-def passages(reports: pl.DataFrame, volumes: list[Volume]) -> pl.DataFrame:
-    """Visits as far as these reports show them. The reports are by aircraft and then time."""
-    inside = rows_inside(volumes, np.stack([reports[name].to_numpy() for name in PLACE]))
-    aircraft = reports["aircraft"].rle_id().to_numpy()
-    time_us, shortest_us = (
-        reports["timestamp"].dt.epoch("us").to_numpy(),
-        SHORTEST_EXIT / MICROSECOND,
-    )
-    names, firsts, lasts = [], [], []
-    for name in sector_names(volumes):
-        rows = inside[name]
-        if len(rows):
-            ends = (np.diff(aircraft[rows]) != 0) | (np.diff(time_us[rows]) >= shortest_us)
-            firsts.append(rows[np.append(True, ends)])
-            lasts.append(rows[np.append(ends, True)])
-            names += [name] * len(lasts[-1])
-    if not names:
-        return SECTOR_PASSAGES.empty()
-    first, last = reports[np.concatenate(firsts)], reports[np.concatenate(lasts)]
-    return first.select(
-        sector=pl.Series(names),
-        aircraft="aircraft",
-        callsign=pl.coalesce("callsign", last["callsign"]),
-        entry_time="timestamp",
-        exit_time=last["timestamp"],
-    )
-
-
 def visits(passages: pl.DataFrame) -> pl.DataFrame:
-    """Passages of successive days, joined where midnight cut them."""
-    away = pl.col("entry_time") - pl.col("exit_time").shift()
-    same = pl.all_horizontal(
-        pl.col(name) == pl.col(name).shift() for name in ("sector", "aircraft")
-    )
+    """Passages joined where they overlap, where midnight cut them, and over short exits."""
+    away = pl.col("entry_time") - pl.col("exit_time").cum_max().shift().over("sector", "aircraft")
     return (
         passages.sort("sector", "aircraft", "entry_time")
-        .group_by(visit=(~same | (away >= SHORTEST_EXIT)).fill_null(True).cum_sum())
+        .group_by(visit=(away >= SHORTEST_EXIT).fill_null(True).cum_sum())
         .agg(
             pl.first("sector", "aircraft", "entry_time"),
             pl.col("callsign").first(ignore_nulls=True),
-            pl.last("exit_time"),
+            pl.max("exit_time"),
         )
         .with_columns(
             duration_s=(pl.col("exit_time") - pl.col("entry_time")).dt.total_seconds(
@@ -84,7 +51,7 @@ def occupancy(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
 
 
 def hourly_entries(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
-    """Entries in each hour that starts on a 20-minute mark and has an observed minute."""
+    """Entries in each hour that starts on a 20-minute mark; null unless all of it was observed."""
 
     def per_hour(rows: pl.DataFrame, moment: pl.Expr, name: str) -> pl.DataFrame:
         steps = rows.group_by("sector", hour_start=moment.dt.truncate(ENTRY_STEP)).len(name)
@@ -96,9 +63,15 @@ def hourly_entries(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame
 
     # A minute is named by its end, and a report on the very stroke lies in two different ones.
     hours = per_hour(observed, pl.col("minute") - MINUTE, "observed_minutes")
-    entries = per_hour(visits, pl.col("entry_time"), "entries")
-    both = hours.join(entries, ["sector", "hour_start"], "full", coalesce=True)
-    return both.fill_null(0).sort("sector", "hour_start")
+    # An aircraft that is inside when a recording starts or resumes came in at some other time.
+    earlier = minute_ending(pl.col("entry_time")) - MINUTE
+    entering = visits.with_columns(minute=earlier).join(observed, ["sector", "minute"], "semi")
+    for rows, name in ((entering, "entries"), (visits, "visits_seen")):
+        counted = per_hour(rows, pl.col("entry_time"), name)
+        hours = hours.join(counted, ["sector", "hour_start"], "full", coalesce=True)
+    is_whole = pl.col("observed_minutes") == HOUR // MINUTE
+    hours = hours.fill_null(0).with_columns(entries=pl.when(is_whole).then("entries"))
+    return hours.sort("sector", "hour_start")
 
 
 def overloads(occupancy: pl.DataFrame, thresholds: Mapping[str, Thresholds]) -> pl.DataFrame:

@@ -14,8 +14,16 @@ from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 INFLOW_MINUTES = 5
 
 
-def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: int) -> pl.DataFrame:
-    """A row for every sector at every minute of the snapshots, by sector and then minute."""
+def sector_factors(
+    states: pl.DataFrame, volumes: list[Volume], max_aircraft: int, seen: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """A row for each sector at each minute of the snapshots, by sector and then minute.
+
+    Given `seen`, there are rows only for its pairs of `sector` and `minute`.
+    """
+    if seen is not None:
+        in_sight = set(seen["sector"].unique())
+        volumes = [volume for volume in volumes if volume.sector in in_sight]
     if states.is_empty() or not volumes:
         return COMPLEXITY_FACTORS.empty()
     names = sector_names(volumes)
@@ -41,8 +49,12 @@ def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: in
         inflow_5min=np.bincount(scene_numbers(coming), minlength=scenes.height),
     )
     _refuse_crowds(scenes, max_aircraft)
+    if seen is not None:
+        scenes = scenes.join(seen, ["sector", "minute"], "semi", maintain_order="left")
 
-    members = states.drop("aircraft", "callsign")[np.concatenate(inside)].with_columns(scene=scene)
+    members = states.drop("aircraft", "callsign", "minute", "step", "unheard")[
+        np.concatenate(inside)
+    ].with_columns(scene=scene)
     for factors in (_single_factors(members), pair_factors(members.filter(aircraft[scene] > 1))):
         scenes = scenes.join(factors, on="scene", how="left", maintain_order="left")
     # What needs more aircraft than the scene has is 0 by definition.

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.snapshots import NM_PER_DEGREE
+from airops_pipeline.airspace.runs import spread
+from airops_pipeline.airspace.sphere import NM_PER_DEGREE
 from airops_pipeline.arrays import Floats, Ints
 
 PAIRS_PER_BATCH = 200_000  # bounds the memory, whatever the size of the day
@@ -144,8 +145,7 @@ def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
     sizes = _sizes(states)
     rows = np.arange(states.height)
     later = np.repeat(np.cumsum(sizes), sizes) - rows - 1  # aircraft after each in its scene
-    first = np.repeat(rows, later)
-    second = np.arange(len(first)) + np.repeat(rows + 1 - (np.cumsum(later) - later), later)
+    first, second = spread(rows + 1, later)
 
     sides = [
         states.drop("scene")[side].rename(lambda name, n=n: f"{name}{n}")  # type: ignore[misc]

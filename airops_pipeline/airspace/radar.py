@@ -12,11 +12,13 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 from PIL.ImageColor import getrgb
 
-from airops_pipeline.airspace.area import near
 from airops_pipeline.airspace.containment import rows_inside
 from airops_pipeline.airspace.factors import INFLOW_MINUTES
+from airops_pipeline.airspace.paths import paths
+from airops_pipeline.airspace.recipes import reports_around
 from airops_pipeline.airspace.sectors import FEET_PER_FLIGHT_LEVEL, Volume, valid_on, volumes_of
-from airops_pipeline.airspace.snapshots import NM_PER_DEGREE, airborne_reports, motion, snapshots
+from airops_pipeline.airspace.snapshots import motion, snapshots
+from airops_pipeline.airspace.sphere import NM_PER_DEGREE, near
 from airops_pipeline.arrays import Floats
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
@@ -39,7 +41,7 @@ def pictures(home: Home, minutes: pl.DataFrame) -> list[bytes]:
     volumes, warehouse = volumes_of(home), Warehouse(home)
     drawn = {}
     for (day,), rows in minutes.group_by(pl.col("minute").dt.date()):
-        states = snapshots(airborne_reports(warehouse, cast(date, day)))
+        states = snapshots(paths(reports_around(warehouse, cast(date, day))))
         valid = valid_on(volumes, cast(date, day))
         for sector, minute in rows.select("sector", "minute").iter_rows():
             own = [volume for volume in valid if volume.sector == sector]

@@ -6,9 +6,13 @@ from functools import cache
 import polars as pl
 
 from airops_pipeline.airspace import counts
+from airops_pipeline.airspace.coverage import seen_minutes
 from airops_pipeline.airspace.factors import sector_factors
+from airops_pipeline.airspace.legs import LONGEST_LEG_S
+from airops_pipeline.airspace.passages import passages
+from airops_pipeline.airspace.paths import REPORT, paths
 from airops_pipeline.airspace.sectors import sector_names, valid_on, volumes_of
-from airops_pipeline.airspace.snapshots import airborne_reports, snapshots
+from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint, midnight
@@ -23,6 +27,15 @@ from airops_pipeline.warehouse.tables.airspace import (
 )
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
+DAY = timedelta(1)
+OVERLAP = timedelta(seconds=LONGEST_LEG_S)  # of the days on either side, for legs across midnight
+
+
+def reports_around(warehouse: Warehouse, day: date) -> pl.DataFrame:
+    """The reports that a day's paths are made of."""
+    is_near = pl.col("timestamp").is_between(midnight(day) - OVERLAP, midnight(day) + DAY + OVERLAP)
+    return warehouse.read(TRACKS, ALL, around(day), columns=REPORT, where=is_near)
+
 
 def complexity_factors(home: Home) -> Recipe:
     """`complexity_factors` and `sector_passages`. Reads `tracks` and the sectors file."""
@@ -36,17 +49,19 @@ def complexity_factors(home: Home) -> Recipe:
         sectors, tracks = file_digest(home.resolve(settings.sectors)), warehouse.digests(TRACKS)
         # The minute 00:00 is made of the last reports of the day before.
         return {
-            day: fingerprint(sectors, [tracks.get(one) for one in around(day, after=0)])
+            day: fingerprint(sectors, [tracks.get(one) for one in around(day)])
             for tracked in tracks
             for day in around(tracked, before=0)
         }
 
     def compute(day: date) -> list[pl.DataFrame]:
-        reports, valid = airborne_reports(warehouse, day), valid_on(volumes(), day)
-        states = _on(day, snapshots(reports), "minute")
+        reports, valid = reports_around(warehouse, day), valid_on(volumes(), day)
+        points = paths(reports)
+        states = snapshots(points)
+        seen = seen_minutes(states, valid)
         return [
-            sector_factors(states, valid, settings.max_aircraft),
-            counts.passages(_on(day, reports, "timestamp"), valid),
+            sector_factors(_on(day, states, "minute"), valid, settings.max_aircraft, seen),
+            _cut_to(day, counts.visits(passages(points, valid, seen))),
         ]
 
     return Recipe(
@@ -86,7 +101,13 @@ def sector_counts(home: Home) -> Recipe:
 
 def _on(day: date, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     start = midnight(day)
-    return rows.filter(pl.col(column).is_between(start, start + timedelta(1), closed="left"))
+    return rows.filter(pl.col(column).is_between(start, start + DAY, closed="left"))
+
+
+def _cut_to(day: date, visits: pl.DataFrame) -> pl.DataFrame:
+    start, end = midnight(day), midnight(day) + DAY
+    under_way = visits.filter(pl.col("exit_time") >= start, pl.col("entry_time") < end)
+    return under_way.with_columns(pl.col("entry_time", "exit_time").clip(start, end))
 
 
 def _check_thresholds(home: Home) -> None:

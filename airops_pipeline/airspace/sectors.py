@@ -10,7 +10,7 @@ from typing import Any, Self
 import shapely
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from airops_pipeline.airspace.area import Area
+from airops_pipeline.airspace.area import Area, Outline
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
@@ -68,6 +68,14 @@ def valid_on(volumes: list[Volume], day: date) -> list[Volume]:
 
 def sector_names(volumes: list[Volume]) -> list[str]:
     return sorted({volume.sector for volume in volumes})
+
+
+def outlines(volumes: list[Volume]) -> dict[str, Outline]:
+    """The areas of each sector, in order of name."""
+    areas = defaultdict(set)
+    for volume in volumes:
+        areas[volume.sector].add(volume.area)
+    return {name: frozenset(areas[name]) for name in sorted(areas)}
 
 
 def read_volumes(path: Path) -> list[Volume]:

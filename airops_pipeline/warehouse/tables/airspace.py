@@ -35,7 +35,7 @@ FACTORS = tuple(FACTOR_COLUMNS)
 COMPLEXITY_FACTORS = Table(
     "complexity_factors",
     "airspace",
-    "The 24 complexity factors of each sector, for each minute that has airborne reports.",
+    "The 24 complexity factors of each sector, for each minute in which it was seen.",
     {"sector": pl.String, "minute": TIME} | FACTOR_COLUMNS,
     key=("sector", "minute"),
 )
@@ -44,15 +44,15 @@ VISIT_COLUMNS = {
     "sector": pl.String,
     "aircraft": pl.String,
     "callsign": pl.String,
-    "entry_time": TIME,  # the first report inside
-    "exit_time": TIME,  # the last
+    "entry_time": TIME,  # where the path crosses in, or begins
+    "exit_time": TIME,
 }
 VISIT_KEY = ("sector", "aircraft", "entry_time")
 
 SECTOR_PASSAGES = Table(
     "sector_passages",
     "airspace",
-    "Sector visits cut at midnight, so that each depends on one day's tracks.",
+    "Sector visits cut at midnight, so that each day is computed by itself.",
     VISIT_COLUMNS,
     key=VISIT_KEY,
 )
@@ -72,8 +72,9 @@ SECTOR_ENTRIES = Table(
     {
         "sector": pl.String,
         "hour_start": TIME,
-        "entries": pl.Int64,
-        "observed_minutes": pl.Int64,  # under 60, the tracks cover only part of the hour
+        "entries": pl.Int64,  # null unless all 60 minutes were observed
+        "observed_minutes": pl.Int64,
+        "visits_seen": pl.Int64,  # with the aircraft already inside when a recording starts
     },
     key=("sector", "hour_start"),
 )

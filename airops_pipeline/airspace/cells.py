@@ -1,0 +1,42 @@
+"""A world-wide grid, on which the receivers' cover is worked out. A cell is one number."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from airops_pipeline.arrays import Floats, Ints
+
+CELL_DEGREES = 0.5  # 30 NM from south to north: four minutes of flight
+COLUMNS = round(360 / CELL_DEGREES)
+
+
+def cell_of(longitude: Floats, latitude: Floats) -> Ints:
+    row = np.floor((latitude + 90) / CELL_DEGREES).astype(np.intp)
+    return row * COLUMNS + np.floor(longitude / CELL_DEGREES).astype(np.intp) % COLUMNS
+
+
+def block_of(cells: Ints, size: int) -> Ints:
+    """The square of `size` by `size` cells that each lies in, named by its first cell."""
+    row, column = np.divmod(cells, COLUMNS)
+    return row // size * size * COLUMNS + column // size * size
+
+
+def around(cells: Ints) -> Ints:
+    """Each cell and its eight neighbours, (cells, 9)."""
+    row, column = np.divmod(cells[:, None], COLUMNS)
+    north, east = np.mgrid[-1:2, -1:2].reshape(2, 9)
+    return np.asarray((row + north) * COLUMNS + (column + east) % COLUMNS)
+
+
+def find(cells: Ints, among: Ints) -> Ints:
+    """Where each cell is among some sorted ones; -1 if it is not."""
+    at = np.searchsorted(among, cells).clip(max=len(among) - 1)
+    return np.where(among[at] == cells, at, -1)
+
+
+def patches(cells: Ints) -> Ints:
+    """For some sorted cells, a number from 0 that is the same for all that hang together."""
+    neighbours = find(around(cells), cells)
+    own, which = np.nonzero(neighbours >= 0)
+    links = coo_array((np.ones(len(own)), (own, neighbours[own, which])), (len(cells),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1], np.intp)

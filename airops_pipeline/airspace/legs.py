@@ -1,0 +1,125 @@
+"""Which successive reports of an aircraft are joined by flight, and which lie across a silence.
+
+A leg runs from a report to the next. Every array here has an element for each report, which
+stands for the leg that starts there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from airops_pipeline.airspace.sphere import distance_nm
+from airops_pipeline.arrays import Floats, Ints, Mask
+
+SHORT_LEG_S = 60  # a feed with no longer legs shows every aircraft in every minute
+LONGEST_LEG_S = 7200  # the points of an ocean crossing can be over an hour apart
+LONGEST_SILENCE_S = 1200  # an aircraft that is lost for longer has left the receivers' cover
+SHORTEST_STOP_S = 900  # nothing lands, turns round and takes off in less
+HOLDING_LAP_S = 330  # within one lap of a holding pattern, an aircraft need not get anywhere
+
+FASTEST_KT = 1200  # more than any aircraft makes, with room for times in whole minutes
+CLOCK_ERROR_S = 30
+NO_JUMP_DEGREES = 0.1  # a shorter step is possible in any time, given that error
+SLOWEST_KT, SLOWEST_KT_PER_FT = 40, 0.005  # 215 kt at FL350, as an airliner in a jet stream
+LEAST_PROGRESS = 0.6  # of the distance that its speed would cover; turns take up the rest
+
+OVERDUE = 2.5  # times the usual spacing: more than one report is missing
+NEIGHBOURS = np.r_[-6:0, 1:7]  # the legs that show a track's usual spacing
+FEWEST_DENSE, FEWEST_STEADY = 4, 6  # neighbours, for that spacing to be no accident
+STEADY_WITHIN = 1.15
+FEED_MINUTES, FEWEST_FEED_LEGS = 10, 20  # what shows the spacing of a whole feed
+
+
+@dataclass(frozen=True)
+class Legs:
+    """Airborne reports by aircraft and then time. An unknown speed is NaN."""
+
+    seconds: Floats  # since a whole minute before the first report
+    longitude: Floats
+    latitude: Floats
+    altitude: Floats
+    groundspeed: Floats
+    duration_s: Floats  # NaN at an aircraft's last report, and where it next reports on the ground
+
+    def judged(self, is_renamed: Mask) -> tuple[Mask, Mask]:
+        """The legs that were flown, and those on which the receivers had lost the aircraft."""
+        is_flown = self.duration_s <= LONGEST_LEG_S
+        is_flown[self._jumps()] = False
+        is_silent = np.zeros_like(is_flown)
+        long = np.flatnonzero(is_flown & (self.duration_s > SHORT_LEG_S))
+        if len(long):
+            duration_s = self.duration_s[long]
+            silent = self._overdue(long, is_flown) | self._across_outage(long, is_flown)
+            may_stop = duration_s > np.where(silent, HOLDING_LAP_S, SHORTEST_STOP_S)
+            stopped = may_stop & (is_renamed[long] | ~self._keeps_going(long, is_flown))
+            is_flown[long] = ~stopped & ~(silent & (duration_s > LONGEST_SILENCE_S))
+            is_silent[long] = silent & is_flown[long]
+        return is_flown, is_silent
+
+    def length_nm(self, legs: Ints) -> Floats:
+        ends = np.minimum(legs + 1, len(self.seconds) - 1)
+        return distance_nm(
+            self.longitude[legs], self.latitude[legs], self.longitude[ends], self.latitude[ends]
+        )
+
+    def _jumps(self) -> Ints:
+        step = np.abs(np.diff(self.longitude)) + np.abs(np.diff(self.latitude))
+        legs = np.flatnonzero(step > NO_JUMP_DEGREES)
+        reach_nm = FASTEST_KT / 3600 * (self.duration_s[legs] + CLOCK_ERROR_S)
+        return legs[self.length_nm(legs) > reach_nm]
+
+    def _keeps_going(self, legs: Ints, is_flown: Mask) -> Mask:
+        """Whether the aircraft got as far as one that neither lands nor turns back."""
+
+        def speed_kt(some: Ints) -> Floats:
+            speed = 3600 * self.length_nm(some) / np.maximum(self.duration_s[some], 1)
+            return np.where(is_flown[some], speed, np.nan)
+
+        reported = np.fmin(self.groundspeed[legs], self.groundspeed[legs + 1])
+        shown = np.fmin(speed_kt(legs - 1), speed_kt(legs + 1))
+        lower_ft = np.minimum(self.altitude[legs], self.altitude[legs + 1])
+        least = np.fmax(
+            LEAST_PROGRESS * np.fmax(reported, np.minimum(shown, FASTEST_KT / 2)),
+            SLOWEST_KT + SLOWEST_KT_PER_FT * lower_ft,
+        )
+        return speed_kt(legs) >= least
+
+    def _overdue(self, legs: Ints, is_flown: Mask) -> Mask:
+        """Far longer than the legs round it, on a track that reports densely or at a steady rate.
+
+        Where points mark only the turns of a route, as in SO6, a long leg is nothing unusual.
+        """
+        track = np.cumsum(~is_flown)
+        others = (legs[:, None] + NEIGHBOURS).clip(-1, len(is_flown) - 1)  # the last is never flown
+        is_own = is_flown[others] & (track[others] == track[legs, None])
+        spacings = np.sort(np.where(is_own, self.duration_s[others], np.inf), axis=1)
+        count = is_own.sum(axis=1)
+        # Neither extreme counts: one may be another silence, and one a track's last short leg.
+        low, high = spacings[:, 1], spacings[np.arange(len(legs)), np.maximum(count - 2, 0)]
+        is_dense = (count >= FEWEST_DENSE) & (high <= SHORT_LEG_S)
+        is_steady = (count >= FEWEST_STEADY) & (high <= STEADY_WITHIN * low)
+        return np.asarray((is_dense | is_steady) & (self.duration_s[legs] > OVERDUE * high))
+
+    def _across_outage(self, legs: Ints, is_flown: Mask) -> Mask:
+        """Largely spent in minutes in which nobody reported, though many reports were due."""
+        minute = np.ceil(self.seconds / 60).astype(np.intp)
+        heard = np.flatnonzero(np.bincount(minute))
+        last, resumed = (heard[np.flatnonzero(np.diff(heard) > 1) + n] for n in (0, 1))
+        flown = np.flatnonzero(is_flown)
+
+        def spacing_s(leg_minutes: Ints, first: Ints) -> Floats:
+            """The mean of the legs in some minutes from `first`; infinite if they are too few."""
+            bounds = np.stack([first, first + FEED_MINUTES]).clip(0, heard[-1] + 1)
+            count, total_s = (
+                np.diff(np.r_[0, np.bincount(leg_minutes, w, heard[-1] + 1).cumsum()][bounds].T)
+                for w in (None, self.duration_s[flown])
+            )
+            return np.where(count >= FEWEST_FEED_LEGS, total_s / count.clip(1), np.inf).ravel()
+
+        before = spacing_s(minute[flown + 1], last - FEED_MINUTES + 1)
+        after = spacing_s(minute[flown], resumed)
+        blank_s = 60 * (resumed - last - 1)
+        is_outage = 60 * (resumed - last) > OVERDUE * np.maximum(before, after)
+        lost_s = np.bincount(resumed, blank_s * is_outage, heard[-1] + 1).cumsum()
+        spent_s = lost_s[minute[legs + 1]] - lost_s[minute[legs]]
+        return np.asarray(OVERDUE * spent_s >= self.duration_s[legs])

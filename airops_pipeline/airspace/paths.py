@@ -1,0 +1,122 @@
+"""Where each aircraft is between its reports. Snapshots, visits and pictures all read this."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.legs import SHORT_LEG_S, Legs
+from airops_pipeline.airspace.runs import spread
+from airops_pipeline.airspace.sphere import along
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.warehouse.table import TIME
+
+MINUTE, MICROSECOND = timedelta(minutes=1), timedelta(microseconds=1)
+MINUTE_US = MINUTE // MICROSECOND
+
+PLACE = ["longitude", "latitude", "altitude"]
+MOTION = ["groundspeed", "track", "vertical_rate"]
+POINT = ["timestamp", "aircraft", "callsign", *PLACE, *MOTION]
+REPORT = [*POINT, "onground"]
+
+
+def paths(reports: pl.DataFrame) -> pl.DataFrame:
+    """The points of every path through the air, by aircraft and then time.
+
+    `reports` have the columns of `REPORT`, in any order. The points are the airborne reports, and
+    one on each whole minute of a leg that lasts over a minute. Two columns are added: `continues`,
+    where the aircraft flies straight on to the next point, and `unheard`, for a point at which the
+    receivers had lost it.
+    """
+    points, is_followed = _airborne(reports)
+    if points.is_empty():
+        return points.with_columns(continues=False, unheard=False).clear()
+    time_us = points["timestamp"].dt.epoch("us").to_numpy()
+    origin_us = time_us.min() // MINUTE_US * MINUTE_US
+    legs = Legs(
+        (time_us - origin_us) / 1e6,
+        *(points[name].to_numpy() for name in (*PLACE, "groundspeed")),
+        duration_s=np.where(is_followed, np.diff(time_us, append=0) / 1e6, np.nan),
+    )
+    is_renamed = (points["callsign"] != points["callsign"].shift(-1)).fill_null(False)
+    is_flown, is_silent = legs.judged(is_renamed.to_numpy())
+
+    points = _with_motion(points, legs, is_flown).with_columns(continues=is_flown, unheard=False)
+    leg, minute = _minutes_between(legs, is_flown, is_silent)
+    if len(leg):
+        between = _on_legs(points, legs, leg, 60 * minute - legs.seconds[leg]).with_columns(
+            timestamp=pl.Series(origin_us + minute * MINUTE_US).cast(TIME), unheard=is_silent[leg]
+        )
+        order = np.insert(np.arange(points.height), leg + 1, points.height + np.arange(len(leg)))
+        points = pl.concat([points, between])[order]
+    # A lone report without a speed or a track cannot be moved on to its minute.
+    return points.drop_nulls(["groundspeed", "track"])
+
+
+def _airborne(reports: pl.DataFrame) -> tuple[pl.DataFrame, Mask]:
+    """The reports that place an aircraft in the air, and whether its next report does so too."""
+    aircraft, on_ground = pl.col("aircraft"), pl.col("onground")
+    is_followed = ((aircraft == aircraft.shift(-1)) & ~on_ground.shift(-1)).fill_null(False)
+    placed = (
+        _in_order(reports.select(REPORT))
+        .filter(on_ground | pl.col("altitude").is_not_null())
+        .with_columns(is_followed=is_followed)
+        .filter(~on_ground)
+    )
+    return placed.select(POINT), placed["is_followed"].to_numpy()
+
+
+def _in_order(reports: pl.DataFrame) -> pl.DataFrame:
+    """By aircraft and then time. Stored days are so already, and are only interleaved."""
+    runs = reports["aircraft"].rle().struct.unnest()
+    if not runs["value"].is_sorted():
+        runs = runs.with_columns(first=pl.col("len").cum_sum() - pl.col("len"))
+        runs = runs.sort("value", maintain_order=True).cast({"first": int, "len": int})
+        reports = reports[spread(runs["first"].to_numpy(), runs["len"].to_numpy())[1]]
+    steps_back = np.flatnonzero(np.diff(reports["timestamp"].to_physical().to_numpy()) < 0)
+    if (reports["aircraft"][steps_back] == reports["aircraft"][steps_back + 1]).any():
+        return reports.sort("aircraft", "timestamp")
+    return reports
+
+
+def _with_motion(points: pl.DataFrame, legs: Legs, is_flown: Mask) -> pl.DataFrame:
+    """What a report lacks of its motion is that of the leg after it, or else of the one before."""
+    lacking = points.select(pl.any_horizontal(pl.col(MOTION).is_null())).to_series()
+    rows = np.flatnonzero(lacking.to_numpy() & (is_flown | np.roll(is_flown, 1)))
+    if not len(rows):
+        return points
+    leg = np.where(is_flown[rows], rows, rows - 1)
+    shown = _on_legs(points, legs, leg, legs.seconds[rows] - legs.seconds[leg])
+    return points.with_columns(
+        points[name].fill_null(points[name].clone().scatter(rows, shown[name])) for name in MOTION
+    )
+
+
+def _minutes_between(legs: Legs, is_flown: Mask, is_silent: Mask) -> tuple[Ints, Ints]:
+    """Each whole minute inside a long leg, and that leg."""
+    long = np.flatnonzero(is_flown & (legs.duration_s > SHORT_LEG_S))
+    start, end = legs.seconds[long] / 60, legs.seconds[long + 1] / 60
+    # The last report before a silence still stands for its own minute.
+    first = np.where(is_silent[long], np.ceil(start), np.floor(start)).astype(np.intp) + 1
+    which, minute = spread(first, np.ceil(end).astype(np.intp) - first)
+    return long[which], minute
+
+
+def _on_legs(points: pl.DataFrame, legs: Legs, leg: Ints, elapsed_s: Floats) -> pl.DataFrame:
+    """Points some seconds along legs, which are great circles flown at a steady rate."""
+    duration_s = np.maximum(legs.duration_s[leg], 1e-3)
+    share = elapsed_s / duration_s
+    positions = np.stack([legs.longitude, legs.latitude])
+    longitude, latitude, track = along(positions[:, leg], positions[:, leg + 1], share)
+    climb_ft = legs.altitude[leg + 1] - legs.altitude[leg]
+    # Reported speeds are the better ones, because a leg cuts across any turn.
+    reported_kt = legs.groundspeed[leg] * (1 - share) + legs.groundspeed[leg + 1] * share
+    shown_kt = 3600 * legs.length_nm(leg) / duration_s
+    return points[leg].with_columns(
+        longitude=longitude,
+        latitude=latitude,
+        altitude=legs.altitude[leg] + climb_ft * share,
+        groundspeed=np.where(np.isnan(reported_kt), shown_kt, reported_kt),
+        track=track,
+        vertical_rate=60 * climb_ft / duration_s,
+    )
