@@ -1,4 +1,4 @@
-"""Snapshots and factors beside `numpy_factors.py`, in memory and through `airops run`.
+"""Paths, coverage and factors beside `numpy_factors.py`, in memory and through `airops run`.
 
 python -m benchmarks.factors_speed [--days 30 300]
 """
@@ -16,9 +16,11 @@ import numpy as np
 import polars as pl
 import shapely
 
+from airops_pipeline.airspace.coverage import seen_minutes
 from airops_pipeline.airspace.factors import sector_factors
+from airops_pipeline.airspace.paths import paths
 from airops_pipeline.airspace.sectors import read_volumes
-from airops_pipeline.airspace.snapshots import airborne, snapshots
+from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from benchmarks.common import airops, print_table, rival, shared
 
@@ -94,7 +96,10 @@ def our_side(days, sectors_file):
     days = [day.with_columns(aircraft="icao24", onground=False) for day in days]
     volumes = read_volumes(sectors_file)
     began = time.perf_counter()
-    factors = [sector_factors(snapshots(airborne(day)), volumes, 2000) for day in days]
+    factors = []
+    for day in days:
+        states = snapshots(paths(day))
+        factors.append(sector_factors(states, volumes, 2000, seen_minutes(states, volumes)))
     return pl.concat(factors), time.perf_counter() - began
 
 
@@ -103,11 +108,15 @@ def in_memory(name, days, sectors_file):
     (theirs, their_s), (ours, our_s) = (
         min(side, key=lambda run: run[1]) for side in zip(*runs, strict=True)
     )
-    theirs, ours = (one.sort("sector", "minute").select(FACTORS) for one in (theirs, ours))
-    equal = np.isclose(ours.to_numpy(), theirs.to_numpy(), rtol=1e-4, atol=1e-6).all(axis=1)
+    beside = theirs.select("sector", "minute").join(
+        ours, ["sector", "minute"], "left", maintain_order="left"
+    )
+    values = (one.select(FACTORS).to_numpy() for one in (beside, theirs))
+    equal = np.isclose(*values, rtol=1e-4, atol=1e-6).all(axis=1)
     return {
         "Input": name,
-        "Sector-minutes": ours.height,
+        "Sector-minutes": theirs.height,
+        "Seen": ours.height,
         "Equal": equal.sum(),
         "NumPy, s": f"{their_s:.2f}",
         "AirOps, s": f"{our_s:.2f}",

@@ -15,6 +15,13 @@ def cell_of(longitude: Floats, latitude: Floats) -> Ints:
     return row * COLUMNS + np.floor(longitude / CELL_DEGREES).astype(np.intp) % COLUMNS
 
 
+def numbered(cells: Ints) -> tuple[Ints, Ints]:
+    """The different cells in order, and where each of those given is among them."""
+    offset = cells - cells.min()
+    is_there = np.bincount(offset) > 0
+    return np.flatnonzero(is_there) + cells.min(), (np.cumsum(is_there) - 1)[offset]
+
+
 def block_of(cells: Ints, size: int) -> Ints:
     """The square of `size` by `size` cells that each lies in, named by its first cell."""
     row, column = np.divmod(cells, COLUMNS)

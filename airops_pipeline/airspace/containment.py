@@ -13,29 +13,37 @@ from airops_pipeline.arrays import Floats, Ints
 INDEX_FROM_AREAS = 8  # with fewer outlines, sorting the positions costs more than it saves
 
 
-def rows_inside(
-    volumes: list[Volume], place: Floats, per_minute: Floats | None = None, ahead: int = 0
-) -> dict[str, Ints]:
-    """For each sector, the rows that are inside it, in order.
+def inside_and_entering(
+    volumes: list[Volume], place: Floats, per_minute: Floats, ahead: int
+) -> dict[str, tuple[Ints, Ints]]:
+    """For each sector, the rows that are inside it, and the others that soon will be; in order.
 
-    `place` is longitude, latitude and altitude, (3, rows). Given their change `per_minute`, it is
-    the rows whose straight path is inside at some half minute of the next `ahead` minutes.
+    `place` is longitude, latitude and altitude, (3, rows), and `per_minute` their change. Soon is
+    when the straight path is inside at some half minute of the next `ahead` minutes.
     """
-    by_area = volumes_by_area(volumes)
+    by_area, end = volumes_by_area(volumes), place + per_minute * ahead
     steps = np.arange(1, 2 * ahead + 1)[:, None] / 2  # minutes, (steps, 1)
-    end = place if per_minute is None else place + per_minute * ahead
-
-    found: dict[str, list[Ints]] = defaultdict(list)
+    now: dict[str, list[Ints]] = defaultdict(list)
+    soon: dict[str, list[Ints]] = defaultdict(list)
     for area, rows in candidates(list(by_area), place, end):
-        path = place.take(rows, axis=1)[:, None]  # (3, steps, rows)
-        if per_minute is not None:
-            path = path + per_minute.take(rows, axis=1)[:, None] * steps
-        longitude, latitude, altitude = path
-        over = area.contains(longitude.ravel(), latitude.ravel()).reshape(altitude.shape)
+        longitude, latitude, altitude = place.take(rows, axis=1)
+        over, later_ft = area.contains(longitude, latitude), end[2, rows]
+        may_enter = np.zeros(len(rows), bool)
         for volume in by_area[area]:
-            inside = over & (altitude >= volume.floor_ft) & (altitude < volume.ceiling_ft)
-            found[volume.sector].append(rows[inside.any(axis=0)])
-    return {sector: _union(parts) for sector, parts in found.items()}
+            inside = over & volume.meets(altitude, altitude)
+            now[volume.sector].append(rows[inside])
+            may_enter |= ~inside & volume.meets(altitude, later_ft)
+
+        rows = rows[may_enter]
+        path = place[:, None, rows] + per_minute[:, None, rows] * steps  # (3, steps, rows)
+        over = area.contains(path[0].ravel(), path[1].ravel()).reshape(path[2].shape)
+        for volume in by_area[area]:
+            soon[volume.sector].append(rows[(over & volume.meets(path[2], path[2])).any(axis=0)])
+    inside_now = {sector: _union(parts) for sector, parts in now.items()}
+    return {
+        sector: (rows, np.setdiff1d(_union(soon[sector]), rows, assume_unique=True))
+        for sector, rows in inside_now.items()
+    }
 
 
 def rows_over(outlines: Collection[Outline], position: Floats) -> dict[Outline, Ints]:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.containment import rows_inside
+from airops_pipeline.airspace.containment import inside_and_entering
 from airops_pipeline.airspace.pairs import pair_factors, ratio
 from airops_pipeline.airspace.sectors import Volume, sector_names
 from airops_pipeline.airspace.snapshots import motion
@@ -36,10 +36,8 @@ def sector_factors(
             [n * minutes.height + minute_index[r].astype(np.intp) for n, r in enumerate(rows)]
         )
 
-    place, per_minute = motion(states)
-    now, soon = rows_inside(volumes, place), rows_inside(volumes, place, per_minute, INFLOW_MINUTES)
-    inside = [now[name] for name in names]
-    coming = [np.setdiff1d(soon[name], now[name], assume_unique=True) for name in names]
+    rows = inside_and_entering(volumes, *motion(states), INFLOW_MINUTES)
+    inside, coming = ([rows[name][which] for name in names] for which in (0, 1))
     scene = scene_numbers(inside)
     aircraft = np.bincount(scene, minlength=scenes.height)
     scenes = scenes.with_columns(

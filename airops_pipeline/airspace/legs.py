@@ -49,7 +49,9 @@ class Legs:
         long = np.flatnonzero(is_flown & (self.duration_s > SHORT_LEG_S))
         if len(long):
             duration_s = self.duration_s[long]
-            silent = self._overdue(long, is_flown) | self._across_outage(long, is_flown)
+            silent = self._overdue(long, is_flown)
+            if not silent.all():
+                silent |= self._across_outage(long, is_flown)
             may_stop = duration_s > np.where(silent, HOLDING_LAP_S, SHORTEST_STOP_S)
             stopped = may_stop & (is_renamed[long] | ~self._keeps_going(long, is_flown))
             is_flown[long] = ~stopped & ~(silent & (duration_s > LONGEST_SILENCE_S))
@@ -105,6 +107,8 @@ class Legs:
         minute = np.ceil(self.seconds / 60).astype(np.intp)
         heard = np.flatnonzero(np.bincount(minute))
         last, resumed = (heard[np.flatnonzero(np.diff(heard) > 1) + n] for n in (0, 1))
+        if not len(last):
+            return np.zeros(len(legs), bool)
         flown = np.flatnonzero(is_flown)
 
         def spacing_s(leg_minutes: Ints, first: Ints) -> Floats:

@@ -1,41 +1,81 @@
-"""Silences of a region that its traffic cannot explain: its receiver was down."""
+"""Silences of a region that its traffic cannot explain: its receiver was down.
+
+The surprise of a silence is minus the logarithm of its chance. If n aircraft were due and they
+come at random, that is n. Aircraft that vanish as it begins, or appear as it ends, add theirs.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
 from airops_pipeline.arrays import Floats, Ints, Mask
 
-MISSED_AIRCRAFT = 15  # chance alone does not keep so many away, though traffic comes in bunches
+OUTAGE_SURPRISE = 30  # traffic comes in bunches, so the lulls of real feeds reach about 25
+SHORTEST_MINUTES = 5  # in a shorter one the aircraft are only unheard, and their paths show it
 RECENT_MINUTES = 20  # traffic does not die away, or build up, in less
+NEARBY_MINUTES = 60  # the flows of traffic shift from hour to hour
 
 
-def outages(region: Ints, minute: Ints, is_new: Mask, load: Floats) -> tuple[Ints, Ints, Ints]:
-    """The region, first minute and end of each silence in which many aircraft were due.
+@dataclass(frozen=True)
+class Heard:
+    """A row for each aircraft and minute in which it was heard, path by path."""
 
-    The first three arguments have a row for each aircraft heard in a minute; `is_new` marks its
-    first minute in the region. `load` is the number heard anywhere, for each minute from 0.
-    Aircraft are due at the rate just before or after the silence, and also in the region's usual
+    minute: Ints  # from 0
+    step: Ints  # counts up by one while an aircraft is heard in every minute
+    appears: Mask
+    vanishes: Mask
+
+    def only(self, rows: Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def arrives(self) -> Mask:
+        """The rows whose aircraft is not among these rows a minute earlier."""
+        return np.diff(self.step, prepend=-2) != 1
+
+
+def outages(heard: Heard, region: Ints, load: Ints) -> tuple[Ints, Ints, Ints]:
+    """The region, first minute and end of each silence that is too surprising to be a lull.
+
+    `region` numbers the rows from 0, and `load` is the number heard anywhere in each minute.
+    Aircraft are due at the rate just before or after the silence, or in the region's usual
     proportion to the load. So a night is no outage, because the traffic ebbs everywhere.
     """
-    span = len(load) + 2 * RECENT_MINUTES  # one clock for all regions, each after the last
-    clock = region * span + minute
-    heard, arrivals = np.sort(clock), np.sort(clock[is_new])
-    starts = np.unique(heard // span) * span
-    bounds = np.sort(np.r_[heard, starts - 1, starts + len(load)])
-    gaps = np.flatnonzero(np.diff(bounds) > 1)
-    gaps = gaps[bounds[gaps] % span != len(load)]
-    first, end = bounds[gaps] + 1, bounds[gaps + 1]
-    start = first // span * span
+    minutes, rows = len(load), np.bincount(region)
+    span = minutes + 2  # one clock for all regions, each after the last
+    clock = region * span + heard.minute
+    arrives = heard.arrives | (np.diff(region, prepend=-1) != 0)
+    present, arrivals, appearances, vanishings = (
+        np.sort(clock[which]) for which in (slice(None), arrives, heard.appears, heard.vanishes)
+    )
+    zeros = np.flatnonzero(rows) * span
+    bounds = np.sort(np.r_[present, zeros - 1, zeros + minutes], kind="stable")
+    gaps = np.flatnonzero(np.diff(bounds) > SHORTEST_MINUTES)
+    silent, first = np.divmod(bounds[gaps] + 1, span)
+    end = bounds[gaps + 1] - silent * span
+    load_so_far = np.r_[0, load.cumsum()]
 
     def count(events: Ints, begin: Ints, stop: Ints) -> Ints:
-        return np.searchsorted(events, stop) - np.searchsorted(events, begin)
+        before, until = np.searchsorted(events, silent * span + np.clip([begin, stop], 0, minutes))
+        return np.asarray(until - before)
 
     def aircraft(begin: Ints, stop: Ints) -> Ints:
-        return count(heard, begin, begin + 1) + count(arrivals, begin + 1, stop)
+        return count(present, begin, begin + 1) + count(arrivals, begin + 1, stop)
+
+    def in_proportion(reach: int) -> Floats:
+        begin, stop = (first - reach).clip(0), (end + reach).clip(max=minutes)
+        meanwhile = load_so_far[end] - load_so_far[first]
+        otherwise = load_so_far[stop] - load_so_far[begin] - meanwhile
+        return np.asarray(count(arrivals, begin, stop) * meanwhile / otherwise)
+
+    def surprise(events: Ints, minute: Ints) -> Floats:
+        """Where paths often end, at an airport or the edge of the cover, one more says little."""
+        usual = np.bincount(events // span, minlength=len(rows))[silent].clip(1) / rows[silent]
+        return np.asarray(-np.log(usual) * count(events, minute, minute + 1))
 
     recent = np.minimum(end - first, RECENT_MINUTES)
     at_recent_rate = np.maximum(aircraft(first - recent, first), aircraft(end, end + recent))
-    so_far = np.r_[0, load.cumsum()]
-    meanwhile = so_far[end - start] - so_far[first - start]
-    in_proportion = count(arrivals, start, start + len(load)) * meanwhile / (so_far[-1] - meanwhile)
-    is_outage = np.maximum(at_recent_rate, in_proportion) >= MISSED_AIRCRAFT
-    return (start // span)[is_outage], (first - start)[is_outage], (end - start)[is_outage]
+    due = np.maximum(at_recent_rate, np.minimum(*map(in_proportion, (NEARBY_MINUTES, minutes))))
+    is_outage = due + surprise(vanishings, first - 1) + surprise(appearances, end) >= OUTAGE_SURPRISE
+    return silent[is_outage], first[is_outage], end[is_outage]

@@ -91,14 +91,9 @@ def _over(area: Area, legs: Ints, start: Floats, end: Floats) -> Pieces:
 
 def _between_levels(volume: Volume, pieces: Pieces, start_ft: Floats, end_ft: Floats) -> Pieces:
     start_ft, end_ft = start_ft[pieces.leg], end_ft[pieces.leg]
-    reaches = (np.maximum(start_ft, end_ft) >= volume.floor_ft) & (
-        np.minimum(start_ft, end_ft) < volume.ceiling_ft
-    )
-    pieces, start_ft, climb_ft = (
-        pieces.only(reaches),
-        start_ft[reaches],
-        (end_ft - start_ft)[reaches],
-    )
+    reaches = volume.meets(start_ft, end_ft)
+    start_ft, climb_ft = start_ft[reaches], (end_ft - start_ft)[reaches]
+    pieces = pieces.only(reaches)
     levels = np.array([[volume.floor_ft], [volume.ceiling_ft]])
     level_leg = np.repeat([[0.0], [1.0]], len(climb_ft), axis=1)
     shares = np.divide(levels - start_ft, climb_ft, out=level_leg, where=climb_ft != 0)

@@ -12,7 +12,7 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 from PIL.ImageColor import getrgb
 
-from airops_pipeline.airspace.containment import rows_inside
+from airops_pipeline.airspace.containment import inside_and_entering
 from airops_pipeline.airspace.factors import INFLOW_MINUTES
 from airops_pipeline.airspace.paths import paths
 from airops_pipeline.airspace.recipes import reports_around
@@ -55,8 +55,8 @@ def picture(states: pl.DataFrame, volumes: list[Volume], minute: datetime) -> by
     """One minute's snapshots over one sector's volumes."""
     name, screen = volumes[0].sector, _Screen(volumes)
     place, per_minute = motion(states)
-    inside = set(rows_inside(volumes, place)[name])
-    entering = set(rows_inside(volumes, place, per_minute, INFLOW_MINUTES)[name]) - inside
+    rows = inside_and_entering(volumes, place, per_minute, INFLOW_MINUTES)[name]
+    inside, entering = map(set, rows)
     at = screen.pixels(place[:2].T)
     ahead = screen.pixels((place + VECTOR_MINUTES * per_minute)[:2].T)
 

@@ -11,6 +11,7 @@ import shapely
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from airops_pipeline.airspace.area import Area, Outline
+from airops_pipeline.arrays import Floats, Mask
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
@@ -54,6 +55,11 @@ class Volume:
     ceiling_ft: float
     valid_from: date = date.min
     valid_to: date = date.max
+
+    def meets(self, from_ft: Floats, to_ft: Floats) -> Mask:
+        """Whether each change of altitude is within the levels at some point."""
+        is_high_enough = (from_ft >= self.floor_ft) | (to_ft >= self.floor_ft)
+        return is_high_enough & ((from_ft < self.ceiling_ft) | (to_ft < self.ceiling_ft))
 
 
 def volumes_of(home: Home) -> list[Volume]:

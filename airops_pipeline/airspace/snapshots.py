@@ -33,7 +33,9 @@ def snapshots(points: pl.DataFrame) -> pl.DataFrame:
     is_last[ends] |= (aircraft[ends] != aircraft[ends + 1]).to_numpy()
     rows = np.flatnonzero(is_last)
     step = np.arange(len(rows)) + np.searchsorted(ends, rows)
-    order = np.argsort(minute[rows], kind="stable")
+    elapsed = minute[rows] - minute[rows].min(initial=2**62)
+    # The narrowest integers sort several times faster.
+    order = np.argsort(elapsed.astype(np.min_scalar_type(elapsed.max(initial=0))), kind="stable")
     rows = rows[order]
 
     rate, heading = pl.col("vertical_rate"), pl.col("track").radians()
