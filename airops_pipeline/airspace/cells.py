@@ -25,7 +25,7 @@ def numbered(cells: Ints) -> tuple[Ints, Ints]:
 def block_of(cells: Ints, size: int) -> Ints:
     """The square of `size` by `size` cells that each lies in, named by its first cell."""
     row, column = np.divmod(cells, COLUMNS)
-    return row // size * size * COLUMNS + column // size * size
+    return np.asarray(row // size * size * COLUMNS + column // size * size)
 
 
 def around(cells: Ints) -> Ints:

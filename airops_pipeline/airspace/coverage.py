@@ -16,7 +16,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from airops_pipeline.airspace import cells
 from airops_pipeline.airspace.area import Outline, samples_of
 from airops_pipeline.airspace.containment import rows_over
-from airops_pipeline.airspace.outages import Heard, outages
+from airops_pipeline.airspace.outages import Heard, load_of, outages
 from airops_pipeline.airspace.paths import MINUTE_US
 from airops_pipeline.airspace.sectors import Volume, outlines
 from airops_pipeline.arrays import Floats, Ints, Mask
@@ -70,7 +70,7 @@ class Cover:
 
     def __init__(self, states: pl.DataFrame) -> None:
         step, is_unheard = states["step"].to_numpy(), states["unheard"].to_numpy()
-        position = np.stack([states[name].to_numpy() for name in ("longitude", "latitude")])
+        position = np.stack([states[f"point_{n}"].to_numpy() for n in ("longitude", "latitude")])
         minute = states["minute"].dt.epoch("us").to_numpy() // MINUTE_US
         self.first_minute, self.minutes = minute[0], minute[-1] - minute[0] + 1
         self.unheard_position = position[:, is_unheard]
@@ -82,7 +82,7 @@ class Cover:
         rows, appears = row_at_step[step], np.diff(step, prepend=-2) != 1
         self.heard = Heard(minute[rows] - self.first_minute, step, appears, np.roll(appears, -1))
         self.position = position.take(rows, axis=1)
-        self.load = np.bincount(self.heard.minute, minlength=self.minutes)
+        self.load = load_of(self.heard, self.minutes)
 
         self.cells, self.cell = cells.numbered(cells.cell_of(*self.position))
         self.patch = cells.patches(self.cells)

@@ -5,6 +5,7 @@ import polars as pl
 
 from airops_pipeline.airspace.containment import inside_and_entering
 from airops_pipeline.airspace.pairs import pair_factors, ratio
+from airops_pipeline.airspace.paths import MOTION, PLACE
 from airops_pipeline.airspace.sectors import Volume, sector_names
 from airops_pipeline.airspace.snapshots import motion
 from airops_pipeline.arrays import Ints
@@ -50,7 +51,7 @@ def sector_factors(
     if seen is not None:
         scenes = scenes.join(seen, ["sector", "minute"], "semi", maintain_order="left")
 
-    members = states.drop("aircraft", "callsign", "minute", "step", "unheard")[
+    members = states.select(*PLACE, *MOTION, "east", "north", "phase")[
         np.concatenate(inside)
     ].with_columns(scene=scene)
     for factors in (_single_factors(members), pair_factors(members.filter(aircraft[scene] > 1))):

@@ -16,6 +16,7 @@ LONGEST_LEG_S = 7200  # the points of an ocean crossing can be over an hour apar
 LONGEST_SILENCE_S = 1200  # an aircraft that is lost for longer has left the receivers' cover
 SHORTEST_STOP_S = 900  # nothing lands, turns round and takes off in less
 HOLDING_LAP_S = 330  # within one lap of a holding pattern, an aircraft need not get anywhere
+PARKED_WITHIN_NM = 0.1  # no lap closes so exactly: it stands, or its position is stale
 
 FASTEST_KT = 1200  # more than any aircraft makes, with room for times in whole minutes
 CLOCK_ERROR_S = 30
@@ -54,6 +55,7 @@ class Legs:
                 silent |= self._across_outage(long, is_flown)
             may_stop = duration_s > np.where(silent, HOLDING_LAP_S, SHORTEST_STOP_S)
             stopped = may_stop & (is_renamed[long] | ~self._keeps_going(long, is_flown))
+            stopped |= self.length_nm(long) < PARKED_WITHIN_NM
             is_flown[long] = ~stopped & ~(silent & (duration_s > LONGEST_SILENCE_S))
             is_silent[long] = silent & is_flown[long]
         return is_flown, is_silent

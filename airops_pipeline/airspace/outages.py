@@ -14,6 +14,7 @@ from airops_pipeline.arrays import Floats, Ints, Mask
 OUTAGE_SURPRISE = 30  # traffic comes in bunches, so the lulls of real feeds reach about 25
 SHORTEST_MINUTES = 5  # in a shorter one the aircraft are only unheard, and their paths show it
 RECENT_MINUTES = 20  # traffic does not die away, or build up, in less
+EBB_MINUTES = 60  # the quickest that all traffic falls to 1/e, or rises from it
 NEARBY_MINUTES = 60  # the flows of traffic shift from hour to hour
 
 
@@ -32,13 +33,22 @@ class Heard:
     @property
     def arrives(self) -> Mask:
         """The rows whose aircraft is not among these rows a minute earlier."""
-        return np.diff(self.step, prepend=-2) != 1
+        return np.asarray(np.diff(self.step, prepend=-2) != 1)
 
 
-def outages(heard: Heard, region: Ints, load: Ints) -> tuple[Ints, Ints, Ints]:
+def load_of(heard: Heard, minutes: int) -> Floats:
+    """How many aircraft are flying in each minute. Where it falls off a cliff, they fly on."""
+    fading = np.arange(minutes) / EBB_MINUTES
+    level = np.log(np.bincount(heard.minute, minlength=minutes).clip(1e-9))
+    since = np.maximum.accumulate(level + fading) - fading
+    until = np.maximum.accumulate((level - fading)[::-1])[::-1] + fading
+    return np.asarray(np.exp(np.maximum(since, until)))
+
+
+def outages(heard: Heard, region: Ints, load: Floats) -> tuple[Ints, Ints, Ints]:
     """The region, first minute and end of each silence that is too surprising to be a lull.
 
-    `region` numbers the rows from 0, and `load` is the number heard anywhere in each minute.
+    `region` numbers the rows from 0, and `load` comes from `load_of` all the rows.
     Aircraft are due at the rate just before or after the silence, or in the region's usual
     proportion to the load. So a night is no outage, because the traffic ebbs everywhere.
     """
@@ -67,7 +77,8 @@ def outages(heard: Heard, region: Ints, load: Ints) -> tuple[Ints, Ints, Ints]:
         begin, stop = (first - reach).clip(0), (end + reach).clip(max=minutes)
         meanwhile = load_so_far[end] - load_so_far[first]
         otherwise = load_so_far[stop] - load_so_far[begin] - meanwhile
-        return np.asarray(count(arrivals, begin, stop) * meanwhile / otherwise)
+        came = count(arrivals, begin, stop)
+        return np.asarray((came - np.sqrt(came)) * meanwhile / otherwise)  # a few prove no rate
 
     def surprise(events: Ints, minute: Ints) -> Floats:
         """Where paths often end, at an airport or the edge of the cover, one more says little."""
@@ -77,5 +88,7 @@ def outages(heard: Heard, region: Ints, load: Ints) -> tuple[Ints, Ints, Ints]:
     recent = np.minimum(end - first, RECENT_MINUTES)
     at_recent_rate = np.maximum(aircraft(first - recent, first), aircraft(end, end + recent))
     due = np.maximum(at_recent_rate, np.minimum(*map(in_proportion, (NEARBY_MINUTES, minutes))))
-    is_outage = due + surprise(vanishings, first - 1) + surprise(appearances, end) >= OUTAGE_SURPRISE
+    is_outage = (
+        due + surprise(vanishings, first - 1) + surprise(appearances, end) >= OUTAGE_SURPRISE
+    )
     return silent[is_outage], first[is_outage], end[is_outage]

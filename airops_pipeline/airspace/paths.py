@@ -34,8 +34,8 @@ def paths(reports: pl.DataFrame) -> pl.DataFrame:
     time_us = points["timestamp"].dt.epoch("us").to_numpy()
     origin_us = time_us.min() // MINUTE_US * MINUTE_US
     legs = Legs(
-        (time_us - origin_us) / 1e6,
-        *(points[name].to_numpy() for name in (*PLACE, "groundspeed")),
+        seconds=(time_us - origin_us) / 1e6,
+        **{name: points[name].to_numpy() for name in (*PLACE, "groundspeed")},
         duration_s=np.where(is_followed, np.diff(time_us, append=0) / 1e6, np.nan),
     )
     is_renamed = (points["callsign"] != points["callsign"].shift(-1)).fill_null(False)
@@ -57,9 +57,10 @@ def _airborne(reports: pl.DataFrame) -> tuple[pl.DataFrame, Mask]:
     """The reports that place an aircraft in the air, and whether its next report does so too."""
     aircraft, on_ground = pl.col("aircraft"), pl.col("onground")
     is_followed = ((aircraft == aircraft.shift(-1)) & ~on_ground.shift(-1)).fill_null(False)
+    is_stale = pl.col("groundspeed").eq_missing(0) & pl.col("track").is_null()
     placed = (
         _in_order(reports.select(REPORT))
-        .filter(on_ground | pl.col("altitude").is_not_null())
+        .filter(on_ground | (pl.col("altitude").is_not_null() & ~is_stale))
         .with_columns(is_followed=is_followed)
         .filter(~on_ground)
     )

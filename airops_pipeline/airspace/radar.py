@@ -14,9 +14,10 @@ from PIL.ImageColor import getrgb
 
 from airops_pipeline.airspace.containment import inside_and_entering
 from airops_pipeline.airspace.factors import INFLOW_MINUTES
+from airops_pipeline.airspace.features import FEET_PER_FLIGHT_LEVEL
 from airops_pipeline.airspace.paths import paths
 from airops_pipeline.airspace.recipes import reports_around
-from airops_pipeline.airspace.sectors import FEET_PER_FLIGHT_LEVEL, Volume, valid_on, volumes_of
+from airops_pipeline.airspace.sectors import Volume, valid_on, volumes_of
 from airops_pipeline.airspace.snapshots import motion, snapshots
 from airops_pipeline.airspace.sphere import NM_PER_DEGREE, near
 from airops_pipeline.arrays import Floats

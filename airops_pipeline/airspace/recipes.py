@@ -11,14 +11,16 @@ from airops_pipeline.airspace.factors import sector_factors
 from airops_pipeline.airspace.legs import LONGEST_LEG_S
 from airops_pipeline.airspace.passages import passages
 from airops_pipeline.airspace.paths import REPORT, paths
-from airops_pipeline.airspace.sectors import sector_names, valid_on, volumes_of
+from airops_pipeline.airspace.sectors import sector_names, sectors_of, valid_on, volumes_of
 from airops_pipeline.airspace.snapshots import snapshots
+from airops_pipeline.airspace.survey import sector_coverage
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint, midnight
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import (
     COMPLEXITY_FACTORS,
+    SECTOR_COVERAGE,
     SECTOR_ENTRIES,
     SECTOR_OCCUPANCY,
     SECTOR_OVERLOADS,
@@ -38,7 +40,7 @@ def reports_around(warehouse: Warehouse, day: date) -> pl.DataFrame:
 
 
 def complexity_factors(home: Home) -> Recipe:
-    """`complexity_factors` and `sector_passages`. Reads `tracks` and the sectors file."""
+    """Factors, passages and coverage. Reads `tracks` and the sectors file."""
     warehouse, settings = Warehouse(home), home.settings.airspace
     volumes = cache(lambda: volumes_of(home))
 
@@ -49,7 +51,9 @@ def complexity_factors(home: Home) -> Recipe:
         sectors, tracks = file_digest(home.resolve(settings.sectors)), warehouse.digests(TRACKS)
         # The minute 00:00 is made of the last reports of the day before.
         return {
-            day: fingerprint(sectors, [tracks.get(one) for one in around(day)])
+            day: fingerprint(
+                sectors, settings.name_property, [tracks.get(one) for one in around(day)]
+            )
             for tracked in tracks
             for day in around(tracked, before=0)
         }
@@ -58,15 +62,16 @@ def complexity_factors(home: Home) -> Recipe:
         reports, valid = reports_around(warehouse, day), valid_on(volumes(), day)
         points = paths(reports)
         states = snapshots(points)
-        seen = seen_minutes(states, valid)
+        seen, states = seen_minutes(states, valid), _on(day, states, "minute")
+        factors = sector_factors(states, valid, settings.max_aircraft, seen)
         return [
-            sector_factors(_on(day, states, "minute"), valid, settings.max_aircraft, seen),
+            factors,
             _cut_to(day, counts.visits(passages(points, valid, seen))),
+            sector_coverage(day, _on(day, reports, "timestamp"), states, factors, valid),
         ]
 
-    return Recipe(
-        (COMPLEXITY_FACTORS, SECTOR_PASSAGES), ALL, fingerprints, compute, thread_safe=True
-    )
+    tables = (COMPLEXITY_FACTORS, SECTOR_PASSAGES, SECTOR_COVERAGE)
+    return Recipe(tables, ALL, fingerprints, compute, thread_safe=True)
 
 
 def sector_counts(home: Home) -> Recipe:
@@ -112,8 +117,10 @@ def _cut_to(day: date, visits: pl.DataFrame) -> pl.DataFrame:
 
 def _check_thresholds(home: Home) -> None:
     """A misspelt sector would otherwise never be overloaded."""
-    named = set(home.settings.airspace.thresholds)
-    if named and (unknown := named - set(sector_names(volumes_of(home)))):
+    if not (named := set(home.settings.airspace.thresholds)):
+        return
+    sectors = sectors_of(home)
+    if unknown := named - {*sector_names([*sectors.volumes]), *dict(sectors.faults)}:
         raise AirOpsError(
             f"airops.toml has thresholds for {', '.join(sorted(unknown))}, which the sectors file "
             "lacks. Mend the name under [airspace.thresholds]."

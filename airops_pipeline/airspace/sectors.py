@@ -1,48 +1,22 @@
 """Sectors, read from GeoJSON. Features that share a name are the volumes of one sector."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
 
 import shapely
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from airops_pipeline.airspace import features
 from airops_pipeline.airspace.area import Area, Outline
+from airops_pipeline.airspace.features import FEET_PER_FLIGHT_LEVEL, Extent
 from airops_pipeline.arrays import Floats, Mask
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
 
-FEET_PER_FLIGHT_LEVEL = 100
-HIGHEST_FLIGHT_LEVEL = 9999  # "unlimited" is written 999 or 9999; anything higher is in feet
-DATE_HINT = "write a day, such as 2024-01-25"
-
-
-class Extent(BaseModel):
-    """A feature's properties. Both dates are UTC days, and both are included."""
-
-    model_config = ConfigDict(
-        frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False
-    )
-
-    name: str = Field(min_length=1)
-    min_fl: float
-    max_fl: float
-    valid_from: date = date.min
-    valid_to: date = date.max
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.min_fl >= self.max_fl:
-            raise ValueError("min_fl must be below max_fl")
-        if self.max_fl > HIGHEST_FLIGHT_LEVEL:
-            raise ValueError("min_fl and max_fl are flight levels, in hundreds of feet")
-        if self.valid_from > self.valid_to:
-            raise ValueError("valid_from must not be after valid_to")
-        return self
+FAULTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -62,10 +36,26 @@ class Volume:
         return is_high_enough & ((from_ft < self.ceiling_ft) | (to_ft < self.ceiling_ft))
 
 
+@dataclass(frozen=True)
+class SectorsFile:
+    """What a file holds. A sector with one faulty feature is left out whole."""
+
+    volumes: tuple[Volume, ...] = ()
+    faults: tuple[tuple[str, str], ...] = ()  # a sector, and what is wrong with it
+    nameless: tuple[int, ...] = ()  # features, counted from 1
+    naming_properties: tuple[str, ...] = ()  # those that no feature leaves blank
+
+
+def sectors_of(home: Home) -> SectorsFile:
+    """The home's sectors; none if it names no file."""
+    settings = home.settings.airspace
+    if settings.sectors is None:
+        return SectorsFile()
+    return read_sectors(home.resolve(settings.sectors), settings.name_property)
+
+
 def volumes_of(home: Home) -> list[Volume]:
-    """The volumes of the home's sectors; none if it names no file."""
-    path = home.settings.airspace.sectors
-    return [] if path is None else read_volumes(home.resolve(path))
+    return list(sectors_of(home).volumes)
 
 
 def valid_on(volumes: list[Volume], day: date) -> list[Volume]:
@@ -85,67 +75,63 @@ def outlines(volumes: list[Volume]) -> dict[str, Outline]:
 
 
 def read_volumes(path: Path) -> list[Volume]:
-    pieces: dict[Extent, list[shapely.Polygon]] = defaultdict(list)
-    for number, feature in enumerate(_features(path), 1):
-        try:
-            pieces[_extent(feature)] += _polygons(feature)
-        except ValueError as error:
-            raise AirOpsError(f"Mend feature {number} of {path}: {error}.") from None
+    return list(read_sectors(path).volumes)
 
+
+def read_sectors(path: Path, name_property: str = "name") -> SectorsFile:
+    """Raises AirOpsError if the file has no sound sector at all."""
+    with open_named(path) as file:
+        return _parsed(file.read(), path, name_property.strip().lower())
+
+
+@lru_cache(2)  # the steps and checks of a run all ask for the same file
+def _parsed(content: bytes, path: Path, name_property: str) -> SectorsFile:
+    found = features.features_in(content, path)
+    properties = [features.properties_of(feature) for feature in found]
+    nameless = [n for n, own in enumerate(properties, 1) if name_property not in own]
+    if len(nameless) == len(found):
+        others = dict.fromkeys(key for own in properties for key in own)
+        raise AirOpsError(
+            f'No feature of {path} has a "{name_property}". Its properties are: '
+            f"{', '.join(others) or 'none'}. Set name_property under [airspace] in airops.toml to "
+            "the one that names the sectors, or add the names."
+        )
+
+    pieces: dict[tuple[str, Extent], list[shapely.Polygon]] = defaultdict(list)
+    faults: dict[str, str] = {}
+    for number, (feature, own) in enumerate(zip(found, properties, strict=True), 1):
+        if name := str(own.get(name_property, "")):
+            try:
+                extent, polygons = features.extent_of(own), features.polygons_of(feature)
+                pieces[name, extent] += polygons
+            except ValueError as error:
+                faults.setdefault(name, f"Mend feature {number} of {path}: {error}.")
+    volumes = _volumes(pieces)
+    for volume in volumes:
+        if volume.area.shape.is_empty:
+            faults.setdefault(volume.sector, f"Mend its outline in {path}: it has no area.")
+
+    sound = tuple(volume for volume in volumes if volume.sector not in faults)
+    if not sound:
+        shown = [f"Sector {name}: {fault}" for name, fault in faults.items()][:FAULTS_SHOWN]
+        raise AirOpsError(" ".join(["No sector can be used.", *shown]))
+    everywhere = [
+        key
+        for key in properties[0]
+        if key not in Extent.model_fields and all(key in own for own in properties)
+    ]
+    return SectorsFile(sound, tuple(faults.items()), tuple(nameless), tuple(everywhere))
+
+
+def _volumes(pieces: dict[tuple[str, Extent], list[shapely.Polygon]]) -> list[Volume]:
     areas: dict[tuple[bytes, ...], Area] = {}
     volumes = []
-    for extent, polygons in pieces.items():
+    for (name, extent), polygons in pieces.items():
         outline = tuple(shapely.to_wkb(polygons))
         if outline not in areas:
             areas[outline] = Area(polygons)
-        if areas[outline].shape.is_empty:
-            raise AirOpsError(f"Mend sector {extent.name} of {path}: its outline has no area.")
         floor, ceiling = (FEET_PER_FLIGHT_LEVEL * fl for fl in (extent.min_fl, extent.max_fl))
         volumes.append(
-            Volume(extent.name, areas[outline], floor, ceiling, extent.valid_from, extent.valid_to)
+            Volume(name, areas[outline], floor, ceiling, extent.valid_from, extent.valid_to)
         )
     return volumes
-
-
-def _features(path: Path) -> list[dict[str, Any]]:
-    try:
-        with open_named(path) as file:
-            document = json.load(file)
-    except ValueError as error:
-        raise AirOpsError(f"{path} is not JSON ({error}). Save it as GeoJSON, in UTF-8.") from None
-    match document:
-        case {"type": "Feature"}:
-            return [document]
-        case {"features": [_, *_] as features} if all(isinstance(f, dict) for f in features):
-            return list(features)
-    raise AirOpsError(f"{path} holds no sectors. It must be a GeoJSON FeatureCollection.")
-
-
-def _extent(feature: dict[str, Any]) -> Extent:
-    properties = feature.get("properties")
-    # A GIS writes names in capitals, and an empty field as null or "".
-    given = {
-        key.strip().lower(): value
-        for key, value in (properties if isinstance(properties, dict) else {}).items()
-        if value not in (None, "")
-    }
-    try:
-        return Extent.model_validate(given)
-    except ValidationError as error:
-        faults = [
-            ": ".join(
-                [*map(str, fault["loc"]), DATE_HINT if "date" in fault["type"] else fault["msg"]]
-            )
-            for fault in error.errors()
-        ]
-        raise ValueError("; ".join(faults)) from None
-
-
-def _polygons(feature: dict[str, Any]) -> list[shapely.Polygon]:
-    shape = shapely.from_geojson(json.dumps(feature.get("geometry")), on_invalid="ignore")
-    if not isinstance(shape, shapely.Polygon | shapely.MultiPolygon) or shape.is_empty:
-        raise ValueError("its geometry must be a Polygon or MultiPolygon with closed rings")
-    west, south, east, north = shape.bounds
-    if max(-south, north) > 90 or max(-west, east) > 360:
-        raise ValueError("its coordinates must be longitude then latitude, in degrees (WGS 84)")
-    return [part for part in shapely.get_parts(shapely.force_2d(shape)) if not part.is_empty]

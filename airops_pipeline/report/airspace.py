@@ -29,6 +29,8 @@ MOST_LABELS = 16
 HARDEST = 3
 HARDEST_APART = "30m"  # so that they are not one situation three times
 TIME = "Time (UTC)"
+IS_LEARNED = ~pl.col("outside_learned")
+IS_RANKED = IS_LEARNED.mean() >= 0.95  # otherwise a sector's mean would omit its busiest minutes
 
 
 def airspace_section(home: Home) -> Section | None:
@@ -41,9 +43,7 @@ def airspace_section(home: Home) -> Section | None:
 
     levels, occupancy = read(COMPLEXITY_LEVELS), read(tables.SECTOR_OCCUPANCY)
     blocks = [
-        *_over_time(
-            levels.filter(~pl.col("outside_learned")), read(tables.SECTOR_ENTRIES), occupancy
-        ),
+        *_over_time(levels.filter(IS_LEARNED), read(tables.SECTOR_ENTRIES), occupancy),
         _sectors(levels, occupancy, read(tables.SECTOR_OVERLOADS)),
         *_hardest(home, levels),
         *model_blocks(warehouse),
@@ -70,7 +70,7 @@ def _over_time(
 ) -> Iterator[Block]:
     span = occupancy.select(pl.max("minute") - pl.min("minute")).item().total_seconds() / 60
     fitting = next((s for s in STEP_MINUTES if span / s <= MOST_STEPS), max(STEP_MINUTES))
-    whole_hours = entries.filter(observed_minutes=60).rename({"hour_start": "minute"})
+    whole_hours = entries.drop_nulls("entries").rename({"hour_start": "minute"})
     for title, rows, value, label, shortest in (
         ("Complexity level", levels, pl.mean("level"), "Mean level (1 to 5)", 0),
         ("Entries", whole_hours, pl.max("entries"), "Most entries in an hour", 20),
@@ -110,18 +110,16 @@ def _strips(axes: Axes, rows: pl.DataFrame) -> None:
 
 
 def _sectors(levels: pl.DataFrame, occupancy: pl.DataFrame, overloads: pl.DataFrame) -> Listing:
-    learned = ~pl.col("outside_learned")
     summary = occupancy.group_by("sector").agg(pl.max("occupancy").alias("Most aircraft"))
     order = "Most aircraft"
     if not levels.is_empty():
         order = "Mean level"
-        ranked = learned.mean() >= 0.5
         by_level = levels.group_by("sector").agg(
-            pl.when(ranked).then(pl.col("level").filter(learned).mean()).alias(order),
-            pl.when(ranked)
-            .then(pl.col("count_level").filter(learned).mean())
+            pl.when(IS_RANKED).then(pl.col("level").filter(IS_LEARNED).mean()).alias(order),
+            pl.when(IS_RANKED)
+            .then(pl.col("count_level").filter(IS_LEARNED).mean())
             .alias("By count alone"),
-            (100 * (~learned).mean()).alias("Beyond the ratings (%)"),
+            (100 * (~IS_LEARNED).mean()).alias("Beyond the ratings (%)"),
         )
         summary = summary.join(by_level, on="sector", how="left")
     if not overloads.is_empty():
@@ -136,7 +134,7 @@ def _hardest(home: Home, levels: pl.DataFrame) -> Iterator[Block]:
     expected = pl.sum_horizontal(level * pl.col(f"probability_{level}") for level in LEVELS)
     stretch = pl.col("minute").dt.truncate(HARDEST_APART)
     hardest = (
-        levels.filter(~pl.col("outside_learned"))
+        levels.filter(IS_LEARNED, IS_RANKED.over("sector"))
         .filter(expected == expected.max().over(stretch))
         .sort(expected, "minute", "sector", descending=True)
         .filter(stretch.is_first_distinct())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from airops_pipeline.settings.base import Section
 
@@ -19,10 +19,17 @@ class AirspaceSettings(Section):
     """The sectors to analyse."""
 
     sectors: Path | None = Field(None, description="GeoJSON features with name, min_fl, max_fl.")
+    name_property: str = Field("name", description="The property that names a sector.")
     thresholds: dict[str, Thresholds] = Field({}, description="Overload thresholds, by sector.")
     max_aircraft: int = Field(
         2000, ge=1, description="Most aircraft in one sector at once; the work grows as its square."
     )
+
+    @field_validator("thresholds")
+    @classmethod
+    def _tidy_names(cls, thresholds: dict[str, Thresholds]) -> dict[str, Thresholds]:
+        """As the names in the sectors file are tidied."""
+        return {" ".join(name.split()): own for name, own in thresholds.items()}
 
 
 class ComplexitySettings(Section):

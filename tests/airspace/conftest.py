@@ -44,9 +44,8 @@ class Sky:
             "onground": False,
         }
         moments = [(start or self.noon) + timedelta(seconds=float(s)) for s in seconds]
-        return TRACKS.conform(
-            pl.DataFrame({"timestamp": moments, "aircraft": aircraft, **usual, **state})
-        )
+        columns = {"timestamp": moments, "aircraft": aircraft, **usual, **state}
+        return TRACKS.conform(pl.DataFrame(columns, strict=False))
 
     def scatter(self, seed, aircraft=40, longitude=0.0):
         """Ten minutes of unrelated reports, in and around the usual sector."""
@@ -54,7 +53,7 @@ class Sky:
         return [
             self.flight(
                 f"a{number}",
-                np.sort(rng.choice(600, 12, replace=False)),
+                np.cumsum(rng.integers(40, 61, 12)) - 40,
                 longitude=(rng.uniform(-2, 2, 12) + longitude + 180) % 360 - 180,
                 latitude=rng.uniform(-2, 2, 12),
                 altitude=rng.uniform(28000, 42000, 12),

@@ -19,10 +19,10 @@ def stay(sky, name, first_minute, last_minute, start=None):
     return sky.flight(name, range(60 * first_minute, 60 * last_minute + 1, 30), start)
 
 
-@pytest.mark.parametrize(("away_s", "durations"), [(299, [419]), (300, [60, 60])])
+@pytest.mark.parametrize(("away_s", "durations"), [(298, [358]), (300, [30, 30])])
 def test_an_exit_of_under_five_minutes_is_merged(sky, away_s, durations):
-    seconds = [0, 60, 120, 60 + away_s, 120 + away_s]
-    flight = sky.flight("a", seconds, latitude=[0.0, 0, 1.1, 0, 0])
+    seconds = [0, 60, away_s, 60 + away_s]
+    flight = sky.flight("a", seconds, latitude=[0.95, 1.05, 1.05, 0.95])
     assert sky.run([flight]).read(SECTOR_VISITS)["duration_s"].to_list() == durations
 
 
@@ -54,14 +54,20 @@ def test_a_threshold_for_an_unknown_sector_is_an_error(sky):
         sky.run([sky.flight("a")], settings="[airspace.thresholds.B]\npeak = 2")
 
 
-def test_hours_say_how_much_of_them_was_observed(sky):
+def test_an_hour_that_was_seen_in_part_has_no_count(sky):
     entries = sky.run([sky.flight("a", range(30, 1800, 60))]).read(SECTOR_ENTRIES)
     assert entries.drop("sector").rows() == [
-        (sky.noon - 40 * MINUTE, 1, 20),
-        (sky.noon - 20 * MINUTE, 1, 30),
-        (sky.noon, 1, 30),
-        (sky.noon + 20 * MINUTE, 0, 10),
+        (sky.noon - 40 * MINUTE, None, 20, 1),
+        (sky.noon - 20 * MINUTE, None, 30, 1),
+        (sky.noon, None, 30, 1),
+        (sky.noon + 20 * MINUTE, None, 10, 0),
     ]
+
+
+def test_aircraft_that_are_inside_when_a_recording_starts_have_not_entered(sky):
+    flights = [stay(sky, "there", 0, 60), stay(sky, "comes", 30, 35)]
+    hour = sky.run(flights).read(SECTOR_ENTRIES).filter(hour_start=sky.noon)
+    assert hour.select("entries", "observed_minutes", "visits_seen").rows() == [(1, 60, 2)]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -75,7 +81,7 @@ def test_entries_and_occupancy_equal_a_count_by_hand(sky, seed):
     occupancy, entries = warehouse.read(SECTOR_OCCUPANCY), warehouse.read(SECTOR_ENTRIES)
     for _, minute, count in occupancy.rows():
         assert count == sum(first <= minute and last > minute - MINUTE for first, last in spans)
-    for _, hour, count, _ in entries.rows():
+    for _, hour, _, _, count in entries.rows():
         assert count == sum(hour <= first < hour + 60 * MINUTE for first, _ in spans)
-    assert entries["entries"].sum() == 3 * len(spans)
+    assert entries["visits_seen"].sum() == 3 * len(spans)
     assert occupancy.select(pl.col("minute").dt.date().n_unique()).item() == 2

@@ -7,6 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from airops_pipeline.airspace import pairs, recipes
+from airops_pipeline.airspace.paths import paths
+from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest import recipes as ingest
 from airops_pipeline.ingest.deliveries import inbox
@@ -74,7 +76,7 @@ def test_two_aircraft_at_one_point_stay_finite(sky):
     ],
 )
 def test_who_is_inside_and_who_is_coming(sky, state, inside, inflow):
-    table = factors(sky, [sky.flight("a", **state), sky.flight("far", latitude=30)])
+    table = factors(sky, [sky.flight("a", **state), sky.flight("low", longitude=-1, altitude=900)])
     assert table.select("aircraft", "inflow_5min").rows() == [(inside, inflow)]
 
 
@@ -96,7 +98,7 @@ def test_only_changed_days_and_their_neighbours_are_recomputed(sky):
     warehouse = sky.run([sky.flight("a", start=day) for day in days])
     assert sky.add(warehouse, []) == [[], []]
     changed = sky.add(warehouse, [sky.flight("b", start=days[2])])
-    assert changed == [[day.date() for day in days[2:4]], [day.date() for day in days[1:4]]]
+    assert changed == [[day.date() for day in days[1:4]], [day.date() for day in days[1:4]]]
 
 
 @pytest.mark.parametrize("drawn", ["across", "beyond", "split"])
@@ -159,7 +161,8 @@ def agrees_with_numpy(shared, monkeypatch):
     monkeypatch.syspath_prepend(shared / "baselines")
     import numpy_factors
 
-    def check(warehouse):
+    def check(warehouse, only_seen=False):
+        """Compare the minutes in which no aircraft is carried through a gap in its reports."""
         tracks = warehouse.read(TRACKS, where=~pl.col("onground"))
         tracks = tracks.with_columns(pl.col("vertical_rate").fill_null(0))
         sectors = numpy_factors.read_sectors(warehouse.home.root / "sectors.geojson")
@@ -171,7 +174,12 @@ def agrees_with_numpy(shared, monkeypatch):
         ]
         expected = COMPLEXITY_FACTORS.conform(pl.DataFrame(expected, infer_schema_length=None))
         ours = warehouse.read(COMPLEXITY_FACTORS).sort("sector", "minute")
-        assert_frame_equal(ours, expected.sort("sector", "minute"), rel_tol=1e-4, abs_tol=1e-6)
+        expected = expected.sort("sector", "minute")
+        if only_seen:
+            expected = expected.join(ours, ["sector", "minute"], "semi", maintain_order="left")
+        gaps = snapshots(paths(warehouse.read(TRACKS))).filter("unheard")["minute"].implode()
+        ours, expected = (one.filter(~pl.col("minute").is_in(gaps)) for one in (ours, expected))
+        assert_frame_equal(ours, expected, rel_tol=1e-4, abs_tol=1e-6)
         return ours
 
     return check
@@ -187,7 +195,9 @@ def tiles(sky, west, south, size, across, **levels):
 
 def test_two_hundred_sectors_equal_numpy(sky, agrees_with_numpy):
     sectors = [*tiles(sky, -2.1, -2.1, 0.3, 14), sky.sector()]
-    assert agrees_with_numpy(sky.run(sky.scatter(4, 120), sectors))["aircraft"].max() > 10
+    table = agrees_with_numpy(sky.run(sky.scatter(4, 120), sectors), only_seen=True)
+    assert table["aircraft"].max() > 10
+    assert table["sector"].n_unique() > 190
 
 
 def ingested(make_home, tracks, sectors):

@@ -53,10 +53,16 @@ def test_properties_as_a_gis_saves_them(sky, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ({"name": None}, "name: Field required"),
         ({"min_fl": "low"}, "min_fl"),
         ({"min_fl": 400}, "min_fl must be below max_fl"),
-        ({"min_fl": 24500, "max_fl": 46000}, "hundreds of feet"),
+        ({"min_fl": 24500, "max_fl": 46000}, "probably feet. Write min_fl = 245 and max_fl = 460 "),
+        ({"min_fl": 0, "max_fl": 3500}, "probably feet. Write max_fl = 35 "),
+        ({"min_fl": 500, "max_fl": 3500}, "Write min_fl = 5 and max_fl = 35 "),
+        ({"min_fl": 195, "max_fl": 24500}, "Write max_fl = 245 "),
+        ({"min_fl": 1500, "max_fl": 9999}, "Write min_fl = 15 "),
+        ({"min_fl": 2500, "max_fl": 195}, "Write min_fl = 25 "),
+        ({"min_fl": 7468, "max_fl": 10668}, "probably metres.*min_fl = 245 and max_fl = 350 if"),
+        ({"rings": [[[35, 139], [36, 139], [36, 140], [35, 139]]]}, "axes are probably swapped"),
         ({"valid_from": "01/02/2024"}, "valid_from: write a day"),
         ({"valid_from": 20240201}, "valid_from"),
         ({"valid_from": "2024-02-02", "valid_to": "2024-02-01"}, "not be after"),
@@ -64,9 +70,33 @@ def test_properties_as_a_gis_saves_them(sky, tmp_path):
         ({"rings": [[[6e5, 2e5], [7e5, 2e5], [7e5, 3e5], [6e5, 2e5]]]}, "in degrees"),
     ],
 )
-def test_a_faulty_feature_is_named(sky, tmp_path, fault, message):
-    with pytest.raises(AirOpsError, match=f"feature 2 .*{message}"):
-        read(tmp_path, {"features": [sky.sector(), sky.sector(**fault)]})
+def test_a_sector_with_a_faulty_feature_is_named_and_left_out(sky, tmp_path, fault, message):
+    features = [sky.sector("B"), sky.sector("B", **fault)]
+    with pytest.raises(AirOpsError, match=f"Sector B: Mend feature 2 .*{message}"):
+        read(tmp_path, {"features": features})
+    assert sector_names(read(tmp_path, {"features": [*features, sky.sector()]})) == ["A"]
+
+
+@pytest.mark.parametrize("ceiling", [660, 999, 9999, 99999])
+def test_an_unlimited_ceiling_is_no_fault(sky, tmp_path, ceiling):
+    assert read(tmp_path, sky.sector(max_fl=ceiling))[0].ceiling_ft == 100 * ceiling
+
+
+def test_names_that_differ_only_in_their_spaces_are_one(sky, tmp_path):
+    features = [sky.sector(name) for name in ("UPPER EAST", "UPPER\xa0EAST ", "UPPER  EAST", " ")]
+    assert sector_names(read(tmp_path, {"features": features})) == ["UPPER EAST"]
+
+
+def test_a_file_without_names_lists_its_properties(sky, tmp_path):
+    with pytest.raises(AirOpsError, match=r"min_fl, max_fl, designator\. Set name_property"):
+        read(tmp_path, sky.sector(None, DESIGNATOR="X"))
+
+
+@pytest.mark.parametrize("depth", [50, 900, 100_000])
+def test_deep_nesting_is_refused(sky, tmp_path, depth):
+    text = json.dumps(sky.sector(rings="DEEP")).replace('"DEEP"', "[" * depth + "]" * depth)
+    with pytest.raises(AirOpsError, match=r"levels deep|must be a Polygon"):
+        read(tmp_path, text)
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"features": []}', '{"features": [1]}'])

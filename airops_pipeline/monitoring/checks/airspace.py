@@ -1,18 +1,126 @@
 """Checks of the sectors against the tracks."""
 
+from collections.abc import Sequence
+
+import polars as pl
+
+from airops_pipeline.airspace.sectors import SectorsFile, sectors_of
+from airops_pipeline.airspace.survey import swapped_sectors
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks.check import Check, Problem
 from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, SECTOR_COVERAGE
 from airops_pipeline.warehouse.tables.ingest import TRACKS
+
+MOST_NAMED = 10
+
+
+def _some(things: Sequence[object]) -> str:
+    more = f" and {len(things) - MOST_NAMED} more" if len(things) > MOST_NAMED else ""
+    return ", ".join(map(str, things[:MOST_NAMED])) + more
+
+
+def _has_layout(home: Home) -> bool:
+    return any(own.layout for own in home.settings.airports.values())
+
+
+def _sectors(home: Home) -> SectorsFile:
+    try:
+        return sectors_of(home)
+    except AirOpsError:
+        return SectorsFile()  # the step that reads the file has failed with this message
 
 
 def _idle_tracks(home: Home) -> list[Problem]:
-    settings = home.settings
-    is_used = settings.airspace.sectors or any(own.layout for own in settings.airports.values())
+    is_used = home.settings.airspace.sectors or _has_layout(home)
     if is_used or not Warehouse(home).digests(TRACKS):
         return []
     cure = "In airops.toml, name a sectors file under [airspace], or a layout under an airport."
     return [Problem("tracks", "Nothing is made of the tracks.", cure)]
 
 
-CHECKS = (Check("in_use", TRACKS, "Sectors or a layout make use of the tracks.", _idle_tracks),)
+def _left_out_sectors(home: Home) -> list[Problem]:
+    sectors, settings = _sectors(home), home.settings.airspace
+    problems = [
+        Problem(f"sector {name}", "It is left out.", fault, fails_run=True)
+        for name, fault in sectors.faults[:MOST_NAMED]
+    ]
+    if others := [name for name, _ in sectors.faults[MOST_NAMED:]]:
+        cause = "They are left out too."
+        cure = "Mend them likewise; the next run names what is still wrong."
+        problems.append(Problem(f"sectors {_some(others)}", cause, cure, fails_run=True))
+    if sectors.nameless:
+        cause = (
+            f'Features with a blank "{settings.name_property}" are left out: '
+            f"numbers {_some(sectors.nameless)}."
+        )
+        cure = "Name them in the file."
+        if sectors.naming_properties:
+            cure += (
+                " Or set name_property under [airspace] in airops.toml to a property that all "
+                f"have: {_some(sectors.naming_properties)}."
+            )
+        problems.append(Problem(str(settings.sectors), cause, cure))
+    return problems
+
+
+def _unseen_sectors(home: Home) -> list[Problem]:
+    warehouse, volumes = Warehouse(home), list(_sectors(home).volumes)
+    if not volumes or not warehouse.parts(SECTOR_COVERAGE):
+        return []
+    coverage = warehouse.read(SECTOR_COVERAGE)
+    if coverage.is_empty():
+        cause = "No sector is valid on any day that has tracks."
+        cure = "Mend valid_from and valid_to in the sectors file."
+        return [Problem("tracks", cause, cure, fails_run=not _has_layout(home))]
+
+    totals = coverage.drop("day").group_by("sector").sum().sort("sector")
+    swapped = swapped_sectors(totals, volumes)
+    problems = [*_swapped(swapped), *_without_altitude(home, coverage)]
+    unseen = totals.filter(pl.col("seen_minutes") == 0, ~pl.col("sector").is_in(swapped))["sector"]
+    if totals["seen_minutes"].sum() == 0 and not problems:
+        cause = f"No sector can use them: their airborne reports do not cover {_some([*unseen])}."
+        cure = (
+            "Deliver tracks of those sectors, with altitudes, or name a sectors file for the area "
+            "of these tracks under [airspace] in airops.toml."
+        )
+        problems.append(Problem("tracks", cause, cure, fails_run=not _has_layout(home)))
+    elif len(unseen) and totals["seen_minutes"].sum():
+        cause = "The tracks do not cover them, so they have no factors, occupancy or levels."
+        cure = "Deliver tracks that do, or take them out of the sectors file."
+        problems.append(Problem(f"sectors {_some([*unseen])}", cause, cure))
+    return problems
+
+
+def _swapped(names: list[str]) -> list[Problem]:
+    cause = (
+        "No aircraft flies over the outline, but some would with latitude and longitude swapped, "
+        "so the axes are probably the wrong way round."
+    )
+    cure = "In the sectors file, write each point as [longitude, latitude]."
+    subject = f"sector{'s' * (len(names) > 1)} {_some(names)}"
+    return [Problem(subject, cause, cure, fails_run=True)] if names else []
+
+
+def _without_altitude(home: Home, coverage: pl.DataFrame) -> list[Problem]:
+    lacking = coverage.filter(pl.col("aircraft_without_altitude") > pl.col("aircraft_over"))
+    if lacking.is_empty():
+        return []
+    sectors, days = ([*lacking[name].unique().sort()] for name in ("sector", "day"))
+    cause = (
+        f"Most aircraft over {_some(sectors)} have no altitude on {_some(days)}, so no sector "
+        "can count them."
+    )
+    cure = (
+        'Name their column of altitudes with columns.altitude = "HEADING" in an [[ingest.files]] '
+        "rule, or withdraw the file with `airops forget`."
+    )
+    return [Problem("tracks", cause, cure, fails_run=not _has_layout(home))]
+
+
+CHECKS = (
+    Check("in_use", TRACKS, "Sectors or a layout make use of the tracks.", _idle_tracks),
+    Check("sectors_read", COMPLEXITY_FACTORS, "No sector is left out.", _left_out_sectors),
+    Check("sectors_seen", COMPLEXITY_FACTORS, "The tracks cover the sectors.", _unseen_sectors),
+)

@@ -40,6 +40,21 @@ COMPLEXITY_FACTORS = Table(
     key=("sector", "minute"),
 )
 
+SECTOR_COVERAGE = Table(
+    "sector_coverage",
+    "airspace",
+    "How many minutes of each day a sector was seen, and the aircraft over it at any level.",
+    {
+        "sector": pl.String,
+        "day": pl.Date,
+        "seen_minutes": pl.Int64,
+        "aircraft_over": pl.Int64,
+        "aircraft_without_altitude": pl.Int64,  # they are in no other count
+        "aircraft_if_swapped": pl.Int64,  # over it, were its latitudes and longitudes swapped
+    },
+    key=("sector", "day"),
+)
+
 VISIT_COLUMNS = {
     "sector": pl.String,
     "aircraft": pl.String,

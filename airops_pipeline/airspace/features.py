@@ -1,0 +1,128 @@
+"""The features of a GeoJSON file of sectors. A faulty one raises ValueError, with its cure."""
+
+import json
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+import shapely
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from airops_pipeline.errors import AirOpsError
+
+Feature = dict[str, Any]
+
+FEET_PER_FLIGHT_LEVEL, METRES_PER_FLIGHT_LEVEL = 100, 30.48
+HIGHEST_FLOOR, HIGHEST_CEILING = 660, 999  # controlled airspace ends at FL660
+UNLIMITED = (9999, 99999)  # other ways to write 999
+DATE_HINT = "write a day, such as 2024-01-25"
+
+
+class Extent(BaseModel):
+    """A feature's levels and days. Both dates are UTC days, and both are included."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    min_fl: float
+    max_fl: float
+    valid_from: date = date.min
+    valid_to: date = date.max
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if heights := self._heights():
+            raise ValueError(_in_flight_levels(heights))
+        if self.min_fl >= self.max_fl:
+            raise ValueError(
+                f"min_fl must be below max_fl, and they are {self.min_fl:g} and {self.max_fl:g}. "
+                "Swap them, or if the floor is in feet, divide it by 100"
+            )
+        if self.valid_from > self.valid_to:
+            raise ValueError("valid_from must not be after valid_to")
+        return self
+
+    def _heights(self) -> dict[str, float]:
+        """The limits that cannot be flight levels."""
+        is_height = self.max_fl > HIGHEST_CEILING and self.max_fl not in UNLIMITED
+        ceiling = {"max_fl": self.max_fl} if is_height else {}
+        highest_floor = self.max_fl / FEET_PER_FLIGHT_LEVEL if is_height else HIGHEST_FLOOR
+        is_floor_too = self.min_fl > min(highest_floor, HIGHEST_FLOOR)
+        return ({"min_fl": self.min_fl} if is_floor_too else {}) | ceiling
+
+
+def _in_flight_levels(heights: dict[str, float]) -> str:
+    def written(per_level: float) -> str:
+        return " and ".join(f"{key} = {round(own / per_level)}" for key, own in heights.items())
+
+    is_round = all(height % FEET_PER_FLIGHT_LEVEL == 0 for height in heights.values())
+    return (
+        f"{written(1)} cannot be flight levels, which are hundreds of feet: the unit is probably "
+        f"{'feet' if is_round else 'metres'}. Write {written(FEET_PER_FLIGHT_LEVEL)} if it is "
+        f"feet, or {written(METRES_PER_FLIGHT_LEVEL)} if it is metres (999 is unlimited)"
+    )
+
+
+def features_in(content: bytes, path: Path) -> list[Feature]:
+    try:
+        document = json.loads(content)
+    except ValueError as error:
+        raise AirOpsError(f"{path} is not JSON ({error}). Save it as GeoJSON, in UTF-8.") from None
+    except RecursionError:
+        raise AirOpsError(
+            f"{path} is nested hundreds of levels deep, and a GeoJSON file of sectors has eight. "
+            "Export it again as a FeatureCollection of polygons."
+        ) from None
+    match document:
+        case {"type": "Feature"}:
+            return [document]
+        case {"features": [_, *_] as features} if all(isinstance(f, dict) for f in features):
+            return list(features)
+    raise AirOpsError(f"{path} holds no sectors. It must be a GeoJSON FeatureCollection.")
+
+
+def properties_of(feature: Feature) -> dict[str, str | float]:
+    """The properties that have a plain value, by lower-case key, with their spaces tidied.
+
+    A GIS writes keys in capitals, and an empty field as null or "".
+    """
+    given = feature.get("properties")
+    tidy = {
+        key.strip().lower(): " ".join(value.split()) if isinstance(value, str) else value
+        for key, value in (given if isinstance(given, dict) else {}).items()
+        if isinstance(value, str | int | float)
+    }
+    return {key: value for key, value in tidy.items() if value != ""}
+
+
+def extent_of(properties: dict[str, str | float]) -> Extent:
+    try:
+        return Extent.model_validate(properties)
+    except ValidationError as error:
+        faults = [
+            ": ".join(
+                [*map(str, fault["loc"]), DATE_HINT if "date" in fault["type"] else fault["msg"]]
+            ).removeprefix("Value error, ")
+            for fault in error.errors()
+        ]
+        raise ValueError("; ".join(faults)) from None
+
+
+def polygons_of(feature: Feature) -> list[shapely.Polygon]:
+    shape = None
+    match feature.get("geometry"):
+        case {"type": "Polygon" | "MultiPolygon" as kind, "coordinates": coordinates}:
+            with suppress(RecursionError):
+                text = json.dumps({"type": kind, "coordinates": coordinates})
+                shape = shapely.from_geojson(text, on_invalid="ignore")
+    if shape is None or shape.is_empty:
+        raise ValueError("its geometry must be a Polygon or MultiPolygon with closed rings")
+    west, south, east, north = shape.bounds
+    if max(-west, east, -south, north) > 360:
+        raise ValueError("its coordinates must be in degrees. Export it in WGS 84 (CRS84)")
+    if max(-south, north) > 90:
+        raise ValueError(
+            "it has a latitude over 90, so its axes are probably swapped. "
+            "Write each point as [longitude, latitude]"
+        )
+    return [part for part in shapely.get_parts(shapely.force_2d(shape)) if not part.is_empty]
