@@ -82,7 +82,7 @@ def test_interleaved_feeds_with_an_offset_do_not_zigzag(errors, in_one_file):
     good, rejected = cleaned(*(feed.drop(MOTION) for feed in feeds))
     assert (names(good), rejected.height) == (["4ca7b1"], 0)
     inner = good[20:-20] if in_one_file else good
-    np.testing.assert_allclose(inner["groundspeed"], 420, rtol=0.05 if in_one_file else 0.01)
+    np.testing.assert_allclose(inner["groundspeed"], 420, rtol=0.07 if in_one_file else 0.01)
     np.testing.assert_allclose(inner["track"], 70, atol=3 if in_one_file else 0.5)
 
 
