@@ -1,4 +1,4 @@
-"""The Beijing files as homes and studies, for the taxi benchmarks."""
+"""The Beijing files as homes and datasets, for the taxi benchmarks."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,8 +12,8 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest import recipes as ingest
 from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.surface import recipes as surface
+from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.taxi.scores import score
-from airops_pipeline.taxi.study import Study
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
@@ -58,16 +58,16 @@ def make_home(root: Path, period: Period, *, with_test_days: bool) -> Home:
     return Home(root).open()
 
 
-def read_study(home: Home) -> Study:
+def read_dataset(home: Home) -> Dataset:
     inbox.receive(home)
     for recipe in (ingest.flight_log, ingest.weather, surface.flights):
         refresh(Warehouse(home), recipe(home, AIRPORT))
-    return Study.read(home, AIRPORT, list(Warehouse(home).digests(FLIGHTS, AIRPORT)))
+    return Dataset.read(home, AIRPORT, list(Warehouse(home).digests(FLIGHTS, AIRPORT)))
 
 
-def rows_between(study: Study, first_s: float, last_s: float) -> np.ndarray:
+def rows_between(dataset: Dataset, first_s: float, last_s: float) -> np.ndarray:
     """The scored flights that began and ended in a stretch of time."""
-    flights = study.flights
+    flights = dataset.flights
     return np.flatnonzero(flights.scored & (flights.start >= first_s) & (flights.end < last_s))
 
 

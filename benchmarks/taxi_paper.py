@@ -19,14 +19,14 @@ from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi import fitting
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.baselines import baselines
-from airops_pipeline.taxi.findings import predicted
-from airops_pipeline.taxi.lessons import Lessons
+from airops_pipeline.taxi.evaluation import predicted
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.model import Network
 from airops_pipeline.taxi.training import model_of
+from airops_pipeline.taxi.training_set import TrainingSet
 from benchmarks.common import print_table
-from benchmarks.taxi_beijing import FEBRUARY, figures, make_home, read_study, rows_between
+from benchmarks.taxi_beijing import FEBRUARY, figures, make_home, read_dataset, rows_between
 
 WEEK_S = 7 * 86400
 NETWORKS = {
@@ -37,23 +37,25 @@ NETWORKS = {
 }
 
 
-def paper_network(study, training, validation, test, settings):
+def paper_network(dataset, training, validation, test, settings):
     """The paper's task alone, with no flights asked about ahead of time. Seconds, and epochs."""
     judged = np.append(validation, test)
-    lessons = Lessons.of(study, training, judged, settings)
-    stopping, testing = np.split(lessons.validation, [len(validation)])
+    training_set = TrainingSet.of(dataset, training, judged, settings)
+    stopping, testing = np.split(training_set.validation, [len(validation)])
     torch.manual_seed(settings.seed)
-    network = Network(fitting.design_of(settings), lessons.schema)
-    feed = Feed(lessons.examples, lessons.schema, loop.best_device())
+    network = Network(fitting.design_of(settings), training_set.schema)
+    feed = Feed(training_set.examples, training_set.schema, loop.best_device())
     trainer = loop.Trainer(network, feed, flows=True, seed=settings.seed)
-    progress = loop.fit(trainer, lessons.training[: len(training)], settings.max_epochs, stopping)
+    progress = loop.fit(
+        trainer, training_set.training[: len(training)], settings.max_epochs, stopping
+    )
     return loop.predict(network, feed, testing)[:, 0], progress.best_epoch
 
 
-def tables(study, rows, settings):
+def tables(dataset, rows, settings):
     cuts = [round(share * len(rows)) for share in (0.7, 0.8)]
     training, validation, test = map(np.sort, np.split(rows, cuts))
-    known, flights = np.sort(rows[: cuts[1]]), study.frame[test]
+    known, flights = np.sort(rows[: cuts[1]]), dataset.frame[test]
 
     def row(method, seconds, epochs=""):
         return {
@@ -62,16 +64,16 @@ def tables(study, rows, settings):
             "Best epoch": epochs,
         }
 
-    found = [row("HA", Average.fit(study.flights[known]).mean_s(study.flights[test]))]
-    found += [row(*pair) for pair in baselines(study, known, test, settings.seed).items()]
+    found = [row("HA", Average.fit(dataset.flights[known]).mean_s(dataset.flights[test]))]
+    found += [row(*pair) for pair in baselines(dataset, known, test, settings.seed).items()]
     for name, switches in NETWORKS.items():
         own = settings.model_copy(update={"preset": "paper", **switches})
-        found.append(row(name, *paper_network(study, training, validation, test, own)))
-    plan, _ = fitting.tune(study, training, validation, settings)
-    model = model_of(study, known, fitting.learn(study, known, plan, settings))
+        found.append(row(name, *paper_network(dataset, training, validation, test, own)))
+    plan, _ = fitting.tune(dataset, training, validation, settings)
+    model = model_of(dataset, known, fitting.learn(dataset, known, plan, settings))
     return [
         *found,
-        row("AirOps default", predicted(model, study, test)["predicted_s"], plan.epochs),
+        row("AirOps default", predicted(model, dataset, test)["predicted_s"], plan.epochs),
     ]
 
 
@@ -84,13 +86,13 @@ def main():
     settings = TaxiSettings(max_epochs=options.max_epochs, seed=options.seed)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     with tempfile.TemporaryDirectory() as folder:
-        study = read_study(make_home(Path(folder), FEBRUARY, with_test_days=True))
-    rows = rows_between(study, study.flights.start.max() - WEEK_S, np.inf)
+        dataset = read_dataset(make_home(Path(folder), FEBRUARY, with_test_days=True))
+    rows = rows_between(dataset, dataset.flights.start.max() - WEEK_S, np.inf)
     shuffled = np.random.default_rng(settings.seed).permutation(rows)
     for name, order in ("in time", rows), ("at random", shuffled):
         if options.split and options.split not in name:
             continue
-        found = tables(study, order, settings)
+        found = tables(dataset, order, settings)
         print(f"The last {len(rows):,} flights of February's file, split {name}:\n")
         print_table(found)
 

@@ -18,32 +18,32 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi import training
-from airops_pipeline.taxi.lessons import Lessons
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.network import arrays, loop
 from airops_pipeline.taxi.traffic import around
+from airops_pipeline.taxi.training_set import TrainingSet
 from benchmarks.common import print_table, timed
-from benchmarks.taxi_beijing import AIRPORT, FEBRUARY, make_home, read_study, rows_between
+from benchmarks.taxi_beijing import AIRPORT, FEBRUARY, make_home, read_dataset, rows_between
 from benchmarks.taxi_network import dense, throughput
 
 QUERIES = 60
 
 
-def paper_arrays(study):
-    rows = rows_between(study, 0, FEBRUARY.test_from_s)
-    lessons = Lessons.of(study, rows, rows[:0], TaxiSettings(preset="paper"))
-    return lessons.examples.of(np.arange(len(rows))), lessons.schema
+def paper_arrays(dataset):
+    rows = rows_between(dataset, 0, FEBRUARY.test_from_s)
+    training_set = TrainingSet.of(dataset, rows, rows[:0], TaxiSettings(preset="paper"))
+    return training_set.examples.of(np.arange(len(rows))), training_set.schema
 
 
 def train(root):
     """All of a night's training: tuning, challenger, baselines and the winner's refit."""
-    challenge = training.challenge(read_study(Home(root)), TaxiSettings())
+    challenge = training.challenge(read_dataset(Home(root)), TaxiSettings())
     challenge.refit(challenge.challenger).save(root)
 
 
-def one_query_ms(model, home, study):
+def one_query_ms(model, home, dataset):
     """From a flight and the days of traffic around it, as frames, to the answer with its range."""
-    later = study.frame[rows_between(study, FEBRUARY.test_from_s + 86400, np.inf)]
+    later = dataset.frame[rows_between(dataset, FEBRUARY.test_from_s + 86400, np.inf)]
     seconds = []
     for flight in later.sample(QUERIES, seed=0).iter_slices(1):
         now = flight["start_time"][0]
@@ -55,17 +55,17 @@ def one_query_ms(model, home, study):
     return 1000 * statistics.median(seconds)
 
 
-def compare(root, home, study):
+def compare(root, home, dataset):
     device = loop.best_device()
     theirs = dense(device)
-    examples, schema = paper_arrays(study)
+    examples, schema = paper_arrays(dataset)
     rows = throughput(examples, schema, device, theirs)
 
     past = make_home(root / "past", FEBRUARY, with_test_days=False)
-    read_study(past)
+    read_dataset(past)
     cost = timed(sys.executable, "-m", "benchmarks.taxi_speed", "--train", past.root)
     epoch_s = len(examples) / theirs["train_flights_per_s"]
-    query_ms = one_query_ms(TaxiModel.load(past.root), home, study)
+    query_ms = one_query_ms(TaxiModel.load(past.root), home, dataset)
     for task, ours, rival in (
         ("Default training against one dense epoch (s)", cost.seconds, epoch_s),
         (
@@ -96,11 +96,11 @@ def main():
         return train(arguments.train)
     with tempfile.TemporaryDirectory() as folder:
         home = make_home(Path(folder) / "whole", FEBRUARY, with_test_days=True)
-        study = read_study(home)
+        dataset = read_dataset(home)
         if arguments.save is None:
-            return compare(Path(folder), home, study)
+            return compare(Path(folder), home, dataset)
     arguments.save.mkdir(parents=True, exist_ok=True)
-    return arrays.save(arguments.save, *paper_arrays(study))
+    return arrays.save(arguments.save, *paper_arrays(dataset))
 
 
 if __name__ == "__main__":

@@ -15,37 +15,40 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi.findings import predicted
+from airops_pipeline.taxi.evaluation import predicted
 from airops_pipeline.taxi.forecasts import flow_scores
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.training import challenge
 from benchmarks.common import print_table
-from benchmarks.taxi_beijing import PERIODS, figures, make_home, read_study, rows_between
+from benchmarks.taxi_beijing import PERIODS, figures, make_home, read_dataset, rows_between
 
 ASKED_ALONE = 600  # flights that are each asked about in a request of their own
 START, END = pl.col("start_time"), pl.col("end_time")
 
 
-def trained(study, test_from_s, **changes):
+def trained(dataset, test_from_s, **changes):
     settings = TaxiSettings(**changes)
-    past = replace(study, frame=study.frame.filter(END.dt.epoch("s") < test_from_s))
+    past = replace(dataset, frame=dataset.frame.filter(END.dt.epoch("s") < test_from_s))
     night = challenge(past, settings)
     return night.refit(night.challenger)
 
 
-def parts(study, test, model, test_from_s):
+def parts(dataset, test, model, test_from_s):
     alone = replace(model, blend=replace(model.blend, boosting=None))
-    unnamed = study.frame.with_columns(
+    unnamed = dataset.frame.with_columns(
         pl.lit(None, pl.String).alias(n) for n in ("stand", "runway", "sid")
     )
-    bare = replace(study, frame=unnamed, site=replace(study.site, router=None))
+    bare = replace(dataset, frame=unnamed, site=replace(dataset.site, router=None))
     models = {
-        f"Default (network weight {model.blend.mix.network_weight})": (model, study),
-        "Network alone": (alone, study),
-        "Network alone, graph off": (trained(study, test_from_s, blend=False, graph=False), study),
+        f"Default (network weight {model.blend.mix.network_weight})": (model, dataset),
+        "Network alone": (alone, dataset),
+        "Network alone, graph off": (
+            trained(dataset, test_from_s, blend=False, graph=False),
+            dataset,
+        ),
         "Network alone, the paper's inputs only": (
-            trained(study, test_from_s, blend=False, inputs="paper"),
-            study,
+            trained(dataset, test_from_s, blend=False, inputs="paper"),
+            dataset,
         ),
         "Default, from a log with no stand, runway, SID or layout": (
             trained(bare, test_from_s),
@@ -55,9 +58,9 @@ def parts(study, test, model, test_from_s):
     return [{"Model": name, **figures(predicted(*pair, test))} for name, pair in models.items()]
 
 
-def requests(study, test, model):
+def requests(dataset, test, model):
     """Departures asked about one by one, each with just the traffic of some kind of feed."""
-    flights = study.frame[test].filter(direction="departure").sample(ASKED_ALONE, seed=0)
+    flights = dataset.frame[test].filter(direction="departure").sample(ASKED_ALONE, seed=0)
     feeds = {
         "All traffic": lambda now: now > START,
         "Finished flights only": lambda now: now > END,
@@ -73,7 +76,9 @@ def requests(study, test, model):
     for name, shown in feeds.items():
         answers = pl.concat(
             model.predict(
-                own, history=study.frame.filter(shown(own["start_time"][0])), weather=study.weather
+                own,
+                history=dataset.frame.filter(shown(own["start_time"][0])),
+                weather=dataset.weather,
             )
             for own in flights.iter_slices(1)
         )
@@ -83,10 +88,10 @@ def requests(study, test, model):
     return rows
 
 
-def ahead(study, test, model):
+def ahead(dataset, test, model):
     rows = []
     for minutes in (0, 10, 30, 60):
-        scores = score(predicted(model, study, test, minutes)).rows_by_key(
+        scores = score(predicted(model, dataset, test, minutes)).rows_by_key(
             "direction", named=True, unique=True
         )
         row = {"Minutes ahead": minutes, "MAE (s)": f"{scores['all']['mae_s']:.1f}"}
@@ -106,17 +111,17 @@ def main():
     period = PERIODS[parser.parse_args().period]
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     with tempfile.TemporaryDirectory() as folder:
-        study = read_study(make_home(Path(folder), period, with_test_days=True))
+        dataset = read_dataset(make_home(Path(folder), period, with_test_days=True))
     test, model = (
-        rows_between(study, period.test_from_s, np.inf),
-        trained(study, period.test_from_s),
+        rows_between(dataset, period.test_from_s, np.inf),
+        trained(dataset, period.test_from_s),
     )
 
-    print_table(parts(study, test, model, period.test_from_s))
-    print_table(ahead(study, test, model))
-    print_table(requests(study, test, model))
+    print_table(parts(dataset, test, model, period.test_from_s))
+    print_table(ahead(dataset, test, model))
+    print_table(requests(dataset, test, model))
     forecasts = model.forecast_flows(
-        study.frame, model.learned_until, study.frame["start_time"].max()
+        dataset.frame, model.learned_until, dataset.frame["start_time"].max()
     )
     print_table(flow_scores(forecasts).with_columns(pl.col(pl.Float64).round(2)).to_dicts())
 

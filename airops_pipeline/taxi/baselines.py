@@ -10,19 +10,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from airops_pipeline.taxi.average import Average
+from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.taxi.inputs.flights import DAY, MINUTE
 from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, renumbered, window_slots
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY
-from airops_pipeline.taxi.study import Study
 
 TREE_FLIGHTS = 20_000  # at most, drawn for each tree of the forest: its time then stays bounded
 NAME_PRIOR = 3.0
 
 
-def baselines(study: Study, training: Array, test: Array, seed: int) -> dict[str, Array]:
+def baselines(dataset: Dataset, training: Array, test: Array, seed: int) -> dict[str, Array]:
     """Each baseline's seconds for the test rows."""
-    inputs, minutes = _inputs(study, training, test), study.flights.taxi_s[training] / MINUTE
+    inputs, minutes = _inputs(dataset, training, test), dataset.flights.taxi_s[training] / MINUTE
     models = {
         "DNN": make_pipeline(
             StandardScaler(),
@@ -50,9 +50,9 @@ def baselines(study: Study, training: Array, test: Array, seed: int) -> dict[str
         return {name: MINUTE * m.fit(learnt, minutes).predict(asked) for name, m in models.items()}
 
 
-def _inputs(study: Study, training: Array, test: Array) -> Array:
+def _inputs(dataset: Dataset, training: Array, test: Array) -> Array:
     """Section 3.2 as a table: a route becomes its usual time, its length and its mean flow."""
-    flights, learnt = study.flights[np.append(training, test)], study.flights[training]
+    flights, learnt = dataset.flights[np.append(training, test)], dataset.flights[training]
     is_learnt = np.arange(len(flights)) < len(training)
     average = Average.fit(learnt)
     usual = np.append(average.mean_s(learnt, learnt.taxi_s), average.mean_s(flights[~is_learnt]))
@@ -71,11 +71,11 @@ def _inputs(study: Study, training: Array, test: Array) -> Array:
         )
         columns.append(total / (count + NAME_PRIOR))
 
-    router = study.site.router
+    router = dataset.site.router
     links = np.arange(len(router.successors) if router else 0)
-    history = window_slots(flights.start // SLOT_S)[:, :HISTORY]
-    slots, row = np.unique(history, return_inverse=True)
-    flows = count_flows(study.scene, slots, links)
+    before = window_slots(flights.start // SLOT_S)[:, :HISTORY]
+    slots, row = np.unique(before, return_inverse=True)
+    flows = count_flows(dataset.history, slots, links)
     routes = renumbered(flights.routes, links)
     on_route = routes != ABSENT
     for step in row.T:

@@ -11,11 +11,11 @@ from pydantic import TypeAdapter
 
 from airops_pipeline.taxi.boosting import Boosting
 from airops_pipeline.taxi.estimates import Estimates, Query
+from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.encoder import CHUNK, Codebook, Encoder, Question
 from airops_pipeline.taxi.inputs.flights import MINUTE
-from airops_pipeline.taxi.inputs.habits import Habits
-from airops_pipeline.taxi.inputs.scene import Scene
-from airops_pipeline.taxi.inputs.sight import Rhythm
+from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.visibility import DailyProfile
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
@@ -24,6 +24,11 @@ from airops_pipeline.taxi.network.model import Network
 from airops_pipeline.taxi.ranges import NARROWEST_S
 
 FILE_NAME = "blend.json"
+EFFECTS_FILE = "habits.safetensors"
+PROFILE_FILE = "rhythm.safetensors"
+CODEBOOK_FILE = "book.safetensors"
+SCHEMA_FILE = "schema.safetensors"
+NETWORK_FILE = "network.safetensors"
 SHORTEST_S = 30.0  # no estimate is below this
 POINT_SPREAD = 0.25, 0.4  # a range's first shape, as shares of an estimate that has no quantiles
 
@@ -53,21 +58,21 @@ class Blend:
     mix: Mix
 
     def estimate(self, query: Query) -> Estimates:
-        scene = self.encoder.scene(query.traffic, query.weather, query.site)
-        question = self.encoder.question(scene, query.asked, query.ahead_s)
+        history = self.encoder.history(query.traffic, query.weather, query.site)
+        question = self.encoder.question(history, query.asked, query.ahead_s)
         wanted = len(query.asked) if query.wanted is None else query.wanted
         # A warmed-up network gives nearly the same without its flow modules, at far less cost.
         with_flows = (np.arange(len(query.asked)) < wanted) | (not self.mix.design.warm_up)
         chunks = [slice(first, first + CHUNK) for first in range(0, len(query.asked), CHUNK)]
         parts = (
-            self.seconds(self.encoder.examples(scene, question[c]), with_flows[c]) for c in chunks
+            self.seconds(self.encoder.examples(history, question[c]), with_flows[c]) for c in chunks
         )
         median, below, above = np.hstack(list(parts))
         width = np.array(self.mix.widths)[
-            width_class(query.asked.departure, self.encoder.full_view(scene, question))
+            width_class(query.asked.departure, self.encoder.full_view(history, question))
         ]
         learnt = ~np.isnan(self.encoder.book.mean_s[query.asked.departure * 1])
-        basis = self._basis(scene, question[:wanted])
+        basis = self._basis(history, question[:wanted])
         return Estimates(np.where(learnt, median, np.nan), width * below, width * above, basis)
 
     def seconds(self, examples: Examples, with_flows: Array) -> Array:
@@ -88,34 +93,42 @@ class Blend:
             )
         return np.vstack([median.clip(SHORTEST_S), sides.clip(NARROWEST_S)])
 
-    def _basis(self, scene: Scene, question: Question) -> list[str]:
-        asked, sight = question.asked, question.sight
-        minutes = -((sight.now - asked.start) // MINUTE)
-        no_weather = ~scene.weather.is_fresh(sight.now) & self.encoder.reads_weather
-        no_route = np.isnan(asked.distance_m) & (scene.site.router is not None)
-        columns = sight.queue, sight.finished, minutes, no_weather, no_route
+    def _basis(self, history: TrafficHistory, question: Question) -> list[str]:
+        asked, visibility = question.asked, question.visibility
+        minutes = -((visibility.now - asked.start) // MINUTE)
+        no_weather = ~history.weather.is_fresh(visibility.now) & self.encoder.reads_weather
+        no_route = np.isnan(asked.distance_m) & (history.site.router is not None)
+        columns = visibility.queue, visibility.finished, minutes, no_weather, no_route
         return [_told(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(TypeAdapter(Mix).dump_json(self.mix))
-        for name, arrays in (vars(self.encoder) | {"schema": self.network.schema}).items():
+        parts = {
+            EFFECTS_FILE: self.encoder.effects,
+            PROFILE_FILE: self.encoder.profile,
+            CODEBOOK_FILE: self.encoder.book,
+            SCHEMA_FILE: self.network.schema,
+        }
+        for name, arrays in parts.items():
             packed = {key: np.ascontiguousarray(array) for key, array in vars(arrays).items()}
-            safetensors.numpy.save_file(packed, folder / f"{name}.safetensors")
-        safetensors.torch.save_file(self.network.state_dict(), folder / "network.safetensors")
+            safetensors.numpy.save_file(packed, folder / name)
+        safetensors.torch.save_file(self.network.state_dict(), folder / NETWORK_FILE)
         if self.boosting:
             self.boosting.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         def arrays(name: str) -> dict[str, Array]:
-            return safetensors.numpy.load_file(folder / f"{name}.safetensors")
+            return safetensors.numpy.load_file(folder / name)
 
         mix = TypeAdapter(Mix).validate_json((folder / FILE_NAME).read_bytes())
         encoder = Encoder(
-            Habits(**arrays("habits")), Rhythm(**arrays("rhythm")), Codebook(**arrays("book"))
+            GroupEffects(**arrays(EFFECTS_FILE)),
+            DailyProfile(**arrays(PROFILE_FILE)),
+            Codebook(**arrays(CODEBOOK_FILE)),
         )
-        network = Network(mix.design, Schema(**arrays("schema")))
-        network.load_state_dict(safetensors.torch.load_file(folder / "network.safetensors"))
+        network = Network(mix.design, Schema(**arrays(SCHEMA_FILE)))
+        network.load_state_dict(safetensors.torch.load_file(folder / NETWORK_FILE))
         return cls(encoder, network.to(loop.best_device()), Boosting.load(folder), mix)
 
 

@@ -10,14 +10,14 @@ import torch
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.blend import Blend, Mix, width_class
 from airops_pipeline.taxi.boosting import MOST_ROUNDS, Boosting
-from airops_pipeline.taxi.lessons import Lessons
+from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import PRESETS, Design
 from airops_pipeline.taxi.network.model import Network
 from airops_pipeline.taxi.ranges import COVERAGE, PRIOR_FLIGHTS, misses
-from airops_pipeline.taxi.study import Study
+from airops_pipeline.taxi.training_set import TrainingSet
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def design_of(settings: TaxiSettings) -> Design:
 
 
 def tune(
-    study: Study, training: Array, validation: Array, settings: TaxiSettings
+    dataset: Dataset, training: Array, validation: Array, settings: TaxiSettings
 ) -> tuple[Plan, loop.Progress]:
     """Choose the epochs, the rounds, the blend and the ranges' widths.
 
@@ -62,23 +62,25 @@ def tune(
     log.info("Tuning on %d flights, against %d later ones", len(training), len(validation))
     design = design_of(settings)
     goes_on = design.warm_up and len(training) >= FEWEST_TO_GO_ON
-    lessons = Lessons.of(study, training, validation, settings, all_names=goes_on)
-    network, feed = _new_network(lessons, design, settings.seed), _feed(lessons)
+    training_set = TrainingSet.of(dataset, training, validation, settings, all_names=goes_on)
+    network, feed = _new_network(training_set, design, settings.seed), _feed(training_set)
     trainer = loop.Trainer(network, feed, flows=not design.warm_up, seed=settings.seed)
-    progress = loop.fit(trainer, lessons.training, settings.max_epochs, lessons.validation)
+    progress = loop.fit(
+        trainer, training_set.training, settings.max_epochs, training_set.validation
+    )
 
     weight, boosting = 1.0, None
     if settings.blend and settings.preset != "paper":
-        weight, boosting = _tune_blend(lessons, trainer, settings.seed)
-    blend = Blend(lessons.encoder, network, boosting, Mix(design, weight))
-    tuned = replace(blend, mix=Mix(design, weight, _widths(blend, lessons)))
+        weight, boosting = _tune_blend(training_set, trainer, settings.seed)
+    blend = Blend(training_set.encoder, network, boosting, Mix(design, weight))
+    tuned = replace(blend, mix=Mix(design, weight, _widths(blend, training_set)))
     return Plan(tuned, progress.best_epoch, boosting.rounds if boosting else 0, goes_on), progress
 
 
 def learn(
-    study: Study, rows: Array, plan: Plan, settings: TaxiSettings, learnt: Blend | None = None
+    dataset: Dataset, rows: Array, plan: Plan, settings: TaxiSettings, learnt: Blend | None = None
 ) -> Blend:
-    """Follow a plan on more days. Habits and boosting are fitted anew.
+    """Follow a plan on more days. Group effects and boosting are fitted anew.
 
     On a large log the network goes on from the tuned one, or from one that `learn` gave before.
     """
@@ -86,24 +88,26 @@ def learn(
     mix, seed, epochs = plan.tuned.mix, settings.seed, plan.epochs
     if plan.goes_on:
         earlier = learnt or plan.tuned
-        lessons = Lessons.of(
-            study, rows, rows[:0], settings, all_names=True, earlier=earlier.encoder
+        training_set = TrainingSet.of(
+            dataset, rows, rows[:0], settings, all_names=True, earlier=earlier.encoder
         )
-        network = earlier.network.widened(lessons.schema)
-        steps_an_epoch = len(lessons.training) / mix.design.batch_flights
+        network = earlier.network.widened(training_set.schema)
+        steps_an_epoch = len(training_set.training) / mix.design.batch_flights
         epochs = min(math.ceil(CATCH_UP_STEPS / steps_an_epoch), epochs)
     else:
-        lessons = Lessons.of(study, rows, rows[:0], settings)
-        network = _new_network(lessons, mix.design, seed)
-    feed, examples = _feed(lessons), lessons.training
+        training_set = TrainingSet.of(dataset, rows, rows[:0], settings)
+        network = _new_network(training_set, mix.design, seed)
+    feed, examples = _feed(training_set), training_set.training
     loop.fit(loop.Trainer(network, feed, flows=not mix.design.warm_up, seed=seed), examples, epochs)
     if plan.goes_on and learnt:
         loop.Trainer(network, feed, flows=True, seed=seed).epoch(examples, REJOINED_STEPS)
     elif mix.design.warm_up:
         _join_flow_modules(network, feed, examples, plan.epochs, seed)
-    in_view = _in_full_view(lessons, examples)
-    boosting = Boosting.fit(lessons.examples, in_view, plan.rounds, seed) if plan.rounds else None
-    return Blend(lessons.encoder, network, boosting, mix)
+    in_view = _in_full_view(training_set, examples)
+    boosting = (
+        Boosting.fit(training_set.examples, in_view, plan.rounds, seed) if plan.rounds else None
+    )
+    return Blend(training_set.encoder, network, boosting, mix)
 
 
 def _join_flow_modules(network: Network, feed: Feed, rows: Array, epochs: int, seed: int) -> None:
@@ -117,11 +121,13 @@ def _join_flow_modules(network: Network, feed: Feed, rows: Array, epochs: int, s
 
 
 def _tune_blend(
-    lessons: Lessons, trainer: loop.Trainer, seed: int
+    training_set: TrainingSet, trainer: loop.Trainer, seed: int
 ) -> tuple[float, Boosting | None]:
     """The network's weight, and the boosting if it helps."""
-    examples = lessons.examples
-    training, rows = (_in_full_view(lessons, r) for r in (lessons.training, lessons.validation))
+    examples = training_set.examples
+    training, rows = (
+        _in_full_view(training_set, r) for r in (training_set.training, training_set.validation)
+    )
     if min(len(training), len(rows)) < PRIOR_FLIGHTS:
         return 1.0, None
     log.info("Boosting")
@@ -133,26 +139,26 @@ def _tune_blend(
     return (best, boosting) if errors[best] < (1 - WORTHWHILE) * errors[1.0] else (1.0, None)
 
 
-def _in_full_view(lessons: Lessons, rows: Array) -> Array:
-    return rows[lessons.examples.full_view[rows]]
+def _in_full_view(training_set: TrainingSet, rows: Array) -> Array:
+    return rows[training_set.examples.full_view[rows]]
 
 
-def _new_network(lessons: Lessons, design: Design, seed: int) -> Network:
+def _new_network(training_set: TrainingSet, design: Design, seed: int) -> Network:
     torch.manual_seed(seed)
-    return Network(design, lessons.schema)
+    return Network(design, training_set.schema)
 
 
-def _feed(lessons: Lessons) -> Feed:
-    return Feed(lessons.examples, lessons.schema, loop.best_device())
+def _feed(training_set: TrainingSet) -> Feed:
+    return Feed(training_set.examples, training_set.schema, loop.best_device())
 
 
-def _widths(blend: Blend, lessons: Lessons) -> tuple[float, ...]:
+def _widths(blend: Blend, training_set: TrainingSet) -> tuple[float, ...]:
     """The factors with which the ranges hold their share of the validation flights."""
-    rows = np.append(lessons.validation, lessons.dimmed_validation)
-    examples = lessons.examples.of(rows)
+    rows = np.append(training_set.validation, training_set.masked_validation)
+    examples = training_set.examples.of(rows)
     with_flows = np.full(len(rows), not blend.mix.design.warm_up)
     missed = misses(examples.taxi_s, *blend.seconds(examples, with_flows))
-    classes = width_class(lessons.question.asked.departure[rows], examples.full_view)
+    classes = width_class(training_set.question.asked.departure[rows], examples.full_view)
     own = (missed[classes == number] for number in range(len(blend.mix.widths)))
     return tuple(
         float(np.quantile(m if len(m) >= PRIOR_FLIGHTS else missed, COVERAGE)) for m in own

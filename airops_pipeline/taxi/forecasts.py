@@ -5,7 +5,7 @@ import polars as pl
 
 from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.inputs.flows import SLOT_S, is_recorded
-from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import ABSENT
 from airops_pipeline.taxi.network.design import FUTURE, HISTORY
@@ -15,20 +15,22 @@ from airops_pipeline.warehouse.tables.taxi import FLOW_TEST_FORECASTS
 NO_FORECASTS = FLOW_TEST_FORECASTS.empty().drop("airport")
 
 
-def flow_forecasts(blend: Blend, scene: Scene, first_s: int, last_s: int) -> pl.DataFrame:
+def flow_forecasts(
+    blend: Blend, history: TrafficHistory, first_s: int, last_s: int
+) -> pl.DataFrame:
     """Forecasts in whole aircraft, for the slots between two moments.
 
     Links are many, so theirs are issued only on the half hour, which still covers every slot.
     """
     design, book = blend.mix.design, blend.encoder.book
     slot = np.arange(-(-first_s // SLOT_S), last_s // SLOT_S)
-    slot = slot[is_recorded(scene, slot - HISTORY) & is_recorded(scene, slot - 1)]
+    slot = slot[is_recorded(history, slot - HISTORY) & is_recorded(history, slot - 1)]
     if not (design.forecasts and len(slot)):
         return NO_FORECASTS
     issued = pl.from_epoch(pl.Series(slot * SLOT_S)).cast(TIME)
-    local = issued.dt.convert_time_zone(scene.site.timezone).dt.replace_time_zone(None)
+    local = issued.dt.convert_time_zone(history.site.timezone).dt.replace_time_zone(None)
     to_local_s = local.dt.epoch("s").to_numpy() - slot * SLOT_S
-    _, windows = blend.encoder.windows(scene, slot * SLOT_S, to_local_s, np.ones(len(slot), bool))
+    _, windows = blend.encoder.windows(history, slot * SLOT_S, to_local_s, np.ones(len(slot), bool))
 
     forecast = loop.forecast(blend.network, windows).round().astype(np.int16)
     flows = windows.flows[windows.row[:, None] + np.arange(HISTORY - 1, HISTORY + FUTURE)]
@@ -43,7 +45,7 @@ def flow_forecasts(blend: Blend, scene: Scene, first_s: int, last_s: int) -> pl.
     link_ids = pl.Series(
         [*np.flatnonzero(book.link_numbers != ABSENT).tolist(), None], dtype=pl.Int64
     )
-    recorded = pl.Series(is_recorded(scene, target)[window, step])
+    recorded = pl.Series(is_recorded(history, target)[window, step])
     return pl.select(
         issued_at=issued[window],
         slot_end=pl.from_epoch(pl.Series((target[window, step] + 1) * SLOT_S)),

@@ -16,8 +16,8 @@ from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.estimates import Query
 from airops_pipeline.taxi.forecasts import NO_FORECASTS, flow_forecasts
 from airops_pipeline.taxi.inputs.flights import MINUTE, SCORED_S, Flights, Site
-from airops_pipeline.taxi.inputs.scene import MEMORY_S
-from airops_pipeline.taxi.inputs.sight import LONGEST_AHEAD_S
+from airops_pipeline.taxi.inputs.history import MEMORY_S
+from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.ranges import RECENT_FLIGHTS, RecentErrors, misses
 from airops_pipeline.taxi.traffic import BEGINS, merged
@@ -114,8 +114,8 @@ class TaxiModel:
         if self.blend is None:
             return NO_FORECASTS
         flights = Flights.of(traffic, self.site)
-        scene = self.blend.encoder.scene(flights, Weather.of(None), self.site)
-        return flow_forecasts(self.blend, scene, int(first.timestamp()), int(last.timestamp()))
+        history = self.blend.encoder.history(flights, Weather.of(None), self.site)
+        return flow_forecasts(self.blend, history, int(first.timestamp()), int(last.timestamp()))
 
     def save(self, folder: Path) -> None:
         site = self.site

@@ -12,12 +12,12 @@ from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi import fitting
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.blend import Blend
-from airops_pipeline.taxi.findings import findings, metrics, predicted
+from airops_pipeline.taxi.dataset import Dataset, Split
+from airops_pipeline.taxi.evaluation import evaluate, metrics, predicted
 from airops_pipeline.taxi.inputs.flights import UNKNOWN
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.loop import Progress
-from airops_pipeline.taxi.study import Split, Study
 
 FEWEST_FLIGHTS = 200  # for more than the historical average
 TOO_FEW = f", since a network needs {FEWEST_FLIGHTS} flights over some hours"
@@ -27,31 +27,36 @@ def train(
     home: Home, airport: str, settings: TaxiSettings, days: Sequence[date]
 ) -> Challenge[TaxiModel]:
     """Learn from the older of some UTC days, and hold the newest out for the verdict."""
-    return challenge(Study.read(home, airport, days), settings)
+    return challenge(Dataset.read(home, airport, days), settings)
 
 
-def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
+def challenge(dataset: Dataset, settings: TaxiSettings) -> Challenge[TaxiModel]:
     """The challenger learns the validation days too, or it would always be the staler model."""
-    split = study.split()
+    split = dataset.split()
     plan, progress, why = None, Progress(), TOO_FEW
     if len(split.everything) >= FEWEST_FLIGHTS and len(split.training) > len(split.validation) > 0:
-        (plan, progress), why = fitting.tune(study, split.training, split.validation, settings), ""
+        (plan, progress), why = (
+            fitting.tune(dataset, split.training, split.validation, settings),
+            "",
+        )
 
     def refit(model: TaxiModel) -> TaxiModel:
         rows, blend = split.everything, model.blend
         if plan and blend:
-            blend = fitting.learn(study, rows, plan, settings, blend)
-        return model_of(study, rows, blend, why)
+            blend = fitting.learn(dataset, rows, plan, settings, blend)
+        return model_of(dataset, rows, blend, why)
 
     def errors(model: TaxiModel) -> pl.DataFrame:
         unseen = pl.col("start_time") >= model.learned_until
         error = pl.when(unseen).then((pl.col("predicted_s") - pl.col("taxi_s")).abs())
-        return predicted(model, study, split.held_out).select(group="direction", error=error)
+        return predicted(model, dataset, split.held_out).select(group="direction", error=error)
 
-    challenger = baseline = model_of(study, split.known, None, why)
+    challenger = baseline = model_of(dataset, split.known, None, why)
     if plan:
-        challenger = model_of(study, split.known, fitting.learn(study, split.known, plan, settings))
-    tables = findings(challenger, study, split, settings.seed)
+        challenger = model_of(
+            dataset, split.known, fitting.learn(dataset, split.known, plan, settings)
+        )
+    tables = evaluate(challenger, dataset, split, settings.seed)
     return Challenge(
         challenger,
         baseline,
@@ -64,14 +69,14 @@ def challenge(study: Study, settings: TaxiSettings) -> Challenge[TaxiModel]:
     )
 
 
-def model_of(study: Study, rows: Array, blend: Blend | None, why: str = "") -> TaxiModel:
-    """The model of some rows of a study. `why` explains an average that is all the data allows."""
-    flights, days = study.flights[rows], study.frame["start_time"][rows].dt.date().n_unique()
+def model_of(dataset: Dataset, rows: Array, blend: Blend | None, why: str = "") -> TaxiModel:
+    """The model of some rows of a dataset. `why` explains why there is only an average."""
+    flights, days = dataset.flights[rows], dataset.frame["start_time"][rows].dt.date().n_unique()
     learnt = f"{len(rows):,} flights on {days} day{'s' * (days > 1)}"
     description = f"{_name(blend)}, from {learnt}{why}."
-    if lacks := _lacks(study, rows, blend):
+    if lacks := _lacks(dataset, rows, blend):
         description += f" It has {'; '.join(lacks)}."
-    site = study.site if blend else replace(study.site, router=None)
+    site = dataset.site if blend else replace(dataset.site, router=None)
     until = datetime.fromtimestamp(int(flights.end.max()), UTC)
     return TaxiModel(Average.fit(flights), blend, site, description, until)
 
@@ -99,9 +104,9 @@ def _name(blend: Blend | None) -> str:
     return "MT-DSTGAN"
 
 
-def _lacks(study: Study, rows: Array, blend: Blend | None) -> list[str]:
+def _lacks(dataset: Dataset, rows: Array, blend: Blend | None) -> list[str]:
     """What the model had to do without."""
-    flights = study.flights[rows]
+    flights = dataset.flights[rows]
     lacks = {
         "no departures": not flights.departure.any(),
         "no arrivals": flights.departure.all(),
@@ -109,7 +114,10 @@ def _lacks(study: Study, rows: Array, blend: Blend | None) -> list[str]:
         "no runways": (flights.names["runway"] == UNKNOWN).all(),
     }
     if blend:
-        has_layout, paper_only = study.site.router is not None, blend.encoder.book.paper_only.item()
+        has_layout, paper_only = (
+            dataset.site.router is not None,
+            blend.encoder.book.paper_only.item(),
+        )
         unrouted = (flights.routes == ABSENT).all()
         lacks |= {
             "no layout, so no link graph": not has_layout,

@@ -12,7 +12,7 @@ from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.surface import recipes as surface
 from airops_pipeline.taxi import training
-from airops_pipeline.taxi.study import Study
+from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
@@ -54,7 +54,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def week(home):
-    return Study.read(home, CODE, DAYS)
+    return Dataset.read(home, CODE, DAYS)
 
 
 @pytest.fixture(scope="session")

@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 
 from airops_pipeline.demo.layout import CODE
+from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, Flights, Site
 from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, is_recorded
-from airops_pipeline.taxi.inputs.habits import Habits
-from airops_pipeline.taxi.inputs.queues import Outlook
-from airops_pipeline.taxi.inputs.scene import Scene
-from airops_pipeline.taxi.inputs.sight import Rhythm, Sight
+from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.queues import QueueFeatures
+from airops_pipeline.taxi.inputs.visibility import DailyProfile, Visibility
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.traffic import merged
 from airops_pipeline.warehouse.store import Warehouse
@@ -26,15 +26,15 @@ USUAL_S = 600
 NOW = int(NOON.timestamp())
 
 
-def scene_of(traffic):
+def history_of(traffic):
     flights = Flights.of(traffic.sort("start_time"), SITE)
-    return Scene(flights, np.full(len(flights), USUAL_S), Weather.of(None), SITE)
+    return TrafficHistory(flights, np.full(len(flights), USUAL_S), Weather.of(None), SITE)
 
 
 def numbers(traffic, asked):
     asked = Flights.of(asked, SITE)
-    return Outlook(
-        scene_of(traffic), asked, np.full(len(asked), USUAL_S), Sight.full(asked.start)
+    return QueueFeatures(
+        history_of(traffic), asked, np.full(len(asked), USUAL_S), Visibility.full(asked.start)
     ).numbers()
 
 
@@ -105,7 +105,7 @@ def test_counts_equal_a_plain_loop(seed):
 def test_flows_equal_the_flow_tables(home, week):
     airport, links = (Warehouse(home).read(table, CODE) for table in (AIRPORT_FLOW, LINK_FLOW))
     slots = airport["slot_end"].dt.epoch("s").to_numpy() // SLOT_S - 1
-    flows = count_flows(week.scene, slots, np.arange(len(week.site.router.successors)))
+    flows = count_flows(week.history, slots, np.arange(len(week.site.router.successors)))
     expected = np.zeros_like(flows)
     expected[
         slots.searchsorted(links["slot_end"].dt.epoch("s") // SLOT_S - 1), links["link_id"]
@@ -116,9 +116,9 @@ def test_flows_equal_the_flow_tables(home, week):
 
 
 def test_slots_in_a_gap_or_beyond_the_log_are_not_recorded():
-    scene = scene_of(log(*({"start": m, "end": m + 10} for m in (0, 60, 24 * 60, 25 * 60))))
+    history = history_of(log(*({"start": m, "end": m + 10} for m in (0, 60, 24 * 60, 25 * 60))))
     minutes = np.array([-10, 30, 10 * 60, 24 * 60 + 30, 25 * 60 + 5])
-    assert is_recorded(scene, (NOW + 60 * minutes) // SLOT_S).tolist() == [
+    assert is_recorded(history, (NOW + 60 * minutes) // SLOT_S).tolist() == [
         False,
         True,
         False,
@@ -142,11 +142,11 @@ def test_habits_recover_a_stands_effect_and_never_read_a_flights_own_day():
         for m in starts
     )
     flights, queue = Flights.of(log(*rows), SITE), np.zeros(len(starts))
-    usual = Habits.fit(flights, queue).usual_s(flights)
+    usual = GroupEffects.fit(flights, queue).usual_s(flights)
     np.testing.assert_allclose(usual, flights.taxi_s, rtol=0.03)
 
     that_day = flights.start // DAY == NOW // DAY + 2
-    slower = Habits.fit(replace(flights, taxi_s=flights.taxi_s * (1 + that_day)), queue)
+    slower = GroupEffects.fit(replace(flights, taxi_s=flights.taxi_s * (1 + that_day)), queue)
     np.testing.assert_allclose(slower.usual_s(flights)[that_day], usual[that_day], atol=1)
     assert (slower.usual_s(flights)[~that_day] > usual[~that_day]).all()
 
@@ -173,16 +173,18 @@ STEADY = [{"start": m, "end": m + 15} for m in range(-24 * 60, 0, 2)]  # 7 or 8 
     ids=["whole", "finished", "taxiing", "stopped", "stopped long ago", "a few", "none"],
 )
 def test_what_a_request_leaves_out_is_noticed(rows, queue, finished, minutes_ahead):
-    rhythm = Rhythm.fit(Flights.of(log(*STEADY), SITE))
-    sight = Sight.of(scene_of(log(*rows)), rhythm, Flights.of(log({"start": 0}), SITE), 0)
-    assert (sight.queue[0], sight.finished[0]) == (queue, finished)
-    assert round((NOW - sight.now[0]) / 60) == minutes_ahead
+    profile = DailyProfile.fit(Flights.of(log(*STEADY), SITE))
+    visibility = Visibility.of(
+        history_of(log(*rows)), profile, Flights.of(log({"start": 0}), SITE), 0
+    )
+    assert (visibility.queue[0], visibility.finished[0]) == (queue, finished)
+    assert round((NOW - visibility.now[0]) / 60) == minutes_ahead
 
 
 def test_a_quiet_airport_with_no_queue_is_believed():
     quiet = log(*({"start": m, "end": m + 10} for m in range(-24 * 60, -20, 30)))
-    rhythm = Rhythm.fit(Flights.of(quiet, SITE))
-    assert Sight.of(scene_of(quiet), rhythm, Flights.of(log({"start": 0}), SITE), 0).live[0]
+    profile = DailyProfile.fit(Flights.of(quiet, SITE))
+    assert Visibility.of(history_of(quiet), profile, Flights.of(log({"start": 0}), SITE), 0).live[0]
 
 
 HISTORY = (

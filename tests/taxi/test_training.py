@@ -12,7 +12,7 @@ from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Serving
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi import fitting, recipes, training
-from airops_pipeline.taxi.findings import predicted
+from airops_pipeline.taxi.evaluation import predicted
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.traffic import around
 from airops_pipeline.warehouse.recipe import refresh
@@ -25,8 +25,8 @@ QUICK = TaxiSettings(max_epochs=1)
 DAY_OF_START = pl.col("start_time").dt.date()
 
 
-def days_of(study, rows):
-    return sorted(set(study.frame[rows]["start_time"].dt.date()))
+def days_of(dataset, rows):
+    return sorted(set(dataset.frame[rows]["start_time"].dt.date()))
 
 
 def test_days_are_split_in_order_and_only_the_allowed_ones_are_used(week):
@@ -93,13 +93,15 @@ def test_snow_that_first_falls_on_the_newest_day_is_learnt(week, either_way):
 
 
 def test_held_out_times_reach_neither_learning_nor_tuning(week, either_way):
-    study = replace(week, days=DAYS[:4])
+    dataset = replace(week, days=DAYS[:4])
     slower = pl.when(DAYS[3] <= DAY_OF_START).then(300).otherwise(0)
     frame = week.frame.with_columns(
         pl.col("taxi_s") + slower, pl.col("end_time") + pl.duration(seconds=slower)
     )
-    first, second = (training.challenge(own, QUICK) for own in (study, replace(study, frame=frame)))
-    rows = study.split().held_out
+    first, second = (
+        training.challenge(own, QUICK) for own in (dataset, replace(dataset, frame=frame))
+    )
+    rows = dataset.split().held_out
     assert first.curves == second.curves
     assert_frame_equal(
         predicted(first.challenger, week, rows), predicted(second.challenger, week, rows)
@@ -185,10 +187,10 @@ def test_a_bare_log_of_departures_gets_a_network_and_is_told_what_it_lacks(week)
     bare = pl.concat(
         [week.frame.clear(), week.frame.filter(direction="departure").select(kept)], how="diagonal"
     )
-    study = replace(
+    dataset = replace(
         week, frame=bare, weather=week.weather.clear(), site=replace(week.site, router=None)
     )
-    challenge = training.challenge(study, TaxiSettings(max_epochs=8))
+    challenge = training.challenge(dataset, TaxiSettings(max_epochs=8))
     model = challenge.challenger
     assert model.description.startswith("MT-DSTGAN")
     for lack in "no arrivals", "no stands", "no runways", "no layout", "no weather":
@@ -215,8 +217,8 @@ def test_presets_and_switches_train_and_forecast_what_they_say(week, changes, se
 
 
 def test_with_no_layout_and_no_airport_forecast_there_is_nothing_to_forecast(week):
-    study = replace(week, days=DAYS[:1], site=replace(week.site, router=None))
-    challenge = training.challenge(study, QUICK.model_copy(update={"forecast_airport": False}))
+    dataset = replace(week, days=DAYS[:1], site=replace(week.site, router=None))
+    challenge = training.challenge(dataset, QUICK.model_copy(update={"forecast_airport": False}))
     assert challenge.tables[tables.FLOW_TEST_FORECASTS].is_empty()
 
 

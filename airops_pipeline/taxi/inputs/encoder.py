@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.surface.routing import Router
+from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, UNKNOWN, Flights, Site, find
 from airops_pipeline.taxi.inputs.flows import SLOT_S, clock, count_flows, renumbered, window_slots
-from airops_pipeline.taxi.inputs.habits import Habits
-from airops_pipeline.taxi.inputs.queues import Inputs, Outlook
-from airops_pipeline.taxi.inputs.scene import Scene
-from airops_pipeline.taxi.inputs.sight import Rhythm, Sight
+from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.queues import Inputs, QueueFeatures
+from airops_pipeline.taxi.inputs.visibility import DailyProfile, Visibility
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWindows, Schema
 from airops_pipeline.taxi.network.design import STEPS
@@ -48,36 +48,42 @@ class Question:
     """Some flights, and how each is seen."""
 
     asked: Flights
-    sight: Sight
+    visibility: Visibility
 
     def __getitem__(self, rows: Array | slice) -> "Question":
-        return Question(self.asked[rows], self.sight[rows])
+        return Question(self.asked[rows], self.visibility[rows])
 
 
 @dataclass(frozen=True)
 class Encoder:
-    habits: Habits
-    rhythm: Rhythm
+    effects: GroupEffects
+    profile: DailyProfile
     book: Codebook
 
     @classmethod
     def fit(
-        cls, scene: Scene, rows: Array, named: Flights, *, all_links: bool, paper_only: bool
+        cls,
+        history: TrafficHistory,
+        rows: Array,
+        named: Flights,
+        *,
+        all_links: bool,
+        paper_only: bool,
     ) -> Self:
-        """Learn from some of a scene's flights. Call `scaled` next.
+        """Learn from some of a history's flights. Call `scaled` next.
 
         Of the flights `named`, only names and routes are read: they say what gets a place.
         """
-        learnt, router = scene.flights[rows], scene.site.router
+        learnt, router = history.flights[rows], history.site.router
         links = len(router.successors) if router else 0
         started, gone = (
-            scene.past(k, learnt, learnt.start, ("runway",)) for k in ("start", "gone")
+            history.past(k, learnt, learnt.start, ("runway",)) for k in ("start", "gone")
         )
         used = np.isin(np.arange(links), named.routes) | all_links
         link_numbers = np.where(used, used.cumsum() - 1, ABSENT)
-        flows = count_flows(scene, np.unique(learnt.start // SLOT_S), link_numbers)
+        flows = count_flows(history, np.unique(learnt.start // SLOT_S), link_numbers)
         ways = ~learnt.departure, learnt.departure
-        had = _present(scene, Question(learnt, Sight.full(learnt.start)))
+        had = _present(history, Question(learnt, Visibility.full(learnt.start)))
         book = Codebook(
             embedded=np.unique(np.concatenate([_common(named.key((n,))) for n in EMBEDDED])),
             flagged=np.unique(
@@ -92,16 +98,20 @@ class Encoder:
             centre=np.zeros(0, np.float32),
             spread=np.zeros(0, np.float32),
         )
-        return cls(Habits.fit(learnt, started.place() - gone.place()), Rhythm.fit(learnt), book)
+        return cls(
+            GroupEffects.fit(learnt, started.place() - gone.place()), DailyProfile.fit(learnt), book
+        )
 
-    def scaled(self, scene: Scene, question: Question, earlier: "Encoder | None" = None) -> Self:
+    def scaled(
+        self, history: TrafficHistory, question: Question, earlier: "Encoder | None" = None
+    ) -> Self:
         """The encoder with the numbers that vary in a question, and their centres and spreads.
 
         Those of an `earlier` encoder of the same names come first, and keep their scale.
         """
         kept, count = (earlier or self).book, len(question.asked)
         sample = question[np.linspace(0, count - 1, min(count, SCALE_SAMPLE), dtype=int)]
-        numbers = self._numbers(self._outlook(scene, sample))
+        numbers = self._numbers(self._queues(history, sample))
         varying = np.flatnonzero(np.fmax.reduce(numbers) > np.fmin.reduce(numbers))
         columns = np.setdiff1d(varying, kept.columns)
         deciles = np.nanquantile(numbers[:, columns], [0.1, 0.5, 0.9], axis=0)
@@ -117,32 +127,34 @@ class Encoder:
     def reads_weather(self) -> bool:
         return bool(self.book.expected[:, -1].any() and not self.book.paper_only)
 
-    def scene(self, traffic: Flights, weather: Weather, site: Site) -> Scene:
-        return Scene(traffic, self.habits.usual_s(traffic), weather, site)
+    def history(self, traffic: Flights, weather: Weather, site: Site) -> TrafficHistory:
+        return TrafficHistory(traffic, self.effects.usual_s(traffic), weather, site)
 
-    def question(self, scene: Scene, asked: Flights, ahead_s: Array | int) -> Question:
-        return Question(asked, Sight.of(scene, self.rhythm, asked, ahead_s))
+    def question(self, history: TrafficHistory, asked: Flights, ahead_s: Array | int) -> Question:
+        return Question(asked, Visibility.of(history, self.profile, asked, ahead_s))
 
-    def examples(self, scene: Scene, question: Question) -> Examples:
+    def examples(self, history: TrafficHistory, question: Question) -> Examples:
         """Nothing in them is yet there to be learnt: no taxi times, and no known futures."""
         book, asked = self.book, question.asked
         numbers, peers, usual_s = [], [], []
         for first in range(0, len(asked), CHUNK):
-            outlook = self._outlook(scene, question[first : first + CHUNK])
-            raw = self._numbers(outlook)[:, book.columns]
+            queues = self._queues(history, question[first : first + CHUNK])
+            raw = self._numbers(queues)[:, book.columns]
             numbers.append(np.arcsinh((raw - book.centre) / book.spread).astype(np.float32))
-            peers.append(outlook.peers()[:, : 0 if book.paper_only else None])
-            usual_s.append(outlook.usual_s)
+            peers.append(queues.peers()[:, : 0 if book.paper_only else None])
+            usual_s.append(queues.usual_s)
         mean_s = np.nan_to_num(book.mean_s, nan=float(np.nanmean(book.mean_s)))[asked.departure * 1]
         categories = [find(book.embedded, asked.key((name,))) + 1 for name in EMBEDDED]
-        sight = question.sight
-        window, windows = self.windows(scene, sight.now, asked.local_s - asked.start, sight.live)
+        visibility = question.visibility
+        window, windows = self.windows(
+            history, visibility.now, asked.local_s - asked.start, visibility.live
+        )
         return Examples(
             numbers=np.concatenate(numbers),
             categories=np.stack([*categories, asked.departure + 1], 1),
             clock=clock(asked.local_s),
             peers=np.concatenate(peers),
-            full_view=self.full_view(scene, question),
+            full_view=self.full_view(history, question),
             anchor_s=(mean_s if book.paper_only else np.concatenate(usual_s)).astype(np.float32),
             taxi_s=np.full(len(asked), np.nan, np.float32),
             routes=renumbered(asked.routes, book.link_numbers),
@@ -150,14 +162,14 @@ class Encoder:
             windows=windows,
         )
 
-    def full_view(self, scene: Scene, question: Question) -> Array:
+    def full_view(self, history: TrafficHistory, question: Question) -> Array:
         """Whether each flight is asked about at its start, with all that training usually had."""
-        sight, expected = question.sight, self.book.expected[question.asked.departure * 1]
-        complete = (_present(scene, question) | ~expected).all(1)
-        return np.asarray(complete & sight.live & sight.other_way & sight.lateness)
+        visibility, expected = question.visibility, self.book.expected[question.asked.departure * 1]
+        complete = (_present(history, question) | ~expected).all(1)
+        return np.asarray(complete & visibility.live & visibility.other_way & visibility.lateness)
 
     def windows(
-        self, scene: Scene, now: Array, to_local_s: Array, live: Array
+        self, history: TrafficHistory, now: Array, to_local_s: Array, live: Array
     ) -> tuple[Array, FlowWindows]:
         """Each moment's window, and the windows in order of time. One is a slot, live or not."""
         # The offset is part of the key, so that no flight's clock depends on another's.
@@ -166,7 +178,7 @@ class Encoder:
         keys, offset = np.divmod(keys, 2 * DAY)
         slots, seen = window_slots(keys // 2), keys % 2 == 1
         counted = np.unique(slots[seen])
-        flows = count_flows(scene, counted, self.book.link_numbers)
+        flows = count_flows(history, counted, self.book.link_numbers)
         return window, FlowWindows(
             row=np.where(seen, counted.searchsorted(slots[:, 0]), len(counted)),
             clock=clock(slots * SLOT_S + offset[:, None] - DAY),
@@ -184,47 +196,53 @@ class Encoder:
             widths=np.array([array.shape[-1] for array in inputs]),
         )
 
-    def _outlook(self, scene: Scene, question: Question) -> Outlook:
-        return Outlook(scene, question.asked, self.habits.usual_s(question.asked), question.sight)
+    def _queues(self, history: TrafficHistory, question: Question) -> QueueFeatures:
+        return QueueFeatures(
+            history, question.asked, self.effects.usual_s(question.asked), question.visibility
+        )
 
-    def _numbers(self, outlook: Outlook) -> Array:
-        asked, sight = outlook.asked, outlook.sight
+    def _numbers(self, queues: QueueFeatures) -> Array:
+        asked, visibility = queues.asked, queues.visibility
         inputs = {
             "departure": asked.departure,
             "distance_m": asked.distance_m,
             "has_route": ~np.isnan(asked.distance_m),
-            "ahead_s": asked.start - sight.now,
-            "live": sight.live,
+            "ahead_s": asked.start - visibility.now,
+            "live": visibility.live,
         }
         if not self.book.paper_only:
-            inputs |= _own_inputs(asked, sight, self.book.flagged)
-            inputs |= self.habits.describe(asked) | {"usual_s": outlook.usual_s}
-            inputs |= outlook.numbers() | outlook.scene.weather.at(sight.now, sight.weather)
+            inputs |= _own_inputs(asked, visibility, self.book.flagged)
+            inputs |= self.effects.describe(asked) | {"usual_s": queues.usual_s}
+            inputs |= queues.numbers() | queues.history.weather.at(
+                visibility.now, visibility.weather
+            )
         return np.array(list(inputs.values()), np.float32).T
 
 
-def _present(scene: Scene, question: Question) -> Array:
+def _present(history: TrafficHistory, question: Question) -> Array:
     """(flight, thing): what a request may leave out. The weather is last."""
-    asked, sight = question.asked, question.sight
+    asked, visibility = question.asked, question.visibility
     names = [asked.names[name] != UNKNOWN for name in OPTIONAL_NAMES]
-    weather = scene.weather.is_fresh(sight.now) & sight.weather
+    weather = history.weather.is_fresh(visibility.now) & visibility.weather
     return np.stack([*names, ~np.isnan(asked.late_s), weather], 1)
 
 
-def _own_inputs(asked: Flights, sight: Sight, flagged: Array) -> Inputs:
-    late_s = np.where(sight.lateness, asked.late_s, np.nan)
+def _own_inputs(asked: Flights, visibility: Visibility, flagged: Array) -> Inputs:
+    late_s = np.where(visibility.lateness, asked.late_s, np.nan)
     time_of_day = clock(asked.local_s)
     flags = np.any([flagged[:, None] == asked.key((name,)) for name in FLAGGED], 0)
     return {f"flag_{number}": flag for number, flag in enumerate(flags)} | {
         "late_s": late_s,
         "sees_lateness": ~np.isnan(late_s),
-        "past_target_s": np.where(sight.lateness, asked.past_target_s, np.nan),
+        "past_target_s": np.where(visibility.lateness, asked.past_target_s, np.nan),
         "heavy": asked.heavy,
         "time_of_day_s": asked.local_s % DAY,
         "day_sine": time_of_day[:, 0],
         "day_cosine": time_of_day[:, 1],
         "has_runway": asked.names["runway"] != UNKNOWN,
-        **{f"sees_{name}": getattr(sight, name) for name in ("other_way", "queue", "finished")},
+        **{
+            f"sees_{name}": getattr(visibility, name) for name in ("other_way", "queue", "finished")
+        },
     }
 
 

@@ -7,7 +7,7 @@ slot never depends on when it ends later, so one count serves every moment.
 import numpy as np
 
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE
-from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY, STEPS
 
@@ -28,14 +28,14 @@ def renumbered(routes: Array, link_numbers: Array) -> Array:
     return np.append(link_numbers, ABSENT).astype(np.int32)[routes]
 
 
-def count_flows(scene: Scene, slots: Array, link_numbers: Array) -> Array:
+def count_flows(history: TrafficHistory, slots: Array, link_numbers: Array) -> Array:
     """(slot, series) for ascending slots: each link that has a number, and last the airport."""
     links = link_numbers.max(initial=ABSENT) + 1
-    first = slots.searchsorted(scene.flights.start // SLOT_S)
-    after = slots.searchsorted(scene.gone // SLOT_S, "right")
+    first = slots.searchsorted(history.flights.start // SLOT_S)
+    after = slots.searchsorted(history.gone // SLOT_S, "right")
     there = first < after
     first, after = first[there], after[there]
-    routes = np.sort(renumbered(scene.flights.routes[there], link_numbers))
+    routes = np.sort(renumbered(history.flights.routes[there], link_numbers))
     routes[np.diff(routes, prepend=ABSENT) == 0] = ABSENT  # once, even if it passes twice
     routes = np.pad(routes, ((0, 0), (0, 1)), constant_values=links)
     flight, position = np.nonzero(routes != ABSENT)
@@ -52,9 +52,9 @@ def window_slots(slot: Array) -> Array:
     return slot[:, None] + np.arange(-HISTORY, STEPS - HISTORY)
 
 
-def is_recorded(scene: Scene, slots: Array) -> Array:
+def is_recorded(history: TrafficHistory, slots: Array) -> Array:
     """Whether slots lie inside the log: not before it, after it or in a gap."""
-    following = scene.moments.searchsorted(slots * SLOT_S)
-    silence = scene.moments[following] - scene.moments[following - 1]
-    inside: Array = (slots + 1) * SLOT_S <= scene.flights.start.max(initial=0)
-    return inside & (silence <= scene.site.gap_s)
+    following = history.moments.searchsorted(slots * SLOT_S)
+    silence = history.moments[following] - history.moments[following - 1]
+    inside: Array = (slots + 1) * SLOT_S <= history.flights.start.max(initial=0)
+    return inside & (silence <= history.site.gap_s)

@@ -7,8 +7,8 @@ import numpy as np
 
 from airops_pipeline.taxi.inputs.events import overlaps
 from airops_pipeline.taxi.inputs.flights import HOUR, MINUTE, UNKNOWN, Flights
-from airops_pipeline.taxi.inputs.scene import MEMORY_S, Scene
-from airops_pipeline.taxi.inputs.sight import Sight
+from airops_pipeline.taxi.inputs.history import MEMORY_S, TrafficHistory
+from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
 
 Inputs = dict[str, Array]
@@ -53,24 +53,24 @@ GROUPS = (
 
 
 @dataclass(frozen=True)
-class Outlook:
+class QueueFeatures:
     """The traffic as some flights see it."""
 
-    scene: Scene
+    history: TrafficHistory
     asked: Flights
     usual_s: Array
-    sight: Sight
+    visibility: Visibility
 
     def numbers(self) -> Inputs:
-        """NaN wherever the sight or the flight's own names do not reach."""
+        """NaN wherever the visibility or the flight's own names do not reach."""
         inputs: Inputs = {}
-        sight = self.sight
+        visibility = self.visibility
         for group in GROUPS:
             known = self.asked.key(group.names) != UNKNOWN
-            known &= sight.own_way if group.same else sight.other_way
-            own = _where(known & sight.queue, self._taxiing(group))
-            own |= _where(known & sight.finished, self._finished(group))
-            own |= _where(known & sight.live, self._started(group))
+            known &= visibility.own_way if group.same else visibility.other_way
+            own = _where(known & visibility.queue, self._taxiing(group))
+            own |= _where(known & visibility.finished, self._finished(group))
+            own |= _where(known & visibility.live, self._started(group))
             if group.served:
                 own |= {f"work_{m}": own[f"spacing_{m}"] * own["taxiing"] for m in (30, 120)}
             inputs |= {f"{group.label}_{name}": values for name, values in own.items()}
@@ -78,14 +78,14 @@ class Outlook:
 
     def peers(self) -> Array:
         """The last flights to start in the same direction, as (flight, peer, trait)."""
-        scene, asked, others = self.scene, self.asked, self.scene.flights
-        past = scene.past("start", asked, self.sight.now)
+        history, asked, others = self.history, self.asked, self.history.flights
+        past = history.past("start", asked, self.visibility.now)
         place = past.place()[:, None] - 1 - np.arange(PEERS)
-        there = (place >= past.place(MEMORY_S)[:, None]) & self.sight.live[:, None]
+        there = (place >= past.place(MEMORY_S)[:, None]) & self.visibility.live[:, None]
         row = np.nonzero(there)[0]
-        peer, now = past.events.order[place[there]], self.sight.now[row]
+        peer, now = past.events.order[place[there]], self.visibility.now[row]
         age, done = now - others.start[peer], others.end[peer] < now
-        due = others.start[peer] + scene.usual_s[peer]
+        due = others.start[peer] + history.usual_s[peer]
         seconds = (
             age,
             done * (now - others.end[peer]),
@@ -96,7 +96,7 @@ class Outlook:
         )
         traits = [np.ones(len(row)), done, asked.departure[row], others.heavy[peer]]
         traits += [np.arcsinh(values.astype(np.float32) / 400) for values in seconds]
-        traits += [np.log(values / 600) for values in (scene.usual_s[peer], self.usual_s[row])]
+        traits += [np.log(values / 600) for values in (history.usual_s[peer], self.usual_s[row])]
         for name in PEER_NAMES:
             own = asked.names[name][row]
             traits.append((others.names[name][peer] == own) & (own != UNKNOWN))
@@ -106,38 +106,38 @@ class Outlook:
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array]:
-        return overlaps(self.sight.now, self.scene.flights.start, self.scene.gone)
+        return overlaps(self.visibility.now, self.history.flights.start, self.history.gone)
 
     @cached_property
     def _measured(self) -> Array:
-        return ~np.isnan(self.scene.flights.taxi_s)
+        return ~np.isnan(self.history.flights.taxi_s)
 
     @cached_property
     def _excess_s(self) -> Array:
-        excess = np.nan_to_num(self.scene.flights.taxi_s - self.scene.usual_s)
+        excess = np.nan_to_num(self.history.flights.taxi_s - self.history.usual_s)
         return np.asarray(excess.clip(*EXCESS_S), np.int64)
 
     @cached_property
     def _log_excess(self) -> Array:
-        ratio = np.log((1 + self._excess_s / self.scene.usual_s).clip(0.37, 4.5))
+        ratio = np.log((1 + self._excess_s / self.history.usual_s).clip(0.37, 4.5))
         return np.asarray((_PER_MILLE * ratio).round(), np.int64)
 
     @cached_property
     def _late_s(self) -> Array:
-        return np.nan_to_num(self.scene.flights.late_s).clip(*LATE_S).astype(np.int64)
+        return np.nan_to_num(self.history.flights.late_s).clip(*LATE_S).astype(np.int64)
 
     def _taxiing(self, group: Group) -> Inputs:
-        scene, asked = self.scene, self.asked
+        history, asked = self.history, self.asked
         row, other = self._pairs
         own_key = asked.key(group.names, opposite=not group.same)
-        shared = own_key[row] == scene.flights.key(group.names)[other]
+        shared = own_key[row] == history.flights.key(group.names)[other]
         row, other = row[shared], other[shared]
 
         def total(values: Array | None = None) -> Array:
             return np.bincount(row, values, len(asked))
 
-        count, age = total(), self.sight.now[row] - scene.flights.start[other]
-        overdue = age - scene.usual_s[other]
+        count, age = total(), self.visibility.now[row] - history.flights.start[other]
+        overdue = age - history.usual_s[other]
         inputs = {
             "taxiing": count,
             "mean_age": total(age) / np.maximum(count, 1),
@@ -145,19 +145,23 @@ class Outlook:
         }
         if not group.served:
             return inputs
-        lead = (asked.start + self.usual_s - self.sight.now)[row] + overdue  # due before it by this
+        lead = (asked.start + self.usual_s - self.visibility.now)[
+            row
+        ] + overdue  # due before it by this
         oldest = np.zeros(len(asked), np.int64)
         np.maximum.at(oldest, row, age)
         return inputs | {
             "before": total(0.5 + 0.5 * np.tanh(lead / (2 * ORDER_NOISE_S))),
             "alongside": total(np.exp(-np.abs(lead) / (5 * MINUTE))),
             "waiting": total(overdue > 0),
-            "heavy": total(scene.flights.heavy[other]),
+            "heavy": total(history.flights.heavy[other]),
             "oldest": oldest,
         }
 
     def _finished(self, group: Group) -> Inputs:
-        past = self.scene.past("end", self.asked, self.sight.now, group.names, same=group.same)
+        past = self.history.past(
+            "end", self.asked, self.visibility.now, group.names, same=group.same
+        )
         events, last, first = past.events, past.place(), past.place(MEMORY_S)
         measured = events.running(self._measured)
 
@@ -179,7 +183,7 @@ class Outlook:
             inputs["scatter"] = mean(events.running(np.abs(self._log_excess)), first, 2)
             # Spacing shows capacity only while the next aircraft was already waiting.
             gap = np.minimum(events.gaps(), HOUR)
-            waited = self.scene.flights.taxi_s - gap > 0.8 * self.scene.usual_s
+            waited = self.history.flights.taxi_s - gap > 0.8 * self.history.usual_s
             gaps, count = events.running(gap * waited), events.running(waited)
             for minutes in (30, 120):
                 since = past.place(minutes * MINUTE)
@@ -188,7 +192,9 @@ class Outlook:
         return inputs
 
     def _started(self, group: Group) -> Inputs:
-        past = self.scene.past("start", self.asked, self.sight.now, group.names, same=group.same)
+        past = self.history.past(
+            "start", self.asked, self.visibility.now, group.names, same=group.same
+        )
         inputs = {"since_start": past.since_last(MEMORY_S)}
         if group.rates:
             last = past.place()

@@ -45,7 +45,7 @@ FITTED_S = 90, 2700  # times are clipped to this, so one stuck flight does not b
 
 
 @dataclass(frozen=True)
-class Habits:
+class GroupEffects:
     keys: Array  # ascending: codes of all effects' groups
     place: Array  # (fold, key). The last fold left nothing out
     timetable: Array

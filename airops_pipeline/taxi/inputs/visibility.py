@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE, Flights
-from airops_pipeline.taxi.inputs.scene import MEMORY_S, Scene
+from airops_pipeline.taxi.inputs.history import MEMORY_S, TrafficHistory
 from airops_pipeline.taxi.network.arrays import Array
 
 LONGEST_AHEAD_S = 60 * MINUTE
@@ -23,7 +23,7 @@ _QUEUE_S = 20 * MINUTE  # about a long taxi time
 
 
 @dataclass(frozen=True)
-class Rhythm:
+class DailyProfile:
     """How many flights end on an average day, from midnight up to each half hour."""
 
     ended: Array  # (arrival or departure, half hour)
@@ -50,7 +50,7 @@ class Rhythm:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Visibility:
     """For each flight asked about: when it is seen from, and what can be seen."""
 
     now: Array
@@ -62,23 +62,25 @@ class Sight:
     lateness: Array
 
     @classmethod
-    def of(cls, scene: Scene, rhythm: Rhythm, asked: Flights, ahead_s: Array | int) -> Self:
+    def of(
+        cls, history: TrafficHistory, profile: DailyProfile, asked: Flights, ahead_s: Array | int
+    ) -> Self:
         now = asked.start - ahead_s
         to_local = asked.local_s - asked.start
-        last = scene.moments[scene.moments.searchsorted(now) - 1]
+        last = history.moments[history.moments.searchsorted(now) - 1]
         silence = np.minimum(now - last, DAY)
-        stopped = rhythm.expected(now + to_local, silence).sum(0) >= SILENT_ENDS
+        stopped = profile.expected(now + to_local, silence).sum(0) >= SILENT_ENDS
         # Traffic that stops early is read as it stood then, as if asked for further ahead.
         usable = np.where(stopped, asked.start - last <= LONGEST_AHEAD_S, silence <= MEMORY_S)
         now = np.where(stopped & usable, last + 1, now)
 
-        usual = rhythm.expected(now + to_local, HOUR)
+        usual = profile.expected(now + to_local, HOUR)
         usual = np.where(asked.departure, usual[::-1], usual)  # own way first, as in `_count`
-        taxiing, ended, busy = np.stack([_count(scene, asked, now, s) for s in (True, False)], 1)
+        taxiing, ended, busy = np.stack([_count(history, asked, now, s) for s in (True, False)], 1)
         shown = usable & ~_is_thin(taxiing + ended, usual, FEWEST_ENDED)
         shown &= shown[0]
         # A queue is missed only if both the last minutes and the time of day say there is one.
-        due = rhythm.expected(now + to_local + _QUEUE_S, _QUEUE_S).sum(0)
+        due = profile.expected(now + to_local + _QUEUE_S, _QUEUE_S).sum(0)
         queue = ~_is_thin(taxiing.sum(0), np.minimum(busy.sum(0), due), FEWEST_TAXIING)
         finished = ~_is_thin(ended.sum(0), (usual * shown).sum(0), FEWEST_ENDED)
         return cls(
@@ -106,10 +108,12 @@ class Sight:
         return replace(self, **{name: getattr(self, name) & ~rows for name, rows in hidden.items()})
 
 
-def _count(scene: Scene, asked: Flights, now: Array, same: bool) -> Array:
+def _count(history: TrafficHistory, asked: Flights, now: Array, same: bool) -> Array:
     """Aircraft taxiing, flights ended in the last hour, and how many taxiing those imply."""
-    started, gone, ended = (scene.past(k, asked, now, same=same) for k in ("start", "gone", "end"))
-    last, taxi_s = ended.place(), np.nan_to_num(scene.flights.taxi_s).astype(np.int64)
+    started, gone, ended = (
+        history.past(k, asked, now, same=same) for k in ("start", "gone", "end")
+    )
+    last, taxi_s = ended.place(), np.nan_to_num(history.flights.taxi_s).astype(np.int64)
     spent = ended.events.running(taxi_s)
     busy = (spent[last] - spent[ended.place(_QUEUE_S)]) / _QUEUE_S  # Little's law
     return np.stack([started.place() - gone.place(), last - ended.place(HOUR), busy])

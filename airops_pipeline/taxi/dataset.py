@@ -13,7 +13,7 @@ from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.home import Home
 from airops_pipeline.surface.routing import Router
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE, Flights, Site
-from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.traffic import read_days, with_lead_in
@@ -25,7 +25,7 @@ LEAST_TRAINING_SHARE = 0.5  # if whole days would leave less, the split goes by 
 
 @dataclass(frozen=True)
 class Split:
-    """Ascending rows of a study. Those to learn from ended before those to judge on began."""
+    """Ascending rows of a dataset. Those to learn from ended before those to judge on began."""
 
     training: Array
     validation: Array
@@ -35,7 +35,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Study:
+class Dataset:
     frame: pl.DataFrame  # all traffic, in order of start
     weather: pl.DataFrame
     site: Site
@@ -53,9 +53,9 @@ class Study:
         return Flights.of(self.frame, self.site)
 
     @cached_property
-    def scene(self) -> Scene:
+    def history(self) -> TrafficHistory:
         """For counting only: nothing has been fitted yet, so it knows no usual times."""
-        return Scene(
+        return TrafficHistory(
             self.flights, np.zeros(len(self.flights), int), Weather.of(self.weather), self.site
         )
 

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.taxi.baselines import baselines
+from airops_pipeline.taxi.dataset import Dataset, Split
 from airops_pipeline.taxi.forecasts import flow_scores
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.scores import score
-from airops_pipeline.taxi.study import Split, Study
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables import taxi as tables
 
@@ -28,31 +28,35 @@ RIVALS = {
 }
 
 
-def predicted(model: TaxiModel, study: Study, rows: Array, ahead_minutes: int = 0) -> pl.DataFrame:
-    """Some rows of a study with their predictions, made just as a request's are."""
-    flights = study.frame[rows]
+def predicted(
+    model: TaxiModel, dataset: Dataset, rows: Array, ahead_minutes: int = 0
+) -> pl.DataFrame:
+    """Some rows of a dataset with their predictions, made just as a request's are."""
+    flights = dataset.frame[rows]
     return flights.hstack(
         model.predict(
-            flights, history=study.frame, weather=study.weather, ahead_minutes=ahead_minutes
+            flights, history=dataset.frame, weather=dataset.weather, ahead_minutes=ahead_minutes
         )
     )
 
 
-def findings(model: TaxiModel, study: Study, split: Split, seed: int) -> dict[Table, pl.DataFrame]:
+def evaluate(
+    model: TaxiModel, dataset: Dataset, split: Split, seed: int
+) -> dict[Table, pl.DataFrame]:
     rows = split.held_out
-    flights = predicted(model, study, rows)
+    flights = predicted(model, dataset, rows)
     flights = flights.with_columns(model.average_s(flights))
     if model.blend:
         log.info("Fitting the baselines")
         alone = replace(model, blend=replace(model.blend, boosting=None))
-        rivals = baselines(study, split.known, rows, seed)
+        rivals = baselines(dataset, split.known, rows, seed)
         flights = flights.with_columns(
-            network_s=predicted(alone, study, rows)["predicted_s"],
+            network_s=predicted(alone, dataset, rows)["predicted_s"],
             **{RIVALS[name]: seconds.round(1) for name, seconds in rivals.items()},
         )
     flights = pl.concat([tables.TAXI_TEST_PREDICTIONS.empty(), flights], how="diagonal_relaxed")
-    last = study.frame["start_time"][int(split.everything[-1])]
-    forecasts = model.forecast_flows(study.frame, model.learned_until, last)
+    last = dataset.frame["start_time"][int(split.everything[-1])]
+    forecasts = model.forecast_flows(dataset.frame, model.learned_until, last)
     found = {
         tables.TAXI_TEST_PREDICTIONS: flights,
         tables.TAXI_SCORES: _scores(flights),

@@ -10,16 +10,16 @@ from typing import Self
 import numpy as np
 
 from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.taxi.inputs.encoder import Encoder, Question
 from airops_pipeline.taxi.inputs.flights import Flights
 from airops_pipeline.taxi.inputs.flows import SLOT_S, is_recorded
-from airops_pipeline.taxi.inputs.scene import Scene
-from airops_pipeline.taxi.inputs.sight import LONGEST_AHEAD_S
+from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, Schema
 from airops_pipeline.taxi.network.design import FUTURE
-from airops_pipeline.taxi.study import Study
 
-DIMMED_SHARE = 0.5  # of the flights, seen a second time
+MASKED_SHARE = 0.5  # of the flights, seen a second time
 # Of those, the share that lacks each thing. One flight may lack several.
 NO_QUEUE, NO_FINISHED, NO_OTHER_WAY, NO_TRAFFIC = 0.2, 0.15, 0.05, 0.08
 NO_WEATHER, NO_NAME, NO_LATENESS = 0.3, 0.06, 0.5
@@ -34,19 +34,19 @@ LOST_NAMES = (
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     encoder: Encoder
     schema: Schema
     question: Question
     examples: Examples
     training: Array  # rows of the examples
     validation: Array  # in full view
-    dimmed_validation: Array
+    masked_validation: Array
 
     @classmethod
     def of(
         cls,
-        study: Study,
+        dataset: Dataset,
         training: Array,
         validation: Array,
         settings: TaxiSettings,
@@ -54,34 +54,34 @@ class Lessons:
         all_names: bool = False,
         earlier: Encoder | None = None,
     ) -> Self:
-        """`training` and `validation` are rows of the study.
+        """`training` and `validation` are rows of the dataset.
 
-        With `all_names`, all the study's flights give their names and links a place. A network
-        that learnt from an `earlier` such encoder can then go on with these lessons.
+        With `all_names`, all the dataset's flights give their names and links a place. A network
+        that learnt from an `earlier` such encoder can then go on with this training set.
         """
-        flights, site, random = study.flights, study.site, np.random.default_rng(settings.seed)
+        flights, site, random = dataset.flights, dataset.site, np.random.default_rng(settings.seed)
         paper = settings.preset == "paper"
         paper_inputs = paper or settings.inputs == "paper"
         named = flights if all_names else flights[training]
         encoder = Encoder.fit(
-            study.scene, training, named, all_links=paper, paper_only=paper_inputs
+            dataset.history, training, named, all_links=paper, paper_only=paper_inputs
         )
-        scene = encoder.scene(flights, study.scene.weather, site)
+        history = encoder.history(flights, dataset.history.weather, site)
 
-        again = training[random.random(len(training)) < DIMMED_SHARE]
+        again = training[random.random(len(training)) < MASKED_SHARE]
         parts = training, again, validation, validation
         kind = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        question = _dimmed(encoder, scene, flights[np.concatenate(parts)], kind % 2 == 1, random)
+        question = _masked(encoder, history, flights[np.concatenate(parts)], kind % 2 == 1, random)
         learnt = np.flatnonzero(kind < 2)
-        encoder = encoder.scaled(scene, question[learnt], earlier)
+        encoder = encoder.scaled(history, question[learnt], earlier)
 
-        examples = encoder.examples(scene, question)
+        examples = encoder.examples(history, question)
         examples.taxi_s[:] = question.asked.taxi_s
         # The flows that follow a window are learnt only if the log has them, and not too late.
-        sight, until = question.sight, flights.end[training].max()
-        future = sight.now[:, None] // SLOT_S + np.arange(FUTURE)
+        visibility, until = question.visibility, flights.end[training].max()
+        future = visibility.now[:, None] // SLOT_S + np.arange(FUTURE)
         in_time = (future[:, -1] + 1) * SLOT_S <= until
-        known = sight.live & is_recorded(scene, future).all(1) & in_time
+        known = visibility.live & is_recorded(history, future).all(1) & in_time
         examples.windows.future_known[examples.window[known]] = True
 
         schema = encoder.schema(site.router, examples)
@@ -89,14 +89,18 @@ class Lessons:
         return cls(encoder, schema, question, examples, *rows)
 
 
-def _dimmed(
-    encoder: Encoder, scene: Scene, asked: Flights, dim: Array, random: np.random.Generator
+def _masked(
+    encoder: Encoder,
+    history: TrafficHistory,
+    asked: Flights,
+    mask: Array,
+    random: np.random.Generator,
 ) -> Question:
     def some(share: float) -> Array:
-        return dim & (random.random(len(dim)) < share)
+        return mask & (random.random(len(mask)) < share)
 
-    # In whole slots, so that a window serves flights in full view and dimmed ones alike.
-    slots = random.integers(1, LONGEST_AHEAD_S // SLOT_S, len(dim), endpoint=True)
+    # In whole slots, so that a window serves flights in full view and masked ones alike.
+    slots = random.integers(1, LONGEST_AHEAD_S // SLOT_S, len(mask), endpoint=True)
     names = dict(asked.names)
     for lost in LOST_NAMES:
         kept = ~some(NO_NAME)
@@ -108,10 +112,10 @@ def _dimmed(
         distance_m=np.where(routed, asked.distance_m, np.nan),
         routes=np.where(routed[:, None], asked.routes, ABSENT),
     )
-    question = encoder.question(scene, asked, slots * SLOT_S * (dim & ~some(ON_TIME)))
+    question = encoder.question(history, asked, slots * SLOT_S * (mask & ~some(ON_TIME)))
     blind = some(NO_TRAFFIC)
     no_queue, no_finished = some(NO_QUEUE), some(NO_FINISHED)
-    sight = question.sight.hiding(
+    visibility = question.visibility.hiding(
         own_way=blind,
         other_way=blind | some(NO_OTHER_WAY),
         queue=blind | no_queue,
@@ -119,4 +123,4 @@ def _dimmed(
         weather=some(NO_WEATHER),
         lateness=some(NO_LATENESS),
     )
-    return Question(asked, sight)
+    return Question(asked, visibility)

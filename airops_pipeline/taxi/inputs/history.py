@@ -14,7 +14,7 @@ MEMORY_S = 3 * HOUR  # no input looks further back than this from its moment
 
 
 @dataclass(frozen=True)
-class Scene:
+class TrafficHistory:
     """Flights that have started, in order of start, callsign and direction."""
 
     flights: Flights
