@@ -48,11 +48,11 @@ class AirOps:
     ) -> pl.DataFrame:
         """Every row again, with `predicted_s`, `low_s`, `high_s`, `predicted_end_time`, `basis`.
 
-        `flights` is a file in any format of the inbox, or a Polars or pandas frame in our own
-        columns. Its other rows and the warehouse are the traffic.
+        `flights` is a file in any format of the inbox, or a Polars or pandas frame in a built-in
+        one. Its other rows and the warehouse are the traffic.
         """
         from airops_pipeline.ingest.requests import parse_log, read_log
-        from airops_pipeline.registry.serving.answers import answer
+        from airops_pipeline.registry.serving.answers import answer, beside_given
         from airops_pipeline.taxi.traffic import BEGINS, around
 
         home, airport = self.home, airport.upper()
@@ -65,7 +65,7 @@ class AirOps:
             log = parse_log(_polars(flights), airport, zone)
         first, last = log.flights.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
         history, weather = around(home, airport, first, last) if first else (None, None)
-        return answer(model, log, history, weather, ahead_minutes)
+        return beside_given(log, answer(model, log, history, weather, ahead_minutes))
 
     def predict_complexity(self, factors: pl.DataFrame | Any) -> pl.DataFrame:
         """A level, its probabilities and its drivers for each row of the 24 factors."""

@@ -1,32 +1,37 @@
 """Flight logs and weather that come with a request for predictions, read as the inbox's are."""
 
 import logging
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.files.sources import ROW
+from airops_pipeline.ingest.files.sources import ROW, Heading
 from airops_pipeline.ingest.files.unpack import check_file_size
-from airops_pipeline.ingest.formats.readers import built_in_readers, own_readers, plain
+from airops_pipeline.ingest.formats.readers import own_readers, readers_for
 from airops_pipeline.ingest.formats.reading import (
     Batch,
+    Sheet,
     Task,
-    checked,
     furniture,
     last_good_row,
     read_sheets,
 )
+from airops_pipeline.ingest.formats.recognise import UnrecognisedError, recognise
 from airops_pipeline.ingest.formats.unrecognised import PassedOver
 from airops_pipeline.ingest.rows.flights import NO_START
-from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.ingest.values.scalars import UnclearError
 from airops_pipeline.settings.ingest import IngestSettings
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 
 log = logging.getLogger(__name__)
 
+IGNORED = "ignored: "  # begins the note of a bad cell
+NO_FLIGHTS = pl.DataFrame(
+    schema={**FLIGHT_COLUMNS, "row": pl.Int64, "reason": pl.String, "note": pl.String}
+)
 STARTS = ("start_time", "target_time", "scheduled_time")
 # Columns that a request may lack, each if it has one of the times that tell when the flight starts.
 NOT_YET_KNOWN = {
@@ -40,13 +45,34 @@ NOT_YET_KNOWN = {
 class Log:
     """A request's rows.
 
-    `flights` has the columns of a flight, `row` (an index into `given`) and `reason` (null if
-    the flight is usable). A cancelled flight or another airport's has no row there, and a
-    turn-round has two. A flight may lack a start if it has a target or a scheduled time.
+    `flights` has the columns of a flight, `row` (an index into `given`), `reason` (null if the
+    flight is usable) and `note` (its cells that were left empty, or null). A cancelled flight or
+    another airport's has no row there, and a turn-round has two. A flight may lack a start if it
+    has a target or a scheduled time.
     """
 
     given: pl.DataFrame
     flights: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Observations:
+    rows: pl.DataFrame  # as in the table `weather`
+    note: str | None = None  # the cells that were left empty
+
+
+@dataclass(frozen=True)
+class _FrameSource:
+    """A frame, as the readers of files see a table."""
+
+    frame: pl.DataFrame
+
+    def headings(self) -> list[Heading]:
+        return [Heading(tuple(self.frame.columns))]
+
+    def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+        labelled = self.frame.rename(dict(zip(heading.names, heading.labels, strict=True)))
+        yield labelled.with_columns(pl.int_range(pl.len()).alias(ROW))
 
 
 def read_log(
@@ -83,40 +109,42 @@ def read_log(
 
 
 def parse_log(frame: pl.DataFrame, airport: str, timezone: str) -> Log:
-    """A frame in our own columns, of any types. Every row gives one flight."""
-    cells = _cells(frame, "flights", timezone)
-    if not any(name in cells.frame for name in STARTS):
-        raise AirOpsError("The flights lack start_time, and have no target_time or scheduled_time.")
-    return Log(frame, _as_flights(_checked(cells, "flights"), airport))
+    """A frame in any built-in format, of any types, read as a file with no rule would be."""
+    batch = _read_frame(frame, "flights", airport, timezone)
+    if batch is None:
+        return Log(frame, NO_FLIGHTS)
+    return Log(frame, _as_flights(_with_notes(batch), airport))
 
 
-def parse_weather(frame: pl.DataFrame, airport: str, timezone: str) -> pl.DataFrame:
-    """A frame in our own columns, as rows of `weather`. A bad row is an error."""
-    if frame.is_empty():
-        return WEATHER.empty()
-    rows = _checked(_cells(frame, "weather", timezone), "weather")
-    for row, reason in rows.select("row", "reason").drop_nulls().head(1).iter_rows():
+def parse_weather(frame: pl.DataFrame, airport: str, timezone: str) -> Observations:
+    """Likewise. A row with no time is an error."""
+    batch = None if frame.is_empty() else _read_frame(frame, "weather", airport, timezone)
+    if batch is None:
+        return Observations(WEATHER.empty())
+    for row, reason in batch.rows.select("row", "reason").drop_nulls().head(1).iter_rows():
         raise AirOpsError(f"In row {row + 1} of the weather, {reason}.")
-    rows = rows.unique("time", keep="last").sort("time")
-    return WEATHER.conform(rows.with_columns(airport=pl.lit(airport)))
+    rows = batch.rows.unique("time", keep="last").sort("time")
+    reasons = batch.bad_cells["reason"].unique().sort()
+    note = "; ".join(f"{IGNORED}the weather's {reason}" for reason in reasons)
+    return Observations(WEATHER.conform(rows.with_columns(airport=pl.lit(airport))), note or None)
 
 
-def _cells(frame: pl.DataFrame, kind: str, timezone: str) -> Cells:
-    reader = built_in_readers()[kind]
-    labels = {plain(label): label for label in frame.columns}
-    columns = {name: frame[labels[found]] for name, found in reader.find(labels).items()}
-    if missing := reader.missing({*columns, *NOT_YET_KNOWN}):
-        raise AirOpsError(f"The {kind} must have {' and '.join(missing)}.")
-    for name, column in columns.items():
-        if column.dtype.is_nested() or column.dtype == pl.Object:
-            raise AirOpsError(f"{name} must hold one text, number or time in each row.")
-    row = pl.int_range(frame.height, eager=True)
-    return Cells(pl.DataFrame(columns | {"row": row}), Style(timezone))
-
-
-def _checked(cells: Cells, kind: str) -> pl.DataFrame:
+def _read_frame(frame: pl.DataFrame, kind: str, airport: str, timezone: str) -> Batch | None:
+    """None for a frame with no rows."""
+    source = _FrameSource(frame)
+    task = Task(kind, kind, airport, timezone, IngestSettings(), stand_ins=NOT_YET_KNOWN)
     try:
-        return checked(cells, kind, [])[0]
+        match = recognise(source.headings(), readers_for(kind), task.rule, {}, NOT_YET_KNOWN)
+    except UnrecognisedError as error:
+        ours = next(match for match in error.matches if match.reader.is_ours)
+        missing = [name for name in ours.lacks(NOT_YET_KNOWN) if name != "end_time"]
+        wanted = (" or ".join(STARTS) if name == "start_time" else name for name in missing)
+        raise AirOpsError(f"The {kind} must have {', and '.join(wanted)}.") from None
+    for name, dtype in frame.schema.items():
+        if name in match.used_labels and (dtype.is_nested() or dtype == pl.Object):
+            raise AirOpsError(f"{name} must hold one text, number or time in each row.")
+    try:
+        return next(Sheet("", match, source, task).batches(), None)
     except UnclearError as error:  # no setting applies to a frame
         raise AirOpsError(
             f"The {kind} frame is unclear: {error.cause}. {error.rewriting}."
@@ -127,12 +155,26 @@ def _numbered(batch: Batch, first: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows of data alone, and the flights with their indices among them."""
     given = batch.given.filter(~furniture(batch.given, last_good_row(batch.rows)))
     index = given[ROW].search_sorted(batch.rows["row"]).cast(pl.Int64) + first
-    return given.drop(ROW), batch.rows.with_columns(row=index)
+    return given.drop(ROW), _with_notes(batch).with_columns(row=index)
+
+
+def _with_notes(batch: Batch) -> pl.DataFrame:
+    """The batch's rows, each with a `note` of its bad cells."""
+    notes = batch.bad_cells.group_by("row").agg(note=(IGNORED + pl.col("reason")).str.join("; "))
+    return batch.rows.cast({"row": pl.Int64}).join(notes, "row", "left", maintain_order="left")
 
 
 def _as_flights(rows: pl.DataFrame, airport: str) -> pl.DataFrame:
-    is_planned = pl.coalesce("target_time", "scheduled_time").is_not_null()
+    """What the inbox cannot do without, a request can: a start if one is planned, and an end."""
+    reason = pl.col("reason")
+    bad_end = reason.str.starts_with("end_time").fill_null(False)
+    can_begin = pl.coalesce(*STARTS).is_not_null()
+    notes = pl.concat_str(
+        pl.when(bad_end).then(IGNORED + reason), "note", separator="; ", ignore_nulls=True
+    )
     return rows.with_columns(
+        pl.when(~bad_end).then(pl.col("end_time", "taxi_s")),
         airport=pl.lit(airport),
-        reason=pl.when((pl.col("reason") != NO_START) | ~is_planned).then("reason"),
-    )[[*FLIGHT_COLUMNS, "row", "reason"]]
+        note=notes.replace("", None),
+        reason=pl.when(~(can_begin & (bad_end | (reason == NO_START)))).then(reason),
+    ).select(NO_FLIGHTS.columns)

@@ -12,6 +12,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.report.blocks import Block, Listing
 from airops_pipeline.report.charts import GREY, Chart, bars, hours_of_day, lines
 from airops_pipeline.report.surface import FEWEST_FLIGHTS, HOUR
+from airops_pipeline.surface.days import local_day, local_zone
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import taxi as tables
 
@@ -22,7 +23,7 @@ BASELINES = (
 )
 ERROR = "Mean absolute error (s)"
 HELD = "Flights within their range (%)"
-DAY = "Day (UTC)"
+DAY = "Day"
 SERVED_DAYS = 14
 FEWEST_IN_HOUR = 5  # or one flight at night would draw the highest peak
 
@@ -55,12 +56,14 @@ def taxi_blocks(home: Home, airport: str) -> Iterator[Block]:
     warehouse = Warehouse(home)
     yield from training_charts(warehouse, airport)
     held_out = _scored(warehouse.read(tables.TAXI_TEST_PREDICTIONS, airport))
-    served, zone = _scored(warehouse.read(tables.TAXI_PREDICTIONS, airport)), home.timezone(airport)
+    served, zone = (
+        _scored(warehouse.read(tables.TAXI_PREDICTIONS, airport)),
+        local_zone(home, airport),
+    )
     if not served.is_empty():
-        start = pl.col("start_time")
-        recent = served.filter(start.dt.date().rank("dense", descending=True) <= SERVED_DAYS)
+        recent = served.filter(local_day(zone).rank("dense", descending=True) <= SERVED_DAYS)
         yield from _breakdown(recent, zone, "The champion, on the newest days that it served.")
-        yield from _nights(served)
+        yield from _nights(served, zone)
     elif held_out.height >= FEWEST_FLIGHTS:
         yield from _breakdown(held_out, zone, "The last model, on its test flights.")
 
@@ -100,9 +103,9 @@ def _breakdown(flights: pl.DataFrame, zone: str, whose: str) -> Iterator[Block]:
     yield Listing("By direction and runway", caption, table, most_rows=16)
 
 
-def _nights(flights: pl.DataFrame) -> Iterator[Chart]:
+def _nights(flights: pl.DataFrame, zone: str) -> Iterator[Chart]:
     daily = (
-        flights.group_by("direction", pl.col("start_time").dt.date().alias(DAY))
+        flights.group_by("direction", local_day(zone).alias(DAY))
         .agg(_error("predicted_s").alias(ERROR), pl.mean("held").alias(HELD))
         .sort("direction")
     )

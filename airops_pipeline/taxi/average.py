@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from airops_pipeline.taxi.estimates import Estimates, Query
-from airops_pipeline.taxi.inputs.flights import UNKNOWN, Flights, find
+from airops_pipeline.taxi.inputs.flights import UNKNOWN, Flights, find, in_both_directions
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.ranges import COVERAGE, NARROWEST_S
 
@@ -57,7 +57,14 @@ class Average:
         mean = self.mean_s(query.asked)
         low, high = self.ratios[query.asked.departure * 1].T * mean
         below, above = (mean - low).clip(NARROWEST_S), (high - mean).clip(NARROWEST_S)
-        return Estimates(mean, below, above, ["historical average"] * len(mean))
+        basis, never = np.full(len(mean), "historical average", object), np.zeros(len(mean), bool)
+        return Estimates(mean, below, above, basis, sparse=never, warming_up=never)
+
+    def has_learnt(self, name: str, codes: Array) -> Array:
+        """False for a runway that it never met. No other name can mislead it."""
+        if name != "runway":
+            return np.ones(len(codes), bool)
+        return np.asarray((find(self.keys, in_both_directions(codes)) != ABSENT).any(0))
 
     def save(self, folder: Path) -> None:
         save_file(vars(self), folder / FILE_NAME)

@@ -9,13 +9,14 @@ import safetensors.numpy
 import safetensors.torch
 from pydantic import TypeAdapter
 
+from airops_pipeline.taxi.basis import describe
 from airops_pipeline.taxi.boosting import Boosting
 from airops_pipeline.taxi.estimates import Estimates, Query
 from airops_pipeline.taxi.inputs.effects import GroupEffects
-from airops_pipeline.taxi.inputs.encoder import CHUNK, Codebook, Encoder, Question
-from airops_pipeline.taxi.inputs.flights import MINUTE
-from airops_pipeline.taxi.inputs.history import TrafficHistory
-from airops_pipeline.taxi.inputs.visibility import DailyProfile
+from airops_pipeline.taxi.inputs.encoder import CHUNK, Codebook, Encoder
+from airops_pipeline.taxi.inputs.flights import in_both_directions
+from airops_pipeline.taxi.inputs.profile import DailyProfile
+from airops_pipeline.taxi.inputs.visibility import is_warming_up
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
@@ -31,13 +32,6 @@ SCHEMA_FILE = "schema.safetensors"
 NETWORK_FILE = "network.safetensors"
 SHORTEST_S = 30.0  # no estimate is below this
 POINT_SPREAD = 0.25, 0.4  # a range's first shape, as shares of an estimate that has no quantiles
-
-_TRAFFIC = {  # by whether the queue and the finished flights were seen
-    (True, True): "live traffic",
-    (False, True): "finished flights only, no queue seen",
-    (True, False): "taxiing flights only, no recent taxi times seen",
-    (False, False): "no recent traffic seen",
-}
 
 
 @dataclass(frozen=True)
@@ -59,7 +53,7 @@ class Blend:
 
     def estimate(self, query: Query) -> Estimates:
         history = self.encoder.history(query.traffic, query.weather, query.site)
-        question = self.encoder.question(history, query.asked, query.ahead_s)
+        question = self.encoder.question(history, query.asked, query.ahead_s, as_part=query.as_part)
         wanted = len(query.asked) if query.wanted is None else query.wanted
         # A warmed-up network gives nearly the same without its flow modules, at far less cost.
         with_flows = (np.arange(len(query.asked)) < wanted) | (not self.mix.design.warm_up)
@@ -72,8 +66,15 @@ class Blend:
             width_class(query.asked.departure, self.encoder.full_view(history, question))
         ]
         learnt = ~np.isnan(self.encoder.book.mean_s[query.asked.departure * 1])
-        basis = self._basis(history, question[:wanted])
-        return Estimates(np.where(learnt, median, np.nan), width * below, width * above, basis)
+        visibility = question.visibility
+        return Estimates(
+            np.where(learnt, median, np.nan),
+            width * below,
+            width * above,
+            describe(history, question, reads_weather=self.encoder.reads_weather),
+            sparse=visibility.sparse,
+            warming_up=is_warming_up(history, self.encoder.profile, query.asked, visibility.now),
+        )
 
     def seconds(self, examples: Examples, with_flows: Array) -> Array:
         """The median and the two sides of its range, as (3, flight)."""
@@ -93,13 +94,10 @@ class Blend:
             )
         return np.vstack([median.clip(SHORTEST_S), sides.clip(NARROWEST_S)])
 
-    def _basis(self, history: TrafficHistory, question: Question) -> list[str]:
-        asked, visibility = question.asked, question.visibility
-        minutes = -((visibility.now - asked.start) // MINUTE)
-        no_weather = ~history.weather.is_fresh(visibility.now) & self.encoder.reads_weather
-        no_route = np.isnan(asked.distance_m) & (history.site.router is not None)
-        columns = visibility.queue, visibility.finished, minutes, no_weather, no_route
-        return [_told(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    def has_learnt(self, name: str, codes: Array) -> Array:
+        """Whether any learnt flight had each of some codes of a name."""
+        seen = self.encoder.effects.flights_seen(in_both_directions(codes), (name,))
+        return np.asarray(seen.any(0))
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(TypeAdapter(Mix).dump_json(self.mix))
@@ -135,9 +133,3 @@ class Blend:
 def width_class(departure: Array, full_view: Array) -> Array:
     """Each flight's place in `Mix.widths`."""
     return np.asarray(2 * departure + full_view)
-
-
-def _told(queue: bool, finished: bool, minutes: int, no_weather: bool, no_route: bool) -> str:
-    ahead = f"{minutes} min ahead" if minutes and (queue or finished) else ""
-    parts = _TRAFFIC[queue, finished], ahead, "no weather" * no_weather, "no route" * no_route
-    return "; ".join(filter(None, parts))

@@ -20,6 +20,7 @@ from airops_pipeline.taxi.traffic import read_days, with_lead_in
 
 # Of the flights, the least share to hold out and to validate on, and a number that is plenty.
 HELD_OUT, VALIDATION = (0.1, 800), (0.15, 6000)
+ROUGH_TAXI_OUT_S, ROUGH_TAXI_IN_S = 15 * MINUTE, 8 * MINUTE  # at most airports, within a half
 LEAST_TRAINING_SHARE = 0.5  # if whole days would leave less, the split goes by time of day
 
 
@@ -54,10 +55,9 @@ class Dataset:
 
     @cached_property
     def history(self) -> TrafficHistory:
-        """For counting only: nothing has been fitted yet, so it knows no usual times."""
-        return TrafficHistory(
-            self.flights, np.zeros(len(self.flights), int), Weather.of(self.weather), self.site
-        )
+        """For counting only, before anything is fitted. Rough usual times tell the lost ends."""
+        usual_s = np.where(self.flights.departure, ROUGH_TAXI_OUT_S, ROUGH_TAXI_IN_S)
+        return TrafficHistory(self.flights, usual_s, Weather.of(self.weather), self.site)
 
     def split(self) -> Split:
         flights = self.flights

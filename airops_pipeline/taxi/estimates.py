@@ -17,6 +17,7 @@ class Query:
     site: Site
     ahead_s: int = 0
     wanted: int | None = None  # flights after this many serve only to measure recent errors
+    as_part: bool = False  # whether to read sparse traffic as a part of the usual, not as a lull
 
 
 @dataclass(frozen=True)
@@ -26,4 +27,16 @@ class Estimates:
     median_s: Array
     below_s: Array  # from the median to each end of an 80% range, before it adapts
     above_s: Array
-    basis: list[str]
+    basis: Array
+    sparse: Array  # it took fewer flights than usual for a lull
+    warming_up: Array  # it saw only the beginning of a request's traffic
+
+    def with_rows(self, rows: Array, others: "Estimates") -> "Estimates":
+        """A copy in which some rows are replaced."""
+        arrays = {name: array.copy() for name, array in vars(self).items()}
+        for name, array in arrays.items():
+            array[rows] = getattr(others, name)
+        return Estimates(**arrays)
+
+    def __getitem__(self, rows: Array | slice) -> "Estimates":
+        return Estimates(**{name: array[rows] for name, array in vars(self).items()})

@@ -12,14 +12,17 @@ from pydantic import TypeAdapter
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.surface.routing import Router
 from airops_pipeline.taxi.average import Average
+from airops_pipeline.taxi.basis import with_notes
 from airops_pipeline.taxi.blend import Blend
-from airops_pipeline.taxi.estimates import Query
+from airops_pipeline.taxi.estimates import Estimates, Query
 from airops_pipeline.taxi.forecasts import NO_FORECASTS, flow_forecasts
 from airops_pipeline.taxi.inputs.flights import MINUTE, SCORED_S, Flights, Site
 from airops_pipeline.taxi.inputs.history import MEMORY_S
+from airops_pipeline.taxi.inputs.lost_ends import EVIDENCE_S
 from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
 from airops_pipeline.taxi.inputs.weather import Weather
-from airops_pipeline.taxi.ranges import RECENT_FLIGHTS, RecentErrors, misses
+from airops_pipeline.taxi.names import without_unknown_names
+from airops_pipeline.taxi.ranges import RECENT_FLIGHTS, RecentErrors
 from airops_pipeline.taxi.traffic import BEGINS, merged
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
@@ -81,26 +84,53 @@ class TaxiModel:
             )
         known = merged(asked, history, timedelta(seconds=self.site.longest_s))
         count, ahead_s = asked.height, round(ahead_minutes * MINUTE)
-        known = _that_matter(known, asked, ahead_s)
-        both = Flights.of(pl.concat([asked, known]), self.site)
+        known = _that_matter(known, asked, ahead_s, self.site.longest_s)
+        rows, unknown_names = without_unknown_names(
+            pl.concat([asked, known]), self._estimator.has_learnt, self.site.router
+        )
+        both = Flights.of(rows, self.site)
         own, traffic = both[:count], both[count:]
 
         # Its errors on flights that it learned from would flatter it.
         unseen = traffic.start >= self.learned_until.timestamp()
         recent = RecentErrors(traffic, unseen, own, own.start - ahead_s)
         estimated = both[np.append(np.arange(count), count + recent.rows)]
-        found = (self.blend or self.average).estimate(
-            Query(estimated, traffic, Weather.of(weather), self.site, ahead_s, count)
-        )
+        query = Query(estimated, traffic, Weather.of(weather), self.site, ahead_s, count)
+        found = self._checked_estimates(query, recent)
 
-        missed = misses(estimated.taxi_s, found.median_s, found.below_s, found.above_s)
-        factor, median = recent.factors(missed[count:]), found.median_s[:count]
         answers = {
-            "predicted_s": median,
-            "low_s": (median - factor * found.below_s[:count]).clip(0),
-            "high_s": median + factor * found.above_s[:count],
+            "predicted_s": found.median_s,
+            "low_s": found.median_s - found.below_s,
+            "high_s": found.median_s + found.above_s,
         }
-        return _answer(asked, answers, found.basis[:count])
+        basis = with_notes(pl.Series(found.basis.tolist()), unknown_names[:count])
+        return _answer(asked, answers, basis)
+
+    @property
+    def _estimator(self) -> Blend | Average:
+        return self.blend or self.average
+
+    def _checked_estimates(self, query: Query, recent: RecentErrors) -> Estimates:
+        """The wanted flights' estimates, in the light of the errors on those that finished last.
+
+        Sparse traffic is read both as a lull and as a part of the usual traffic. The second
+        reading serves where it has clearly been the better one.
+        """
+        wanted, finished = slice(query.wanted), slice(query.wanted, None)
+        actual_s = query.asked.taxi_s[finished]
+        as_lull = self._estimator.estimate(query)
+        found = recent.adapted(as_lull[wanted], as_lull[finished], actual_s)
+        if not found.sparse.any():
+            return found
+
+        sparse = np.flatnonzero(as_lull.sparse)
+        again = replace(query, asked=query.asked[sparse], wanted=found.sparse.sum(), as_part=True)
+        as_part = as_lull.with_rows(sparse, self._estimator.estimate(again))
+        errors_s = [np.abs(actual_s - own.median_s[finished]) for own in (as_lull, as_part)]
+        better = found.sparse & recent.is_clear_gain(np.subtract(*errors_s))
+        return found.with_rows(
+            better, recent.adapted(as_part[wanted], as_part[finished], actual_s)[better]
+        )
 
     def average_s(self, flights: pl.DataFrame) -> pl.Series:
         """The historical average of the same training flights: the figure to beat."""
@@ -149,7 +179,9 @@ class TaxiModel:
         return cls(Average.load(folder), blend, site, card.description, card.learned_until)
 
 
-def _that_matter(known: pl.DataFrame, asked: pl.DataFrame, ahead_s: int) -> pl.DataFrame:
+def _that_matter(
+    known: pl.DataFrame, asked: pl.DataFrame, ahead_s: int, longest_s: int
+) -> pl.DataFrame:
     """Without the flights that ended too long ago to change any answer. This only saves time."""
     end = pl.col("end_time").dt.epoch("s")
     first_s = asked.select(BEGINS.dt.epoch("s").min()).item() - ahead_s
@@ -161,18 +193,18 @@ def _that_matter(known: pl.DataFrame, asked: pl.DataFrame, ahead_s: int) -> pl.D
         own = ends.filter(direction=direction)["end_time"]
         # The oldest error that the ranges will read.
         oldest_s = min(oldest_s, own.top_k(RECENT_FLIGHTS).to_numpy().min(initial=first_s))
-    return known.filter(
-        end.is_null() | (end >= oldest_s - SCORED_S[1] - LONGEST_AHEAD_S - MEMORY_S)
-    )
+    earliest_moment_s = oldest_s - SCORED_S[1] - LONGEST_AHEAD_S
+    since_s = earliest_moment_s - MEMORY_S - longest_s - EVIDENCE_S
+    return known.filter(end.is_null() | (end >= since_s))
 
 
-def _answer(asked: pl.DataFrame, seconds: dict[str, np.ndarray], basis: list[str]) -> pl.DataFrame:
+def _answer(asked: pl.DataFrame, seconds: dict[str, np.ndarray], basis: pl.Series) -> pl.DataFrame:
     predicted = pl.col("predicted_s")
     unlearnt = pl.format("no prediction: the model has learnt from no {}s", "direction")
     columns = [
         pl.Series(name, values.round(1), nan_to_null=True) for name, values in seconds.items()
     ]
-    return asked.with_columns(*columns, pl.Series("basis", basis)).select(
+    return asked.with_columns(*columns, basis=basis).select(
         *seconds,
         predicted_end_time=BEGINS + pl.duration(seconds=predicted.round().cast(pl.Int64)),
         basis=pl.when(predicted.is_null()).then(unlearnt).otherwise("basis"),

@@ -12,9 +12,10 @@ from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHTS
 
 # How long before a flight another may have ended and still matter. Ranges adapt to the errors of
-# a day of flights, each of which took up to 2 h, was asked 1 h ahead, and looked 3 h back.
-REACH = timedelta(hours=30)
-DAYS_BEFORE = 3  # that reach, and the longest taxi time that can be set
+# a day of flights, each of which took up to 2 h, was asked 1 h ahead, and looked 3 h back, at
+# flights whose lost ends were told from the 6 h before.
+REACH = timedelta(hours=36)
+DAYS_BEFORE = 3  # that reach, and twice a longest taxi time of up to 18 h
 
 TRAFFIC_TABLES = FLIGHTS, IMPLAUSIBLE_FLIGHTS
 # The moment that a prediction is for.
@@ -52,7 +53,8 @@ def merged(asked: pl.DataFrame, history: pl.DataFrame | None, longest: timedelta
     if history is not None:
         first, last = asked.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
         start = pl.col("start_time")
-        near = history.select(asked.columns).filter(start < last, start >= first - REACH - longest)
+        since = first - REACH - 2 * longest
+        near = history.select(asked.columns).filter(start < last, start >= since)
         known = _together(known, near, longest)
     known = known.sort(*_FLIGHT, "stand", "runway", nulls_last=True, maintain_order=True)
     is_first = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _FLIGHT)

@@ -81,7 +81,7 @@ class TrainingSet:
         visibility, until = question.visibility, flights.end[training].max()
         future = visibility.now[:, None] // SLOT_S + np.arange(FUTURE)
         in_time = (future[:, -1] + 1) * SLOT_S <= until
-        known = visibility.live & is_recorded(history, future).all(1) & in_time
+        known = visibility.whole & is_recorded(history, future).all(1) & in_time
         examples.windows.future_known[examples.window[known]] = True
 
         schema = encoder.schema(site.router, examples)

@@ -20,7 +20,7 @@ def parsed(**changes):
 @pytest.mark.parametrize("stand", [512, 512.0, "512", "512.0"])
 def test_a_stand_is_one_stand_in_any_type(stand):
     flights = parsed(stand=stand, runway=1, end_time=float("nan"), sid=None, deiced=0)
-    assert flights.drop("row", "reason").schema == pl.Schema(FLIGHT_COLUMNS)
+    assert flights.drop("row", "reason", "note").schema == pl.Schema(FLIGHT_COLUMNS)
     found = flights.select("stand", "runway", "start_time", "end_time", "deiced", "reason").row(0)
     assert found == ("512", "01", MIDNIGHT, None, False, None)
 
@@ -42,14 +42,35 @@ def test_a_bad_request_names_the_field():
         parsed(stand=[1, 2])
 
 
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [("end_time", "#N/B!"), ("scheduled_time", "soon"), ("deiced", "twice"), ("estimated_s", "x")],
+)
+def test_a_bad_optional_cell_costs_that_cell_and_is_noted(column, cell):
+    flight = parsed(stand="A1", **{column: cell}).row(0, named=True)
+    assert (flight["reason"], flight[column], flight["stand"]) == (None, None, "A1")
+    assert flight["note"].startswith(f"ignored: {column} is not ")
+
+
+def test_a_bad_end_does_not_excuse_a_missing_start():
+    assert parsed(start_time=None, end_time="x")["reason"].item() is not None
+
+
+def test_a_frame_of_several_airports_gives_only_ours():
+    frame = pl.DataFrame([FLIGHT | {"Airport": code} for code in ("ZSPD", "PEK", "ZBAA", None)])
+    assert parse_log(frame, "ZBAA", ZONE).flights["row"].to_list() == [1, 2, 3]
+
+
 def test_no_rows_give_no_flights():
     assert parse_log(pl.DataFrame([FLIGHT]).clear(), "ZBAA", ZONE).flights.height == 0
 
 
 def test_weather():
     frame = pl.DataFrame({"time": ["2024-03-01 08:00"], "wind_kt": [7]})
-    weather = parse_weather(frame, "ZBAA", ZONE)
+    weather = parse_weather(frame, "ZBAA", ZONE).rows
     assert (weather.schema, weather["time"].item()) == (WEATHER.schema, MIDNIGHT)
+    calm = parse_weather(frame.with_columns(wind_kt=pl.lit("calm")), "ZBAA", ZONE)
+    assert calm.note == "ignored: the weather's wind_kt is not a number"
     with pytest.raises(AirOpsError, match="row 1 of the weather, time is not a time"):
         parse_weather(frame.with_columns(time=pl.lit("noon")), "ZBAA", ZONE)
 
@@ -71,11 +92,13 @@ def test_a_file_keeps_its_rows_as_given(tmp_path):
 
 
 def requested(folder, text):
-    """Each flight's direction, its local start or what stands in for it, and its reason."""
+    """Each flight's direction, its start or what stands in for it, and its reason."""
     (folder / "log.csv").write_text(text.replace("@", "2024-03-01 "))
-    flights = read_log(folder / "log.csv", "ZBAA", ZONE, IngestSettings()).flights
+    flights = read_log(folder / "log.csv", "ZBAA", "UTC", IngestSettings()).flights
+    frame = pl.read_csv(folder / "log.csv", infer_schema=False)
+    assert parse_log(frame, "ZBAA", "UTC").flights.equals(flights)
     moment = pl.coalesce("start_time", "target_time", "scheduled_time")
-    clock = moment.dt.convert_time_zone(ZONE).dt.to_string("%d %H:%M")
+    clock = moment.dt.to_string("%d %H:%M")
     return flights.select("direction", clock, "reason").rows()
 
 

@@ -6,6 +6,7 @@ import mlflow
 import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo import airport, inbox
@@ -46,8 +47,8 @@ def log():
     return flights.with_columns(end_time=known).with_columns(times)
 
 
-def ask(url, rows, **params):
-    status, body = post(url, {"dataframe_records": rows, "params": params})
+def ask(url, rows, form="dataframe_records", **params):
+    status, body = post(url, {form: rows, "params": params})
     assert status == 200, body
     return pl.DataFrame(body["predictions"])
 
@@ -84,6 +85,43 @@ def test_what_was_never_seen_still_gets_a_prediction(taxi_url, log):
     assert answers.select((pl.col("predicted_s").is_between("low_s", "high_s")).all()).item()
 
 
+def test_files_frames_and_http_read_a_request_alike(trained, taxi_url, log, tmp_path):
+    start = pl.col("start_time")
+    told = log.with_columns(
+        start_date=start.str.head(10),
+        start_time=start.str.slice(11, 8),
+        airport=pl.when(pl.int_range(pl.len()) == 100).then(pl.lit("EDDH")),
+        scheduled_time=pl.when(pl.int_range(pl.len()) != 118).then("scheduled_time"),
+    ).with_columns(pl.col("scheduled_time").fill_null("soon"))
+    told = told.rename(lambda name: name.replace("_", " ").title())
+    told.write_csv(file := tmp_path / "log.csv")
+    api = AirOps(trained.root)
+    by_file, *others = (
+        rows.select(*NUMBERS, "basis")
+        for rows in (
+            api.predict_taxi("XSIM", file),
+            api.predict_taxi("XSIM", told),
+            api.predict_taxi("XSIM", told.to_pandas()),
+            ask(taxi_url, told.to_dicts()),
+            ask(taxi_url, told.to_dicts(), "inputs"),
+            ask(taxi_url, told.to_dicts(), "instances"),
+            ask(taxi_url, told.to_dict(as_series=False), "inputs"),
+        )
+    )
+    for answers in others:
+        assert_frame_equal(answers, by_file)
+    assert by_file.row(100) == (None, None, None, "no prediction: not a movement at this airport")
+    assert by_file["basis"][118].endswith("ignored: scheduled_time is not a time")
+    plain = api.predict_taxi("XSIM", log.head(100))
+    assert_frame_equal(by_file.head(100), plain.select(by_file.columns), abs_tol=0.11)
+
+
+def test_a_turn_round_comes_back_twice_with_its_row(taxi_url):
+    times = {"ALDT": f"{DAY} 09:00", "AIBT": f"{DAY} 09:06", "TOBT": f"{DAY} 10:00"}
+    rows = [{"ARCID": "SMA1", **times}, {"ARCID": "SMA2", "TOBT": f"{DAY} 10:05"}]
+    assert ask(taxi_url, rows)["row"].to_list() == [0, 0, 1]
+
+
 def test_weather_comes_as_a_parameter(taxi_url, log):
     weather = airport.weather(DAY).with_columns(snow=True).to_dicts()
     snowy = ask(taxi_url, log.to_dicts(), weather=json.dumps(weather, default=str))
@@ -95,7 +133,7 @@ def test_weather_comes_as_a_parameter(taxi_url, log):
     [
         ({"direction": "sideways"}, {}, "direction"),
         ({"start_time": "soon"}, {}, "start_time"),
-        ({"stand": [1, 2]}, {}, "stand"),
+        ({"start_time": [1, 2]}, {}, "start_time"),
         ({}, {"ahead_minutes": 90}, "ahead_minutes"),
         ({}, {"weather": "fine"}, "weather"),
     ],

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 import torch
@@ -89,3 +90,8 @@ def as_known_at(flights, moment):
     return flights.filter(pl.col("start_time") < moment).with_columns(
         pl.when(ended).then(pl.col("end_time", "taxi_s"))
     )
+
+
+def with_ends_lost(flights, share, seed=0):
+    kept = pl.Series(np.random.default_rng(seed).random(flights.height) >= share)
+    return flights.with_columns(pl.when(kept).then(pl.col("end_time", "taxi_s")))

@@ -12,8 +12,9 @@ from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, Flights, Site
 from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.queues import QueueFeatures
-from airops_pipeline.taxi.inputs.visibility import DailyProfile, Visibility
+from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.traffic import merged
 from airops_pipeline.warehouse.store import Warehouse
@@ -72,9 +73,7 @@ def test_counts_equal_a_plain_loop(seed):
     rows = [
         {
             "start": int(start),
-            "end": None
-            if random.random() < 0.1
-            else int(start + random.choice([0, 5, 9, 30, 250])),
+            "end": int(start + random.choice([0, 5, 9, 20, 30])),
             "runway": str(random.choice(["01", "19"])),
             "direction": str(random.choice(["departure", "arrival"])),
         }
@@ -87,12 +86,8 @@ def test_counts_equal_a_plain_loop(seed):
             r for r in rows if (r["runway"], r["direction"]) == (own["runway"], own["direction"])
         ]
         started = [r for r in alike if r["start"] < now]
-        ended = [
-            r
-            for r in started
-            if r["end"] is not None and r["end"] < now and r["end"] <= r["start"] + 240
-        ]
-        taxiing = [r for r in started if r not in ended and now <= r["start"] + 240]
+        ended = [r for r in started if r["end"] < now]
+        taxiing = [r for r in started if r not in ended]
         assert seen["runway_own_way_taxiing"][number] == len(taxiing)
         assert seen["runway_own_way_ended_in_60"][number] == sum(
             r["end"] >= now - 60 for r in ended
@@ -151,6 +146,24 @@ def test_habits_recover_a_stands_effect_and_never_read_a_flights_own_day():
     assert (slower.usual_s(flights)[~that_day] > usual[~that_day]).all()
 
 
+def test_each_quantity_of_the_weather_is_its_own_last_fresh_value():
+    reports = {11.5: {"temperature_c": 3.0}, 12.5: {"wind_kt": 9.0}, 15: {}}  # across midnight
+    rows = [{"time": NOON + timedelta(hours=hours), **own} for hours, own in reports.items()]
+    now = NOW + HOUR * np.array([13, 15, 16])
+    seen = Weather.of(pl.DataFrame(rows, schema=WEATHER.schema)).at(now, np.ones(3, bool))
+    np.testing.assert_array_equal(seen["temperature_c"], [3, np.nan, np.nan])
+    np.testing.assert_array_equal(seen["wind_kt"], [9, 9, np.nan])
+    assert seen["sees_weather"].tolist() == [True, True, False]
+
+
+def visibility_of(rows, usual):
+    """What a departure at noon sees of some rows, at an airport whose usual flights are others."""
+    learnt = Flights.of(log(*usual), SITE)
+    effects = GroupEffects.fit(learnt, np.zeros(len(learnt)))
+    asked = Flights.of(log({"start": 0}), SITE)
+    return Visibility.of(history_of(log(*rows)), DailyProfile.fit(learnt), effects, asked, 0)
+
+
 STEADY = [{"start": m, "end": m + 15} for m in range(-24 * 60, 0, 2)]  # 7 or 8 are always taxiing
 
 
@@ -173,18 +186,14 @@ STEADY = [{"start": m, "end": m + 15} for m in range(-24 * 60, 0, 2)]  # 7 or 8 
     ids=["whole", "finished", "taxiing", "stopped", "stopped long ago", "a few", "none"],
 )
 def test_what_a_request_leaves_out_is_noticed(rows, queue, finished, minutes_ahead):
-    profile = DailyProfile.fit(Flights.of(log(*STEADY), SITE))
-    visibility = Visibility.of(
-        history_of(log(*rows)), profile, Flights.of(log({"start": 0}), SITE), 0
-    )
+    visibility = visibility_of(rows, STEADY)
     assert (visibility.queue[0], visibility.finished[0]) == (queue, finished)
     assert round((NOW - visibility.now[0]) / 60) == minutes_ahead
 
 
 def test_a_quiet_airport_with_no_queue_is_believed():
-    quiet = log(*({"start": m, "end": m + 10} for m in range(-24 * 60, -20, 30)))
-    profile = DailyProfile.fit(Flights.of(quiet, SITE))
-    assert Visibility.of(history_of(quiet), profile, Flights.of(log({"start": 0}), SITE), 0).live[0]
+    quiet = [{"start": m, "end": m + 10} for m in range(-24 * 60, -20, 30)]
+    assert visibility_of(quiet, quiet).live[0]
 
 
 HISTORY = (

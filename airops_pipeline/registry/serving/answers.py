@@ -4,6 +4,7 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.requests import Log
+from airops_pipeline.taxi.basis import with_notes
 from airops_pipeline.taxi.model import TaxiModel
 
 ANSWER_COLUMNS = {
@@ -22,20 +23,22 @@ def answer(
     weather: pl.DataFrame | None,
     ahead_minutes: int,
 ) -> pl.DataFrame:
-    """Every given row with its prediction, or with the reason why it has none.
+    """For every given `row`, its prediction or the reason why it has none.
 
     A row that holds both an arrival and a departure comes back twice.
     """
     usable = log.flights.filter(pl.col("reason").is_null())
-    predicted = model.predict(
-        usable.drop("row", "reason"), history=history, weather=weather, ahead_minutes=ahead_minutes
-    )
+    predicted = model.predict(usable, history=history, weather=weather, ahead_minutes=ahead_minutes)
     end = pl.col("predicted_end_time").dt.convert_time_zone(model.timezone)
-    predicted = predicted.with_columns(end.dt.strftime("%Y-%m-%dT%H:%M:%S%:z"), row=usable["row"])
+    predicted = predicted.with_columns(
+        end.dt.strftime("%Y-%m-%dT%H:%M:%S%:z"),
+        basis=with_notes(predicted["basis"], usable["note"]),
+        row=usable["row"],
+    )
     refused = log.flights.drop_nulls("reason").select(
         "row", basis="no prediction: " + pl.col("reason")
     )
-    rows = (
+    return (
         pl.select(row=pl.int_range(log.given.height))
         .join(
             pl.concat([predicted, refused], how="diagonal_relaxed"),
@@ -45,11 +48,15 @@ def answer(
         )
         .with_columns(pl.col("basis").fill_null("no prediction: not a movement at this airport"))
     )
-    own = log.given.drop(*ANSWER_COLUMNS, strict=False)[rows["row"]]
-    return own.hstack(rows.select(*ANSWER_COLUMNS))
+
+
+def beside_given(log: Log, answers: pl.DataFrame) -> pl.DataFrame:
+    """The request's own columns, followed by the answers."""
+    own = log.given.drop(*ANSWER_COLUMNS, strict=False)[answers["row"]]
+    return own.hstack(answers.select(*ANSWER_COLUMNS))
 
 
 def require_usable(log: Log) -> None:
-    """A program's request is answered whole or refused."""
+    """A program's request is refused if a row is too broken to be a flight."""
     for row, reason in log.flights.select("row", "reason").drop_nulls().head(1).rows():
         raise AirOpsError(f"In row {row + 1} of the flights, {reason}.")

@@ -40,14 +40,13 @@ def output_schema(columns: Mapping[str, object]) -> Schema:
 
 
 def from_request(frame: pd.DataFrame) -> pl.DataFrame:
-    """A column that mixes types, such as stands 512 and "W208", becomes text."""
+    """A column of Python objects, such as stands 512 and "W208", becomes text."""
 
     def column(values: pd.Series) -> pl.Series:
         if values.dtype != object:
             return pl.Series(str(values.name), values, nan_to_null=True)
-        if not all(map(pd.api.types.is_scalar, values)):
-            raise AirOpsError(f"{values.name} must hold one text, number or time in each row.")
-        text = [None if pd.isna(value) else str(value) for value in values]
+        cells = zip(values, values.isna(), strict=True)
+        text = [None if is_missing else str(value) for value, is_missing in cells]
         return pl.Series(str(values.name), text, pl.String)
 
     return pl.DataFrame([column(values) for _, values in frame.items()])

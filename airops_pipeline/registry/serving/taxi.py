@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
 from mlflow.models import ModelSignature, set_model
@@ -14,24 +15,28 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.requests import parse_log, parse_weather
 from airops_pipeline.registry.serving import frames
 from airops_pipeline.registry.serving.answers import ANSWER_COLUMNS, answer, require_usable
+from airops_pipeline.taxi.basis import with_notes
 from airops_pipeline.taxi.model import TaxiModel
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 
 REQUIREMENTS = (
     *frames.REQUIREMENTS,
     "fastexcel",
+    "metar",
+    "py7zr",
+    "python-calamine",
     "safetensors",
     "scipy",
     "shapely",
     "torch",
+    "webencodings",
     "xgboost",
 )
+# It names no inputs, since MLflow would drop every key that is not spelt exactly as named.
 SIGNATURE = ModelSignature(
-    frames.lenient_schema(
-        ["callsign", "direction"], [n for n in FLIGHT_COLUMNS if n not in ("airport", "taxi_s")]
+    outputs=frames.output_schema(ANSWER_COLUMNS),
+    params=ParamSchema(
+        [ParamSpec("ahead_minutes", "long", 0), ParamSpec("weather", "string", "[]")]
     ),
-    frames.output_schema(ANSWER_COLUMNS),
-    ParamSchema([ParamSpec("ahead_minutes", "long", 0), ParamSpec("weather", "string", "[]")]),
 )
 
 
@@ -39,14 +44,44 @@ class ServedTaxiModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         self.model = TaxiModel.load(Path(context.artifacts["state"]))
 
-    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+    def predict(self, context: Any, model_input: Any, params: Any = None) -> pd.DataFrame:
         place = self.model.airport, self.model.timezone
         with frames.bad_requests():
-            log = parse_log(frames.from_request(model_input), *place)
+            log = parse_log(_flights(model_input), *place)
             require_usable(log)
             weather = parse_weather(_observations(params["weather"]), *place)
-            rows = answer(self.model, log, None, weather, params["ahead_minutes"])
-        return rows.select(*ANSWER_COLUMNS).to_pandas()
+            rows = answer(self.model, log, None, weather.rows, params["ahead_minutes"])
+        notes = pl.repeat(weather.note, rows.height, dtype=pl.String, eager=True)
+        rows = rows.with_columns(basis=with_notes(rows["basis"], notes))
+        has_turn_rounds = rows.height > log.given.height
+        answers = rows.select(*ANSWER_COLUMNS, *["row"] * has_turn_rounds).to_pandas()
+        if rows["predicted_s"].has_nulls():  # pandas would make them NaN, which JSON does not have
+            return answers.astype(object).where(answers.notna(), None)
+        return answers
+
+
+def _flights(given: Any) -> pl.DataFrame:
+    """MLflow passes on a frame, a list of rows, lists by column, or one row."""
+    if isinstance(given, pl.DataFrame):
+        return given
+    given = _without_arrays(given)
+    if isinstance(given, dict) and not any(isinstance(value, list) for value in given.values()):
+        given = [given]
+    try:
+        return frames.from_request(pd.DataFrame(given))
+    except (TypeError, ValueError):
+        raise AirOpsError("The flights must be rows with named columns.") from None
+
+
+def _without_arrays(value: Any) -> Any:
+    """MLflow wraps each value of a request's `inputs` or `instances` in a NumPy array."""
+    if isinstance(value, np.ndarray):
+        return _without_arrays(value.tolist())
+    if isinstance(value, list):
+        return [_without_arrays(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_arrays(item) for key, item in value.items()}
+    return value
 
 
 def _observations(text: str) -> pl.DataFrame:

@@ -106,6 +106,11 @@ class GroupEffects:
             "seen_on_apron": np.log1p(seen["apron", "runway"].clip(max=100)),
         }
 
+    def flights_seen(self, keys: Array, names: tuple[str, ...]) -> Array:
+        """How many learnt flights had each of some keys, which `Flights.key` made of `names`."""
+        place = find(self.keys, _code(keys, list(TIMETABLE).index(names)))
+        return np.where(place == ABSENT, 0, self.flights[FOLDS, place])
+
     def _read(self, flights: Flights, *tables: Array) -> list[Array]:
         """From each table, (effect, flight); 0 for a group that was not seen."""
         stretch, last = self.folding
@@ -115,10 +120,13 @@ class GroupEffects:
 
 
 def _codes(flights: Flights) -> Array:
-    """(effect, flight). Each effect multiplies by its own odd number, so no two share a code."""
-    return np.stack([
-        flights.key(names) * np.uint64(2**40 * number + 1) for number, names in enumerate(TIMETABLE)
-    ])  # fmt: skip
+    """(effect, flight)."""
+    return np.stack([_code(flights.key(names), number) for number, names in enumerate(TIMETABLE)])
+
+
+def _code(keys: Array, effect: int) -> Array:
+    """Each effect multiplies by its own odd number, so no two share a code."""
+    return keys * np.uint64(2**40 * effect + 1)
 
 
 def _backfit(

@@ -11,8 +11,9 @@ from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, UNKNOWN, Flights, Site, find
 from airops_pipeline.taxi.inputs.flows import SLOT_S, clock, count_flows, renumbered, window_slots
 from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.queues import Inputs, QueueFeatures
-from airops_pipeline.taxi.inputs.visibility import DailyProfile, Visibility
+from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWindows, Schema
 from airops_pipeline.taxi.network.design import STEPS
@@ -130,8 +131,18 @@ class Encoder:
     def history(self, traffic: Flights, weather: Weather, site: Site) -> TrafficHistory:
         return TrafficHistory(traffic, self.effects.usual_s(traffic), weather, site)
 
-    def question(self, history: TrafficHistory, asked: Flights, ahead_s: Array | int) -> Question:
-        return Question(asked, Visibility.of(history, self.profile, asked, ahead_s))
+    def question(
+        self,
+        history: TrafficHistory,
+        asked: Flights,
+        ahead_s: Array | int,
+        *,
+        as_part: bool = False,
+    ) -> Question:
+        visibility = Visibility.of(
+            history, self.profile, self.effects, asked, ahead_s, as_part=as_part
+        )
+        return Question(asked, visibility)
 
     def examples(self, history: TrafficHistory, question: Question) -> Examples:
         """Nothing in them is yet there to be learnt: no taxi times, and no known futures."""
@@ -147,7 +158,7 @@ class Encoder:
         categories = [find(book.embedded, asked.key((name,))) + 1 for name in EMBEDDED]
         visibility = question.visibility
         window, windows = self.windows(
-            history, visibility.now, asked.local_s - asked.start, visibility.live
+            history, visibility.now, asked.local_s - asked.start, visibility.whole
         )
         return Examples(
             numbers=np.concatenate(numbers),

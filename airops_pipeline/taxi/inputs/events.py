@@ -44,6 +44,10 @@ class Past:
         """How many events of the line came strictly before then."""
         return self.events.line.searchsorted(self.now - seconds_ago)
 
+    def count(self, seconds: int) -> Array:
+        """How many events of the group came within so many seconds before."""
+        return np.asarray(self.place() - self.place(seconds))
+
     def since_last(self, longest_s: int) -> Array:
         line = np.concatenate([[-2 * _LANE], self.events.line])
         return np.asarray(np.minimum(self.now - line[self.place()], longest_s))

@@ -18,6 +18,7 @@ UNKNOWN = 0  # the code of a missing name
 SCORED_S = 60, 7200  # other taxi times are too likely to be clock errors to learn from or score
 DISTANCE_STEP_M = 250  # routes this alike in length share what is learnt of them
 HEAVY = "H", "J", "HEAVY", "SUPER"
+DIRECTION_KEYS = np.array([1, 2], np.uint64)  # what `Flights.key` gives arrivals and departures
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # any large odd number would do
 
 _departure = pl.col("direction") == "departure"
@@ -110,11 +111,10 @@ class Flights:
     def key(self, names: tuple[str, ...], *, opposite: bool = False) -> Array:
         """One code for the direction and some names; UNKNOWN where any of them is."""
         if not names:
-            return _numbered(self.departure != opposite)
+            return DIRECTION_KEYS[(self.departure != opposite) * 1]
         if (names, opposite) not in self._keys:
             key, part = self.key(names[:-1], opposite=opposite), self.names[names[-1]]
-            known = (part != UNKNOWN) & (key != UNKNOWN)
-            self._keys[names, opposite] = (key * _MIX + part) * known
+            self._keys[names, opposite] = _joined(key, part)
         return self._keys[names, opposite]
 
     @cached_property
@@ -122,12 +122,21 @@ class Flights:
         return {}
 
 
+def in_both_directions(codes: Array) -> Array:
+    """The keys (arrival or departure, name) that `Flights.key` gives to one name's codes."""
+    return _joined(DIRECTION_KEYS[:, None], codes)
+
+
 def find(ascending: Array, keys: Array) -> Array:
     """Each key's place in an ascending array, or ABSENT."""
     if not len(ascending):
-        return np.full(len(keys), ABSENT)
+        return np.full(keys.shape, ABSENT)
     place = ascending.searchsorted(keys).clip(max=len(ascending) - 1)
     return np.where(ascending[place] == keys, place, ABSENT)
+
+
+def _joined(key: Array, codes: Array) -> Array:
+    return np.asarray((key * _MIX + codes) * ((key != UNKNOWN) & (codes != UNKNOWN)))
 
 
 def _numbered(values: Array) -> Array:

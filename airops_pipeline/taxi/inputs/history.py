@@ -7,6 +7,7 @@ import numpy as np
 
 from airops_pipeline.taxi.inputs.events import Events, Past
 from airops_pipeline.taxi.inputs.flights import HOUR, NEVER, Flights, Site
+from airops_pipeline.taxi.inputs.lost_ends import given_up_at
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
 
@@ -25,8 +26,18 @@ class TrafficHistory:
 
     @cached_property
     def gone(self) -> Array:
-        """A flight is taxiing until its end is known or the longest taxi time has passed."""
+        """A flight is taxiing until its end is known, counts as lost, or would be too late."""
+        return np.asarray(np.minimum(self.open_until, self.lost))
+
+    @cached_property
+    def open_until(self) -> Array:
+        """The end of each flight, or the last moment at which it could still come."""
         return np.asarray(np.minimum(self.flights.end, self.flights.start + self.site.longest_s))
+
+    @cached_property
+    def lost(self) -> Array:
+        """The moment after which each flight's end counts as lost, or NEVER."""
+        return given_up_at(self.flights, self.usual_s, self.site.longest_s)
 
     @cached_property
     def moments(self) -> Array:
@@ -42,8 +53,20 @@ class TrafficHistory:
         *,
         same: bool = True,
     ) -> Past:
-        """The `start`, `end` or `gone` events of flights that share names with those asked."""
+        """The events of flights that share names with those asked, and the direction or not."""
+        return self.events(kind, names).before(asked.key(names, opposite=not same), now)
+
+    def events(self, kind: str, names: tuple[str, ...] = ()) -> Events:
+        """Each flight's `start`, `end`, `gone` or `lost`, grouped by direction and some names."""
         if (kind, names) not in self._events:
-            times = self.gone if kind == "gone" else getattr(self.flights, kind)
+            times = getattr(self.flights if kind in ("start", "end") else self, kind)
             self._events[kind, names] = Events(self.flights.key(names), times)
-        return self._events[kind, names].before(asked.key(names, opposite=not same), now)
+        return self._events[kind, names]
+
+    def share_reported(self, asked: Flights, now: Array, *, same: bool) -> Array:
+        """Of the flights that lately left in one direction, the share whose ends are known."""
+        ends, lost = (self.past(kind, asked, now, same=same) for kind in ("end", "lost"))
+        given_up = ends.events.running(self.lost < NEVER)
+        ended_after_all = given_up[ends.place()] - given_up[ends.place(MEMORY_S)]
+        missing = (lost.count(MEMORY_S) - ended_after_all).clip(0)
+        return np.asarray((ends.count(MEMORY_S) + 1) / (ends.count(MEMORY_S) + 1 + missing))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from airops_pipeline.taxi.inputs.events import overlaps
+from airops_pipeline.taxi.inputs.events import Past, overlaps
 from airops_pipeline.taxi.inputs.flights import HOUR, MINUTE, UNKNOWN, Flights
 from airops_pipeline.taxi.inputs.history import MEMORY_S, TrafficHistory
 from airops_pipeline.taxi.inputs.visibility import Visibility
@@ -80,16 +80,19 @@ class QueueFeatures:
         """The last flights to start in the same direction, as (flight, peer, trait)."""
         history, asked, others = self.history, self.asked, self.history.flights
         past = history.past("start", asked, self.visibility.now)
-        place = past.place()[:, None] - 1 - np.arange(PEERS)
+        # Where only a part of the traffic is seen, each peer stands for several.
+        steps_back = (np.arange(PEERS) * self.visibility.share[:, None]).astype(int)
+        place = past.place()[:, None] - 1 - steps_back
         there = (place >= past.place(MEMORY_S)[:, None]) & self.visibility.live[:, None]
         row = np.nonzero(there)[0]
         peer, now = past.events.order[place[there]], self.visibility.now[row]
-        age, done = now - others.start[peer], others.end[peer] < now
+        age, ended = now - others.start[peer], others.end[peer] < now
+        done = ended | (history.lost[peer] < now)  # a lost end is taken to have come when due
         due = others.start[peer] + history.usual_s[peer]
         seconds = (
             age,
-            done * (now - others.end[peer]),
-            done * self._excess_s[peer],
+            done * (now - np.where(ended, others.end[peer], due)),
+            ended * self._excess_s[peer],
             ~done * (now - due),
             asked.start[row] + self.usual_s[row] - due,
             self._late_s[peer] / 3,
@@ -106,7 +109,19 @@ class QueueFeatures:
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array]:
-        return overlaps(self.visibility.now, self.history.flights.start, self.history.gone)
+        """Each flight that sees the queue, with each that is taxiing then."""
+        history, seeing = self.history, np.flatnonzero(self.visibility.queue)
+        row, other = overlaps(self.visibility.now[seeing], history.flights.start, history.gone)
+        return seeing[row], other
+
+    @cached_property
+    def _share_of_ends(self) -> dict[bool, Array]:
+        """Of the airport's ends in the same direction and in the other, the share that is seen."""
+        history, visibility = self.history, self.visibility
+        return {
+            same: visibility.share * history.share_reported(self.asked, visibility.now, same=same)
+            for same in (True, False)
+        }
 
     @cached_property
     def _measured(self) -> Array:
@@ -134,13 +149,13 @@ class QueueFeatures:
         row, other = row[shared], other[shared]
 
         def total(values: Array | None = None) -> Array:
-            return np.bincount(row, values, len(asked))
+            return np.asarray(np.bincount(row, values, len(asked)) / self.visibility.share)
 
-        count, age = total(), self.visibility.now[row] - history.flights.start[other]
+        age = self.visibility.now[row] - history.flights.start[other]
         overdue = age - history.usual_s[other]
         inputs = {
-            "taxiing": count,
-            "mean_age": total(age) / np.maximum(count, 1),
+            "taxiing": total(),
+            "mean_age": total(age) / np.maximum(total(), 1),
             "overdue": total(overdue.clip(0, HOUR // 2)),
         }
         if not group.served:
@@ -172,12 +187,13 @@ class QueueFeatures:
             )
 
         excess, log_excess = events.running(self._excess_s), events.running(self._log_excess)
-        inputs = {"since_end": past.since_last(MEMORY_S)}
+        share = self._share_of_ends[group.same]
+        inputs = {"since_end": _since_last(past, share)}
         inputs["excess_of_3"] = mean(excess, np.maximum(last - 3, first), 0.5)
         for minutes in (20, 60, 180) if group.rates else (40, 180):
             inputs[f"excess_in_{minutes}"] = mean(log_excess, past.place(minutes * MINUTE), 2)
         if group.rates:
-            inputs |= {f"ended_in_{m}": last - past.place(m * MINUTE) for m in (5, 15, 60)}
+            inputs |= {f"ended_in_{m}": past.count(m * MINUTE) / share for m in (5, 15, 60)}
         if group.served:
             inputs["excess_of_10"] = mean(excess, np.maximum(last - 10, first), 0.5)
             inputs["scatter"] = mean(events.running(np.abs(self._log_excess)), first, 2)
@@ -187,7 +203,7 @@ class QueueFeatures:
             gaps, count = events.running(gap * waited), events.running(waited)
             for minutes in (30, 120):
                 since = past.place(minutes * MINUTE)
-                seconds = gaps[last] - gaps[since] + USUAL_SPACING_S
+                seconds = share * (gaps[last] - gaps[since]) + USUAL_SPACING_S
                 inputs[f"spacing_{minutes}"] = seconds / (count[last] - count[since] + 1)
         return inputs
 
@@ -195,13 +211,20 @@ class QueueFeatures:
         past = self.history.past(
             "start", self.asked, self.visibility.now, group.names, same=group.same
         )
-        inputs = {"since_start": past.since_last(MEMORY_S)}
+        share = self.visibility.share
+        inputs = {"since_start": _since_last(past, share)}
         if group.rates:
             last = past.place()
-            inputs |= {f"started_in_{m}": last - past.place(m * MINUTE) for m in (5, 15, 60)}
+            inputs |= {f"started_in_{m}": past.count(m * MINUTE) / share for m in (5, 15, 60)}
             late, since = past.events.running(self._late_s), past.place(HOUR)
             inputs["late"] = (late[last] - late[since]) / (last - since + 1)
         return inputs
+
+
+def _since_last(past: Past, share: Array) -> Array:
+    """The wait since the last event, were all seen and not only a share."""
+    seconds = past.since_last(MEMORY_S)
+    return np.where(seconds < MEMORY_S, share * seconds, MEMORY_S)
 
 
 def _where(known: Array, inputs: Inputs) -> Inputs:

@@ -4,49 +4,28 @@ Each test compares what was seen before the moment with what should have been, s
 needs anything from later.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE, Flights
 from airops_pipeline.taxi.inputs.history import MEMORY_S, TrafficHistory
+from airops_pipeline.taxi.inputs.no_ends import lacks_ends
+from airops_pipeline.taxi.inputs.partial import lacks_airlines, share_of_usual_starts
+from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.network.arrays import Array
 
 LONGEST_AHEAD_S = 60 * MINUTE
 THIN_SHARE = 0.2  # of the expected aircraft: with fewer, the request has left them out
+SPARSE_SHARE = 0.8  # of the usual flights: with fewer, it is a lull or a part of the traffic
+LEAST_SHARE = 0.2  # counts are scaled up at most five times
 FEWEST_TAXIING = 3.0  # where fewer are expected, none at all is no surprise
 FEWEST_ENDED = 8.0  # likewise for the flights that end in an hour
 SILENT_ENDS = 10.0  # a silence in which this many flights usually end means the feed has stopped
-_BIN_S = 30 * MINUTE
+WARM_UP_S = HOUR  # after a request's first end, most inputs still lack what came before
 _QUEUE_S = 20 * MINUTE  # about a long taxi time
-
-
-@dataclass(frozen=True)
-class DailyProfile:
-    """How many flights end on an average day, from midnight up to each half hour."""
-
-    ended: Array  # (arrival or departure, half hour)
-
-    @classmethod
-    def fit(cls, flights: Flights) -> Self:
-        bins = DAY // _BIN_S
-        end = flights.local_s + flights.end - flights.start
-        # Days are counted for each time of day, since the first and the last may be partial.
-        open_days = np.unique(end // DAY)[:, None] * bins + np.arange(bins)
-        days = ((open_days >= end.min() // _BIN_S) & (open_days <= end.max() // _BIN_S)).sum(0)
-        count = np.bincount(flights.departure * bins + end % DAY // _BIN_S, minlength=2 * bins)
-        return cls(np.pad((count.reshape(2, bins) / days.clip(1)).cumsum(1), ((0, 0), (1, 0))))
-
-    def expected(self, local_s: Array, seconds: Array | int) -> Array:
-        """The ends (arrival or departure, moment) in the seconds before each local time."""
-
-        def up_to(moment: Array) -> Array:
-            days, rest = np.divmod(moment, DAY)
-            edges = np.arange(0, DAY + 1, _BIN_S)
-            return np.stack([days * row[-1] + np.interp(rest, edges, row) for row in self.ended])
-
-        return np.subtract(up_to(local_s), up_to(local_s - seconds), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -54,6 +33,9 @@ class Visibility:
     """For each flight asked about: when it is seen from, and what can be seen."""
 
     now: Array
+    share: Array  # of the airport's flights; under 1 only where some are known to be left out
+    sparse: Array  # fewer flights than usual, and taken for a lull
+    no_ends: Array  # flights of its direction start, and are never reported to end
     own_way: Array  # flights of its own direction
     other_way: Array
     queue: Array  # flights that are still taxiing
@@ -63,28 +45,42 @@ class Visibility:
 
     @classmethod
     def of(
-        cls, history: TrafficHistory, profile: DailyProfile, asked: Flights, ahead_s: Array | int
+        cls,
+        history: TrafficHistory,
+        profile: DailyProfile,
+        effects: GroupEffects,
+        asked: Flights,
+        ahead_s: Array | int,
+        *,
+        as_part: bool = False,
     ) -> Self:
-        now = asked.start - ahead_s
-        to_local = asked.local_s - asked.start
-        last = history.moments[history.moments.searchsorted(now) - 1]
-        silence = np.minimum(now - last, DAY)
-        stopped = profile.expected(now + to_local, silence).sum(0) >= SILENT_ENDS
-        # Traffic that stops early is read as it stood then, as if asked for further ahead.
-        usable = np.where(stopped, asked.start - last <= LONGEST_AHEAD_S, silence <= MEMORY_S)
-        now = np.where(stopped & usable, last + 1, now)
+        """With `as_part`, sparse traffic is a part of the usual even if its airlines are fair."""
+        now, usable = _last_seen(history, profile, asked, asked.start - ahead_s)
+        local_s = now + asked.local_s - asked.start
 
-        usual = profile.expected(now + to_local, HOUR)
-        usual = np.where(asked.departure, usual[::-1], usual)  # own way first, as in `_count`
+        volume = share_of_usual_starts(history, profile, asked, now)
+        sparse = volume < SPARSE_SHARE
+        is_part = sparse.copy()
+        if not as_part:
+            is_part[sparse] = lacks_airlines(history, effects, asked[sparse], now[sparse])
+        share = np.where(is_part, volume.clip(LEAST_SHARE), 1.0)
+
+        # From here on, arrays are (own way or other way, flight).
+        usual = share * _own_way_first(asked, profile.expected(local_s, HOUR))
         taxiing, ended, busy = np.stack([_count(history, asked, now, s) for s in (True, False)], 1)
         shown = usable & ~_is_thin(taxiing + ended, usual, FEWEST_ENDED)
+        no_ends = _own_way_first(asked, lacks_ends(history, profile, asked, now))
+        shown &= ~no_ends
         shown &= shown[0]
         # A queue is missed only if both the last minutes and the time of day say there is one.
-        due = profile.expected(now + to_local + _QUEUE_S, _QUEUE_S).sum(0)
+        due = share * profile.expected(local_s + _QUEUE_S, _QUEUE_S).sum(0)
         queue = ~_is_thin(taxiing.sum(0), np.minimum(busy.sum(0), due), FEWEST_TAXIING)
         finished = ~_is_thin(ended.sum(0), (usual * shown).sum(0), FEWEST_ENDED)
         return cls(
             now,
+            share,
+            sparse=sparse & ~is_part,
+            no_ends=no_ends[0],
             own_way=shown[0],
             other_way=shown[1],
             queue=queue & shown[0],
@@ -95,7 +91,11 @@ class Visibility:
 
     @classmethod
     def full(cls, now: Array) -> Self:
-        return cls(now, *np.ones((len(fields(cls)) - 1, len(now)), bool))
+        seen = np.ones(len(now), bool)
+        flags = "own_way", "other_way", "queue", "finished", "weather", "lateness"
+        return cls(
+            now, np.ones(len(now)), sparse=~seen, no_ends=~seen, **dict.fromkeys(flags, seen)
+        )
 
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(**{name: value[rows] for name, value in vars(self).items()})
@@ -104,8 +104,36 @@ class Visibility:
     def live(self) -> Array:
         return self.queue & self.finished
 
+    @property
+    def whole(self) -> Array:
+        return np.asarray(self.live & (self.share == 1))
+
     def hiding(self, **hidden: Array) -> Self:
         return replace(self, **{name: getattr(self, name) & ~rows for name, rows in hidden.items()})
+
+
+def is_warming_up(
+    history: TrafficHistory, profile: DailyProfile, asked: Flights, now: Array
+) -> Array:
+    """Whether the traffic begins so shortly before that the inputs are not yet what they were."""
+    ends = history.past("end", asked, now)
+    usual = profile.expected(now + asked.local_s - asked.start - WARM_UP_S, MEMORY_S - WARM_UP_S)
+    should_have_ended = _own_way_first(asked, usual)[0] >= SILENT_ENDS
+    return np.asarray(should_have_ended & (ends.place(WARM_UP_S) == ends.place(MEMORY_S)))
+
+
+def _last_seen(
+    history: TrafficHistory, profile: DailyProfile, asked: Flights, now: Array
+) -> tuple[Array, Array]:
+    """The moment to read the traffic at, and whether there is any to read.
+
+    Traffic that stops early is read as it stood then, as if asked for further ahead.
+    """
+    last = history.moments[history.moments.searchsorted(now) - 1]
+    silence = np.minimum(now - last, DAY)
+    stopped = profile.expected(now + asked.local_s - asked.start, silence).sum(0) >= SILENT_ENDS
+    usable = np.where(stopped, asked.start - last <= LONGEST_AHEAD_S, silence <= MEMORY_S)
+    return np.where(stopped & usable, last + 1, now), usable
 
 
 def _count(history: TrafficHistory, asked: Flights, now: Array, same: bool) -> Array:
@@ -113,10 +141,15 @@ def _count(history: TrafficHistory, asked: Flights, now: Array, same: bool) -> A
     started, gone, ended = (
         history.past(k, asked, now, same=same) for k in ("start", "gone", "end")
     )
-    last, taxi_s = ended.place(), np.nan_to_num(history.flights.taxi_s).astype(np.int64)
+    taxi_s = np.nan_to_num(history.flights.taxi_s).astype(np.int64)
     spent = ended.events.running(taxi_s)
-    busy = (spent[last] - spent[ended.place(_QUEUE_S)]) / _QUEUE_S  # Little's law
-    return np.stack([started.place() - gone.place(), last - ended.place(HOUR), busy])
+    busy = (spent[ended.place()] - spent[ended.place(_QUEUE_S)]) / _QUEUE_S  # Little's law
+    return np.stack([started.place() - gone.place(), ended.count(HOUR), busy])
+
+
+def _own_way_first(asked: Flights, by_direction: Array) -> Array:
+    """From (arrival or departure, flight) to (own way or other way, flight)."""
+    return np.where(asked.departure, by_direction[::-1], by_direction)
 
 
 def _is_thin(seen: Array, expected: Array, fewest: float) -> Array:

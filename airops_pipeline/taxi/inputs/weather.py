@@ -19,25 +19,36 @@ OBSERVED = "temperature_c", "wind_kt", "visibility_m", "snow", "rain"
 
 @dataclass(frozen=True)
 class Weather:
-    times: Array  # ascending
-    columns: dict[str, Array]
+    series: dict[str, tuple[Array, Array]]  # each quantity's ascending times, and its values
 
     @classmethod
     def of(cls, frame: pl.DataFrame | None) -> Self:
         """`frame` has the columns of the table `weather`."""
         frame = WEATHER.empty() if frame is None else frame
-        spread = pl.col("temperature_c") - pl.col("dew_point_c")
         frame = frame.drop_nulls("time").sort("time", maintain_order=True)
-        columns = frame.select(*OBSERVED, dew_spread_c=spread).cast(pl.Float64)
-        return cls(frame["time"].dt.epoch("s").to_numpy(), {c.name: c.to_numpy() for c in columns})
+        times = frame["time"].dt.epoch("s").to_numpy()
+        series = {}
+        for column in frame.select(*OBSERVED, "dew_point_c").cast(pl.Float64):
+            values = column.to_numpy()
+            series[column.name] = times[~np.isnan(values)], values[~np.isnan(values)]
+        return cls(series)
 
     def is_fresh(self, now: Array) -> Array:
-        return self.times.searchsorted(now) > self.times.searchsorted(now - STALE_S)
+        return np.asarray(np.any([~np.isnan(self._last(name, now)) for name in self.series], 0))
 
     def at(self, now: Array, wanted: Array) -> dict[str, Array]:
         """NaN where nothing fresh was observed strictly before, or where it is not wanted."""
-        last, fresh = self.times.searchsorted(now), wanted & self.is_fresh(now)
-        inputs = {name: np.append(np.nan, own)[last * fresh] for name, own in self.columns.items()}
-        snowy = np.append(0, (self.columns["snow"] > 0).cumsum())
-        snowed = snowy[last] > snowy[self.times.searchsorted(now - SNOW_LIES_S)]
-        return inputs | {"snowed": np.where(fresh, snowed, np.nan), "sees_weather": fresh}
+        inputs = {name: self._last(name, now) for name in OBSERVED}
+        inputs["dew_spread_c"] = inputs["temperature_c"] - self._last("dew_point_c", now)
+        times, snow = self.series["snow"]
+        snowy = times[snow > 0]
+        inputs["snowed"] = snowy.searchsorted(now) > snowy.searchsorted(now - SNOW_LIES_S)
+        fresh = wanted & self.is_fresh(now)
+        inputs = {name: np.where(fresh, values, np.nan) for name, values in inputs.items()}
+        return inputs | {"sees_weather": fresh}
+
+    def _last(self, name: str, now: Array) -> Array:
+        """Each quantity has its own age, since a report may hold only some of them."""
+        times, values = self.series[name]
+        last = times.searchsorted(now)
+        return np.append(np.nan, values)[last * (last > times.searchsorted(now - STALE_S))]
