@@ -6,6 +6,7 @@ from polars.testing import assert_frame_equal
 from airops_pipeline.complexity.recipes import training_fingerprint
 from airops_pipeline.complexity.training import train
 from airops_pipeline.errors import NotEnoughDataError
+from airops_pipeline.modelling import NearChanceError
 from airops_pipeline.settings.airspace import ComplexitySettings
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables import complexity as tables
@@ -70,7 +71,7 @@ def test_with_few_ratings_every_one_is_held_out_once(world):
 
 def test_test_ratings_have_no_part_in_the_challenger(world):
     rows = world.spoiled(world.minutes(300), 0.2).with_columns(trusted=pl.int_range(300) >= 260)
-    upset = rows.with_columns(level=pl.when("trusted").then(6 - pl.col("level")).otherwise("level"))
+    upset = rows.with_columns(level=pl.when("trusted").then(3).otherwise("level"))
     first, second = (world.train(one, removal_share=0.5) for one in (rows, upset))
     assert first.parameters["tested_on"] == "trusted ratings"
     assert_frame_equal(first.challenger.predict(rows), second.challenger.predict(rows))
@@ -153,3 +154,11 @@ def test_only_ratings_their_days_and_the_settings_call_for_a_new_training(world)
     assert training_fingerprint(world.home(rated), ComplexitySettings(seed=1)) != usual
     for changed in (rated.with_columns(level=1), rated.with_columns(density=1)):
         assert training_fingerprint(world.home(changed), settings) != usual
+
+
+@pytest.mark.parametrize(("count", "error"), [(50, NotEnoughDataError), (200, NearChanceError)])
+def test_no_model_comes_of_levels_that_only_tell_the_raters_apart(world, count, error):
+    rows = world.minutes(count).with_columns(pl.col("level").shuffle(0).clip(2, 4))
+    by_rater = pl.col("level") + pl.col("rater").replace_strict({"P": 1, "Q": -1}, default=0)
+    with pytest.raises(error, match="no better than a guess"):
+        world.train(rows.with_columns(by_rater))

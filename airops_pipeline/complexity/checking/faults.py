@@ -25,7 +25,7 @@ SHIFTS = np.arange(-LONGEST_SHIFT_MINUTES, LONGEST_SHIFT_MINUTES + 1, SHIFT_STEP
 WEAK, CLEAR = 0.2, 0.35
 # Standard errors. The best of 200 shifts reaches 3 by luck alone.
 LIKELY, SURE, SURE_OF_MANY = 2, 3, 4
-# Of the spread of all rated loads. Who rates only quiet nights has nothing to tell apart.
+# Of the spread of all rated counts. Who rates only quiet nights has nothing to tell apart.
 LEAST_SPREAD = 0.6
 
 # A mistake is made in a file, by a rater, on a day or for a sector. Large groups come first,
@@ -128,8 +128,9 @@ class _Judge:
         by_factor = Correlation.of(rows, self.factors[rows["place"]])
         if ((abs(by_factor.r) > WEAK) & (abs(by_factor.above()) > SURE_OF_MANY)).any():
             return None  # these raters heed something else than the load
-        spread = np.nanstd(self.load[rows["place"], 0]) / np.nanstd(self.load[:, 0])
-        return Fault(UNRELATED, 0, plain.r[0], None) if spread > LEAST_SPREAD else None
+        aircraft = self.factors[:, FACTORS.index("aircraft")]
+        is_varied = np.nanstd(aircraft[rows["place"]]) > LEAST_SPREAD * np.nanstd(aircraft)
+        return Fault(UNRELATED, 0, plain.r[0], None) if is_varied else None
 
     def fits_another_time(self, rows: pl.DataFrame, fault: Fault) -> bool:
         fit = self._by_minute(rows)
@@ -142,7 +143,7 @@ class _Judge:
         return bool(fit.above() > LIKELY and fit.r > WEAK)
 
     def _plain(self, rows: pl.DataFrame, readings: list[int]) -> Correlation:
-        return Correlation.of(rows, self.load[np.ix_(rows["place"], readings)])
+        return Correlation.of(rows, self.load[np.ix_(rows["place"].to_numpy(), readings)])
 
     def _by_minute(self, rows: pl.DataFrame, readings: list[int] | None = None) -> Correlation:
         place, columns = rows["place"].to_numpy(), readings or slice(None)

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
+from airops_pipeline.airport_codes import known_airports
 from airops_pipeline.airspace.sectors import Volume
-from airops_pipeline.home import known_airports
 
 FIXED_HOURS = range(-12, 15)  # east of Greenwich: the Etc/GMT zones that exist
 
@@ -16,7 +16,7 @@ FIXED_HOURS = range(-12, 15)  # east of Greenwich: the Etc/GMT zones that exist
 def local_zone(volumes: Sequence[Volume]) -> str:
     """The zone of the airport nearest to the middle of the largest volume."""
     middle = max((volume.area.shape for volume in volumes), key=lambda shape: shape.area).centroid
-    longitude, latitude = middle.x, middle.y
+    longitude, latitude = float(middle.x), float(middle.y)
 
     def squared_distance(place: tuple[float, float, str]) -> float:
         east = ((place[0] - longitude + 180) % 360 - 180) * cos(radians(latitude))
