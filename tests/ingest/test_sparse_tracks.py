@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from airops_pipeline.ingest.tracks.cleaning import JUMP, SPIKE
+from airops_pipeline.ingest.tracks.cleaning import JUMP
 from tests.ingest.traffic import MOTION, NOON, cleaned, flight, names, retold, traffic
 
 STEPS = [120, 240, 300, 1200]
@@ -61,13 +61,15 @@ def test_a_position_far_off_goes(step):
             [36000, 36000, 21000, 36000, 23000, 36000, 36000],
             [2, 4],
         ),
+        ([0, 830, 870, 1660], [34200, 34200, 28200, 34300], [2]),
         ([0, 1200, 2400], [1000, 35000, 1000], []),  # a whole flight
         ([0, 300, 600, 900], [37000, 37000, 10000, 10000], []),  # an emergency descent
     ],
 )
-def test_altitude_spikes_go_and_real_climbs_stay(seconds, feet, spikes):
-    _, rejected = cleaned(with_altitudes(seconds, feet))
-    assert rejected[["row", "reason"]].rows() == [(row, SPIKE) for row in spikes]
+def test_altitude_spikes_cost_their_cell_and_real_climbs_stay(seconds, feet, spikes):
+    good, rejected = cleaned(with_altitudes(seconds, feet))
+    assert (good["altitude"].is_null().arg_true().to_list(), rejected.height) == (spikes, 0)
+    assert (good.drop_nulls("altitude")["vertical_rate"].abs().fill_null(np.inf) < 6000).all()
 
 
 def test_a_stopover_is_no_part_of_the_speed():

@@ -83,6 +83,7 @@ class _Branch:
             is_reachable = miss <= GROUND_NOISE_NM + TAXI_KT / 3600 * elapsed_s
         else:
             is_reachable = abs(moved) <= FASTEST_KT / 3600 * elapsed_s + AIR_NOISE_NM
+        is_reachable &= elapsed_s <= STOPOVER_S
         if elapsed_s > max(silence_s, SILENT_STEPS * self.step_s):
             is_reachable &= miss <= OFF_COURSE_SHARE * abs(moved) + GROUND_NOISE_NM
         height_ft = abs(report.altitude - self.last.altitude)

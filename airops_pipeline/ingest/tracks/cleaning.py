@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from airops_pipeline.arrays import Ints, Mask
+from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.ingest.merging import REPLACED, contest
 from airops_pipeline.ingest.rows.tracks import REPORT_VALUES
 from airops_pipeline.ingest.tracks import glitches
@@ -15,10 +15,19 @@ from airops_pipeline.ingest.tracks.glitches import (
     LIFT_OFF_KT,
 )
 from airops_pipeline.ingest.tracks.identity import identify
-from airops_pipeline.ingest.tracks.motion import DENSE_S, POSSIBLE, TAXI_KT, Reports, as_numbers
+from airops_pipeline.ingest.tracks.motion import (
+    DENSE_S,
+    LONGEST_GAP_S,
+    POSSIBLE,
+    STEEPEST_FT_MIN,
+    TAXI_KT,
+    Reports,
+    as_numbers,
+)
 from airops_pipeline.ingest.tracks.names import named
 from airops_pipeline.ingest.tracks.strands import strands_of
 
+SPARSE_S, SPARSE_SHARE = 60, 0.1  # of the steps: clusters of reports do not make a track dense
 # An aircraft that is this much lower within this time was holding, and not on the ground.
 LOWER_FT, LOWER_WITHIN_S = 1_000, 1_200
 
@@ -50,9 +59,11 @@ def clean(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     rejected = [losers]
     for reason, find in RULES.items():
         if len(reports.rows) and (is_bad := find(reports)).any():
-            if reason in (ABSURD, SPIKE):  # a report from the ground is worth its position
-                reports.altitude[is_bad & reports.on_ground] = np.nan
-                is_bad &= ~reports.on_ground
+            if reason in (ABSURD, SPIKE):
+                # A report from the ground is worth its position, and so is one of only a few.
+                is_spared = reports.on_ground | (reason == SPIKE and _is_sparse(reports))
+                reports.altitude[is_bad & is_spared] = np.nan
+                is_bad &= ~is_spared
             rejected.append(rows[reports.rows[is_bad]].with_columns(reason=pl.lit(reason)))
             reports = reports.without(is_bad)
     return _completed(rows[reports.rows], reports), pl.concat(rejected)
@@ -83,6 +94,16 @@ def _once_each(rows: pl.DataFrame, reports: Reports) -> tuple[Reports, pl.DataFr
     return reports.without(is_dropped), decided.drop_nulls("reason").drop("clock", "place")
 
 
+def _is_sparse(reports: Reports) -> Mask:
+    """Whether each report's aircraft often goes a minute or more without one."""
+    steps_s = np.where(reports.elapsed_s <= LONGEST_GAP_S, reports.elapsed_s, 0)
+    is_long = np.r_[steps_s >= SPARSE_S, False]
+    is_sparse = np.bincount(reports.aircraft, is_long) >= SPARSE_SHARE * np.bincount(
+        reports.aircraft
+    )
+    return np.asarray(is_sparse[reports.aircraft])
+
+
 def _completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
     """Derive the speeds that are absent, and tell ground from air."""
     speed, track, rate = said = [rows[name].to_numpy(writable=True) for name in POSSIBLE]
@@ -97,8 +118,10 @@ def _completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
             values[at] = np.where(np.isnan(values[at]), derived, values[at])
         is_fast = np.minimum(speed[at], shown[0]) > LIFT_OFF_KT
         is_flying[at] = is_fast & ~np.isnan(reports.altitude[at])
+    _rates_across_holes(reports, rate)
     track[(track < 0) | (track == 360)] %= 360
-    is_low = ~(reports.altitude >= HIGHEST_AIRPORT_FT)
+    was_spike = np.isnan(reports.altitude) & rows["altitude"].is_not_null().to_numpy()
+    is_low = ~(reports.altitude >= HIGHEST_AIRPORT_FT) & ~was_spike
     is_slow = (speed < TAXI_KT) | np.isnan(speed) & np.isnan(reports.altitude)
     doubtful = np.flatnonzero(is_low & is_slow & rows["onground"].is_null().to_numpy())
     is_slow[doubtful] = ~_is_holding(reports, doubtful)
@@ -108,6 +131,15 @@ def _completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
         vertical_rate=pl.Series(rate, nan_to_null=True),
         onground=(rows["onground"] & pl.Series(~is_flying)).fill_null(pl.Series(is_low & is_slow)),
     )
+
+
+def _rates_across_holes(reports: Reports, rate: Floats) -> None:
+    """Fill in the vertical rates of reports whose neighbours have no altitude."""
+    has_altitude = ~np.isnan(reports.altitude)
+    lacking = np.isnan(rate) & has_altitude & ~reports.on_ground
+    if lacking.any():
+        shown = reports.taken(has_altitude).motion(np.flatnonzero(lacking[has_altitude]))[2]
+        rate[lacking] = np.where(np.abs(shown) <= STEEPEST_FT_MIN, shown, np.nan)
 
 
 def _is_holding(reports: Reports, at: Ints) -> Mask:

@@ -29,8 +29,9 @@ WIDEST_SCATTER_NM = 3  # two feeds in one file, with clocks up to 20 s apart
 EXCURSION_FT = 5_000
 PEAK_FT_MIN = 3_500  # kept up both ways; the shortest hop has some level flight at its top
 DIP_FT_MIN, DIP_KT = 1_000, 330  # a go-around or a stopover is flown more slowly
+ABRUPT_FT, ABRUPT_FT_MIN = 2_000, 6_000  # a smaller excursion, if one of its legs is this steep
 
-LONGEST_ECHO_S, ECHO_SHARE = 30, 1 / 3
+LONGEST_ECHO_S, ECHO_SHARE = 30, 1 / 3  # how late a second feed is; its share of the reports
 LASTING_S, LASTING_REPORTS = 90, 8  # a run of reports that is longer than both is no glitch
 MOST_SKIPPED_RUNS = 16
 
@@ -111,15 +112,17 @@ def frozen(reports: Reports) -> Mask:
 def _excursions(reports: Reports, among: Ints) -> Ints:
     """Single reports far above or below both their neighbours."""
     climb = np.diff(reports.altitude[among])
-    is_large = np.abs(climb) > EXCURSION_FT
+    is_large = np.abs(climb) > ABRUPT_FT
     turns = np.flatnonzero(is_large[:-1] & is_large[1:] & (climb[:-1] * climb[1:] < 0))
     legs = np.stack([turns, turns + 1])  # there and back
-    starts, ends = among[legs], among[legs + 1]
+    starts, ends, feet = among[legs], among[legs + 1], np.abs(climb[legs])
     minutes = (reports.seconds[ends] - reports.seconds[starts]) / 60
-    rate = (np.abs(climb[legs]) / minutes).min(axis=0)
+    gentler, steeper = np.sort(feet / minutes, axis=0)
     speed = (60 * reports.distance_nm(starts, ends) / minutes).min(axis=0)
-    is_dip = (climb[turns] < 0) & (rate > DIP_FT_MIN) & (speed > DIP_KT)
-    return np.asarray(among[turns[is_dip | (rate > PEAK_FT_MIN)] + 1])
+    is_dip = (climb[turns] < 0) & (gentler > DIP_FT_MIN) & (speed > DIP_KT)
+    is_far = (feet.min(axis=0) > EXCURSION_FT) & (is_dip | (gentler > PEAK_FT_MIN))
+    comes_back = feet.max(axis=0) <= 2 * feet.min(axis=0)
+    return np.asarray(among[turns[is_far | comes_back & (steeper > ABRUPT_FT_MIN)] + 1])
 
 
 def _off_track(among: Ints, seconds: Floats, strain: Strain) -> Mask:
