@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.containment import rows_inside
+from airops_pipeline.airspace.containment import inside_and_entering
 from airops_pipeline.airspace.pairs import pair_factors, ratio
+from airops_pipeline.airspace.paths import MOTION, PLACE
 from airops_pipeline.airspace.sectors import Volume, sector_names
 from airops_pipeline.airspace.snapshots import motion
 from airops_pipeline.arrays import Ints
@@ -14,8 +15,16 @@ from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 INFLOW_MINUTES = 5
 
 
-def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: int) -> pl.DataFrame:
-    """A row for every sector at every minute of the snapshots, by sector and then minute."""
+def sector_factors(
+    states: pl.DataFrame, volumes: list[Volume], max_aircraft: int, seen: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """A row for each sector at each minute of the snapshots, by sector and then minute.
+
+    Given `seen`, there are rows only for its pairs of `sector` and `minute`.
+    """
+    if seen is not None:
+        in_sight = set(seen["sector"].unique())
+        volumes = [volume for volume in volumes if volume.sector in in_sight]
     if states.is_empty() or not volumes:
         return COMPLEXITY_FACTORS.empty()
     names = sector_names(volumes)
@@ -28,10 +37,8 @@ def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: in
             [n * minutes.height + minute_index[r].astype(np.intp) for n, r in enumerate(rows)]
         )
 
-    place, per_minute = motion(states)
-    now, soon = rows_inside(volumes, place), rows_inside(volumes, place, per_minute, INFLOW_MINUTES)
-    inside = [now[name] for name in names]
-    coming = [np.setdiff1d(soon[name], now[name], assume_unique=True) for name in names]
+    rows = inside_and_entering(volumes, *motion(states), INFLOW_MINUTES)
+    inside, coming = ([rows[name][which] for name in names] for which in (0, 1))
     scene = scene_numbers(inside)
     aircraft = np.bincount(scene, minlength=scenes.height)
     scenes = scenes.with_columns(
@@ -41,8 +48,12 @@ def sector_factors(states: pl.DataFrame, volumes: list[Volume], max_aircraft: in
         inflow_5min=np.bincount(scene_numbers(coming), minlength=scenes.height),
     )
     _refuse_crowds(scenes, max_aircraft)
+    if seen is not None:
+        scenes = scenes.join(seen, ["sector", "minute"], "semi", maintain_order="left")
 
-    members = states.drop("aircraft", "callsign")[np.concatenate(inside)].with_columns(scene=scene)
+    members = states.select(*PLACE, *MOTION, "east", "north", "phase")[
+        np.concatenate(inside)
+    ].with_columns(scene=scene)
     for factors in (_single_factors(members), pair_factors(members.filter(aircraft[scene] > 1))):
         scenes = scenes.join(factors, on="scene", how="left", maintain_order="left")
     # What needs more aircraft than the scene has is 0 by definition.

@@ -9,13 +9,14 @@ import safetensors.numpy
 import safetensors.torch
 from pydantic import TypeAdapter
 
+from airops_pipeline.taxi.basis import describe
 from airops_pipeline.taxi.boosting import Boosting
 from airops_pipeline.taxi.estimates import Estimates, Query
-from airops_pipeline.taxi.inputs.encoder import CHUNK, Codebook, Encoder, Question
-from airops_pipeline.taxi.inputs.flights import MINUTE
-from airops_pipeline.taxi.inputs.habits import Habits
-from airops_pipeline.taxi.inputs.scene import Scene
-from airops_pipeline.taxi.inputs.sight import Rhythm
+from airops_pipeline.taxi.inputs.effects import GroupEffects
+from airops_pipeline.taxi.inputs.encoder import CHUNK, Codebook, Encoder
+from airops_pipeline.taxi.inputs.flights import in_both_directions
+from airops_pipeline.taxi.inputs.profile import DailyProfile
+from airops_pipeline.taxi.inputs.visibility import is_warming_up
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
@@ -24,15 +25,13 @@ from airops_pipeline.taxi.network.model import Network
 from airops_pipeline.taxi.ranges import NARROWEST_S
 
 FILE_NAME = "blend.json"
+EFFECTS_FILE = "habits.safetensors"
+PROFILE_FILE = "rhythm.safetensors"
+CODEBOOK_FILE = "book.safetensors"
+SCHEMA_FILE = "schema.safetensors"
+NETWORK_FILE = "network.safetensors"
 SHORTEST_S = 30.0  # no estimate is below this
 POINT_SPREAD = 0.25, 0.4  # a range's first shape, as shares of an estimate that has no quantiles
-
-_TRAFFIC = {  # by whether the queue and the finished flights were seen
-    (True, True): "live traffic",
-    (False, True): "finished flights only, no queue seen",
-    (True, False): "taxiing flights only, no recent taxi times seen",
-    (False, False): "no recent traffic seen",
-}
 
 
 @dataclass(frozen=True)
@@ -53,22 +52,29 @@ class Blend:
     mix: Mix
 
     def estimate(self, query: Query) -> Estimates:
-        scene = self.encoder.scene(query.traffic, query.weather, query.site)
-        question = self.encoder.question(scene, query.asked, query.ahead_s)
+        history = self.encoder.history(query.traffic, query.weather, query.site)
+        question = self.encoder.question(history, query.asked, query.ahead_s, as_part=query.as_part)
         wanted = len(query.asked) if query.wanted is None else query.wanted
         # A warmed-up network gives nearly the same without its flow modules, at far less cost.
         with_flows = (np.arange(len(query.asked)) < wanted) | (not self.mix.design.warm_up)
         chunks = [slice(first, first + CHUNK) for first in range(0, len(query.asked), CHUNK)]
         parts = (
-            self.seconds(self.encoder.examples(scene, question[c]), with_flows[c]) for c in chunks
+            self.seconds(self.encoder.examples(history, question[c]), with_flows[c]) for c in chunks
         )
         median, below, above = np.hstack(list(parts))
         width = np.array(self.mix.widths)[
-            width_class(query.asked.departure, self.encoder.full_view(scene, question))
+            width_class(query.asked.departure, self.encoder.full_view(history, question))
         ]
         learnt = ~np.isnan(self.encoder.book.mean_s[query.asked.departure * 1])
-        basis = self._basis(scene, question[:wanted])
-        return Estimates(np.where(learnt, median, np.nan), width * below, width * above, basis)
+        visibility = question.visibility
+        return Estimates(
+            np.where(learnt, median, np.nan),
+            width * below,
+            width * above,
+            describe(history, question, reads_weather=self.encoder.reads_weather),
+            sparse=visibility.sparse,
+            warming_up=is_warming_up(history, self.encoder.profile, query.asked, visibility.now),
+        )
 
     def seconds(self, examples: Examples, with_flows: Array) -> Array:
         """The median and the two sides of its range, as (3, flight)."""
@@ -88,43 +94,42 @@ class Blend:
             )
         return np.vstack([median.clip(SHORTEST_S), sides.clip(NARROWEST_S)])
 
-    def _basis(self, scene: Scene, question: Question) -> list[str]:
-        asked, sight = question.asked, question.sight
-        minutes = -((sight.now - asked.start) // MINUTE)
-        no_weather = ~scene.weather.is_fresh(sight.now) & self.encoder.reads_weather
-        no_route = np.isnan(asked.distance_m) & (scene.site.router is not None)
-        columns = sight.queue, sight.finished, minutes, no_weather, no_route
-        return [_told(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    def has_learnt(self, name: str, codes: Array) -> Array:
+        """Whether any learnt flight had each of some codes of a name."""
+        seen = self.encoder.effects.flights_seen(in_both_directions(codes), (name,))
+        return np.asarray(seen.any(0))
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(TypeAdapter(Mix).dump_json(self.mix))
-        for name, arrays in (vars(self.encoder) | {"schema": self.network.schema}).items():
+        parts = {
+            EFFECTS_FILE: self.encoder.effects,
+            PROFILE_FILE: self.encoder.profile,
+            CODEBOOK_FILE: self.encoder.book,
+            SCHEMA_FILE: self.network.schema,
+        }
+        for name, arrays in parts.items():
             packed = {key: np.ascontiguousarray(array) for key, array in vars(arrays).items()}
-            safetensors.numpy.save_file(packed, folder / f"{name}.safetensors")
-        safetensors.torch.save_file(self.network.state_dict(), folder / "network.safetensors")
+            safetensors.numpy.save_file(packed, folder / name)
+        safetensors.torch.save_file(self.network.state_dict(), folder / NETWORK_FILE)
         if self.boosting:
             self.boosting.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         def arrays(name: str) -> dict[str, Array]:
-            return safetensors.numpy.load_file(folder / f"{name}.safetensors")
+            return safetensors.numpy.load_file(folder / name)
 
         mix = TypeAdapter(Mix).validate_json((folder / FILE_NAME).read_bytes())
         encoder = Encoder(
-            Habits(**arrays("habits")), Rhythm(**arrays("rhythm")), Codebook(**arrays("book"))
+            GroupEffects(**arrays(EFFECTS_FILE)),
+            DailyProfile(**arrays(PROFILE_FILE)),
+            Codebook(**arrays(CODEBOOK_FILE)),
         )
-        network = Network(mix.design, Schema(**arrays("schema")))
-        network.load_state_dict(safetensors.torch.load_file(folder / "network.safetensors"))
+        network = Network(mix.design, Schema(**arrays(SCHEMA_FILE)))
+        network.load_state_dict(safetensors.torch.load_file(folder / NETWORK_FILE))
         return cls(encoder, network.to(loop.best_device()), Boosting.load(folder), mix)
 
 
 def width_class(departure: Array, full_view: Array) -> Array:
     """Each flight's place in `Mix.widths`."""
     return np.asarray(2 * departure + full_view)
-
-
-def _told(queue: bool, finished: bool, minutes: int, no_weather: bool, no_route: bool) -> str:
-    ahead = f"{minutes} min ahead" if minutes and (queue or finished) else ""
-    parts = _TRAFFIC[queue, finished], ahead, "no weather" * no_weather, "no route" * no_route
-    return "; ".join(filter(None, parts))

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 import torch
@@ -12,7 +13,7 @@ from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.surface import recipes as surface
 from airops_pipeline.taxi import training
-from airops_pipeline.taxi.study import Study
+from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
@@ -54,7 +55,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def week(home):
-    return Study.read(home, CODE, DAYS)
+    return Dataset.read(home, CODE, DAYS)
 
 
 @pytest.fixture(scope="session")
@@ -89,3 +90,8 @@ def as_known_at(flights, moment):
     return flights.filter(pl.col("start_time") < moment).with_columns(
         pl.when(ended).then(pl.col("end_time", "taxi_s"))
     )
+
+
+def with_ends_lost(flights, share, seed=0):
+    kept = pl.Series(np.random.default_rng(seed).random(flights.height) >= share)
+    return flights.with_columns(pl.when(kept).then(pl.col("end_time", "taxi_s")))

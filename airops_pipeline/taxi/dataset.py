@@ -13,19 +13,20 @@ from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.home import Home
 from airops_pipeline.surface.routing import Router
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE, Flights, Site
-from airops_pipeline.taxi.inputs.scene import Scene
+from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.traffic import read_days, with_lead_in
 
 # Of the flights, the least share to hold out and to validate on, and a number that is plenty.
 HELD_OUT, VALIDATION = (0.1, 800), (0.15, 6000)
+ROUGH_TAXI_OUT_S, ROUGH_TAXI_IN_S = 15 * MINUTE, 8 * MINUTE  # at most airports, within a half
 LEAST_TRAINING_SHARE = 0.5  # if whole days would leave less, the split goes by time of day
 
 
 @dataclass(frozen=True)
 class Split:
-    """Ascending rows of a study. Those to learn from ended before those to judge on began."""
+    """Ascending rows of a dataset. Those to learn from ended before those to judge on began."""
 
     training: Array
     validation: Array
@@ -35,7 +36,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Study:
+class Dataset:
     frame: pl.DataFrame  # all traffic, in order of start
     weather: pl.DataFrame
     site: Site
@@ -53,11 +54,10 @@ class Study:
         return Flights.of(self.frame, self.site)
 
     @cached_property
-    def scene(self) -> Scene:
-        """For counting only: nothing has been fitted yet, so it knows no usual times."""
-        return Scene(
-            self.flights, np.zeros(len(self.flights), int), Weather.of(self.weather), self.site
-        )
+    def history(self) -> TrafficHistory:
+        """For counting only, before anything is fitted. Rough usual times tell the lost ends."""
+        usual_s = np.where(self.flights.departure, ROUGH_TAXI_OUT_S, ROUGH_TAXI_IN_S)
+        return TrafficHistory(self.flights, usual_s, Weather.of(self.weather), self.site)
 
     def split(self) -> Split:
         flights = self.flights

@@ -1,0 +1,163 @@
+"""Where and when the receivers could see, as far as the paths themselves show it.
+
+No traffic in a sector is a zero only if aircraft would have been heard there. That takes three
+things: the sector lies within the cover, its patch of the cover is being heard, and no part of
+it has fallen silent. Levels play no part, so an empty band under a busy one is a zero.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from airops_pipeline.airspace import cells
+from airops_pipeline.airspace.area import Outline, samples_of
+from airops_pipeline.airspace.containment import rows_over
+from airops_pipeline.airspace.outages import Heard, load_of, outages
+from airops_pipeline.airspace.paths import MINUTE_US
+from airops_pipeline.airspace.sectors import Volume, outlines
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.warehouse.table import TIME
+
+BLOCK_CELLS = (1, 2, 4)  # a silence is tested on several scales: the wider, the sooner it shows
+LOST_SHARE = 0.2  # of a sector's traffic; with more of it out of sight, a minute is unknown
+FEWEST_UNHEARD = 3  # one or two aircraft that fall silent are their transponders' fault
+LULL_MINUTES = 15  # for so long before and after an outage, some of its cells are merely empty
+HEIGHT_SHARE = 0.95  # an outage has begun once its cells are as good as all silent
+
+FRINGE_ENDS, FRINGE_MINUTES = 6, 3  # paths that stop short of a sector, or so soon within it
+FRINGE_SHARE = 0.9  # of such a sector must lie in cells with traffic
+EDGE_ENDS = 20  # where so many paths begin or end inside a sector, the cover may end there too
+EDGE_SHARE = 1 / 3  # of such a sector must lie near traffic; even a busy one has empty corners
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The cells under an outline."""
+
+    cells: Ints
+    shares: Floats  # of the outline's area, in each of them
+    surroundings: Ints  # those cells and their neighbours
+
+
+@lru_cache(4096)
+def footprint_of(outline: Outline) -> Footprint:
+    under, count = np.unique(cells.cell_of(*samples_of(outline)), return_counts=True)
+    return Footprint(under, count / count.sum(), np.unique(cells.around(under)))
+
+
+def seen_minutes(states: pl.DataFrame, volumes: list[Volume]) -> pl.DataFrame:
+    """Each `sector` and `minute` whose traffic these snapshots show, in that order."""
+    if states.is_empty() or not volumes:
+        return pl.DataFrame(schema={"sector": pl.String, "minute": TIME})
+    by_sector = outlines(volumes)
+    seen = Cover(states).seen(set(by_sector.values()))
+    minutes = [seen[outline] for outline in by_sector.values()]
+    sector = np.repeat(np.arange(len(minutes)), [len(own) for own in minutes])
+    return pl.DataFrame(
+        {
+            "sector": pl.Series(list(by_sector))[sector],
+            "minute": pl.Series(np.concatenate(minutes) * MINUTE_US).cast(TIME),
+        }
+    )
+
+
+class Cover:
+    """The cells in which some snapshots were heard, and when."""
+
+    def __init__(self, states: pl.DataFrame) -> None:
+        step, is_unheard = states["step"].to_numpy(), states["unheard"].to_numpy()
+        position = np.stack([states[f"point_{n}"].to_numpy() for n in ("longitude", "latitude")])
+        minute = states["minute"].dt.epoch("us").to_numpy() // MINUTE_US
+        self.first_minute, self.minutes = minute[0], minute[-1] - minute[0] + 1
+        self.unheard_position = position[:, is_unheard]
+        self.unheard_minute = minute[is_unheard] - self.first_minute
+
+        row_at_step = np.full(step.max() + 1, -1)
+        row_at_step[step[~is_unheard]] = np.flatnonzero(~is_unheard)
+        step = np.flatnonzero(row_at_step >= 0)
+        rows, appears = row_at_step[step], np.diff(step, prepend=-2) != 1
+        self.heard = Heard(minute[rows] - self.first_minute, step, appears, np.roll(appears, -1))
+        self.position = position.take(rows, axis=1)
+        self.load = load_of(self.heard, self.minutes)
+
+        self.cells, self.cell = cells.numbered(cells.cell_of(*self.position))
+        self.patch = cells.patches(self.cells)
+        self.is_live = np.zeros((self.patch.max() + 1, self.minutes), bool)
+        self.is_live[self.patch[self.cell], self.heard.minute] = True
+        self.is_end = self.heard.appears | self.heard.vanishes
+        self.ends = np.bincount(self.cell[self.is_end], minlength=len(self.cells))
+        self.is_out = self._cell_outages()
+
+    def seen(self, some: set[Outline]) -> dict[Outline, Ints]:
+        """The minutes since 1970 in which each outline was seen."""
+        heard, unheard = rows_over(some, self.position), rows_over(some, self.unheard_position)
+        return {
+            one: np.flatnonzero(self._is_seen(one, heard[one], unheard[one])) + self.first_minute
+            for one in some
+        }
+
+    def _is_seen(self, outline: Outline, rows: Ints, unheard: Ints) -> Mask:
+        """For each minute, given the heard and the unheard rows that lie over the outline."""
+        footprint = footprint_of(outline)
+        nearby = cells.find(footprint.surroundings, self.cells)
+        nearby = nearby[nearby >= 0]
+        if not self._reaches(footprint, nearby, rows):
+            return np.zeros(self.minutes, bool)
+        patches = np.bincount(self.patch[np.r_[nearby, self.cell[rows]]], minlength=1)
+        is_live = self.is_live[np.flatnonzero(patches)].any(axis=0)
+        return np.asarray(is_live & ~self._is_losing(rows, unheard) & ~self._is_silent(rows))
+
+    def _reaches(self, footprint: Footprint, nearby: Ints, rows: Ints) -> bool:
+        """Whether enough of a sector lies within the cover.
+
+        Paths that fly across or past it show that it does, however few they are. Where they
+        stop, it matters how much of the sector has traffic.
+        """
+        heard, ends = self.heard.only(rows), self.is_end[rows].sum()
+        crossings = 2 * heard.arrives.sum() - heard.appears.sum() - heard.vanishes.sum()
+        only_dip_in = len(rows) <= FRINGE_MINUTES * min(ends, crossings)
+        if only_dip_in and self.ends[nearby].sum() >= FRINGE_ENDS:
+            has_traffic = cells.find(footprint.cells, self.cells) >= 0
+            return bool(footprint.shares @ has_traffic >= FRINGE_SHARE)
+        if ends >= EDGE_ENDS:
+            is_near = (cells.find(cells.around(footprint.cells), self.cells) >= 0).any(axis=1)
+            return bool(footprint.shares @ is_near >= EDGE_SHARE)
+        return True
+
+    def _is_losing(self, rows: Ints, unheard: Ints) -> Mask:
+        """The minutes in which many aircraft over a sector fly on unheard."""
+        lost = np.bincount(self.unheard_minute[unheard], minlength=self.minutes)
+        flying = lost + np.bincount(self.heard.minute[rows], minlength=self.minutes)
+        return (lost >= FEWEST_UNHEARD) & (lost > LOST_SHARE * flying)
+
+    def _is_silent(self, rows: Ints) -> Mask:
+        """The minutes of outage in a sector as a whole, or in the cells of much of its traffic."""
+        is_silent = np.zeros(self.minutes, bool)
+        if not len(rows):
+            return is_silent
+        _, firsts, ends = outages(self.heard.only(rows), np.zeros_like(rows), self.load)
+        for first, end in zip(firsts, ends, strict=True):
+            is_silent[first:end] = True
+
+        traffic, lost = np.bincount(self.cell[rows]), np.zeros(self.minutes)
+        for cell in self.is_out.keys() & set(np.flatnonzero(traffic)):
+            lost += self.is_out[cell] * traffic[cell] / len(rows)
+        window = 2 * LULL_MINUTES + 1
+        is_within = minimum_filter1d(lost, window) > LOST_SHARE
+        is_at_height = (lost > LOST_SHARE) & (lost >= HEIGHT_SHARE * maximum_filter1d(lost, window))
+        return np.asarray(is_silent | is_within | is_at_height)
+
+    def _cell_outages(self) -> dict[int, Mask]:
+        """The minutes of outage, for each cell that has any."""
+        is_out: dict[int, Mask] = defaultdict(lambda: np.zeros(self.minutes, bool))
+        for size in BLOCK_CELLS:
+            _, block = cells.numbered(cells.block_of(self.cells, size))
+            found = outages(self.heard, block[self.cell], self.load)
+            for silent, first, end in zip(*found, strict=True):
+                for cell in np.flatnonzero(block == silent).tolist():
+                    is_out[cell][first:end] = True
+        return dict(is_out)
