@@ -11,7 +11,6 @@ from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring import webhook
 from airops_pipeline.monitoring.last_run import LastRun
-from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.housekeeping import UNFINISHED, fail_dead_runs
 from airops_pipeline.orchestration.selections import Graph
 
@@ -68,26 +67,13 @@ def inbox_sensor(graph: Graph, job: Any) -> dg.SensorDefinition:
 
 
 def _requests(graph: Graph, only: str | None, instance: dg.DagsterInstance) -> list[dg.RunRequest]:
-    airports = add_airports(graph.site, instance)
+    airports = graph.site.add_airports(instance)
     return [
         dg.RunRequest(
             partition_key=run.airport, asset_selection=run.assets, asset_check_keys=run.checks
         )
         for run in graph.runs(graph.keys_for(only), airports, in_order=False)
     ]
-
-
-def add_airports(site: Deployment, instance: dg.DagsterInstance) -> list[str]:
-    """Make the partitions the home's airports. With faulty settings, the run says what is wrong."""
-    try:
-        airports = Home(site.root).airports()
-    except AirOpsError:
-        return []
-    name = site.name("airport")
-    instance.add_dynamic_partitions(name, airports)
-    for gone in set(instance.get_dynamic_partitions(name)) - set(airports):
-        instance.delete_dynamic_partition(name, gone)
-    return airports
 
 
 def failure_sensor(graph: Graph, jobs: set[str]) -> dg.SensorDefinition:

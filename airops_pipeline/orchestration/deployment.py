@@ -47,6 +47,18 @@ class Deployment:
             return None
         return dg.DynamicPartitionsDefinition(name=self.name("airport"))
 
+    def add_airports(self, instance: dg.DagsterInstance) -> list[str]:
+        """Make the partitions the home's airports. If the settings are faulty, a run says so."""
+        try:
+            airports = Home(self.root).airports()
+        except AirOpsError:
+            return []
+        name = self.name("airport")
+        instance.add_dynamic_partitions(name, airports)
+        for gone in set(instance.get_dynamic_partitions(name)) - set(airports):
+            instance.delete_dynamic_partition(name, gone)
+        return airports
+
     def key(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([self.prefix, name] if self.prefix else name)
 
@@ -101,7 +113,7 @@ class Deployment:
 
 
 def scopes_of(context: dg.AssetExecutionContext, home: Home, table: Table) -> list[str]:
-    """The run's airport; every airport in a run that names none; or ALL for a shared table."""
+    """The run's airport; all of them if there are no partitions; or ALL for a shared table."""
     if not table.per_airport:
         return [ALL]
     return [context.partition_key] if context.has_partition_key else home.airports()

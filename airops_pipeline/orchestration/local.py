@@ -14,7 +14,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.monitoring import webhook
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration import cluster
-from airops_pipeline.orchestration.automation import add_airports, causes
+from airops_pipeline.orchestration.automation import causes
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.factory import build_graph, own_executor
 from airops_pipeline.orchestration.housekeeping import HOST, dagster_home
@@ -47,7 +47,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 def run(home: Home, only: str | None = None) -> Result:
     """Each airport's run, side by side on a cluster, and then that of all the rest."""
     with open_instance(home) as instance:
-        airports = add_airports(Deployment(home.root), instance)
+        airports = Deployment(home.root).add_airports(instance)
         airports = [] if only == "complexity" else airports
         if home.settings.cluster:
             with ThreadPoolExecutor(home.settings.cluster.shards) as pool:

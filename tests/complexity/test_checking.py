@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from airops_pipeline.orchestration.ratings import ratings as ratings_recipe
 from scipy.signal import lfilter
 
 from airops_pipeline.complexity.checking.recipe import rating_faults
@@ -21,7 +22,6 @@ from airops_pipeline.complexity.usable import rated_minutes
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.monitoring.checks.ratings import CHECKS
-from airops_pipeline.orchestration.ratings import ratings as ratings_recipe
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, FACTORS

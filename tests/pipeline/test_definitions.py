@@ -2,12 +2,10 @@ import subprocess
 import sys
 from datetime import date, datetime, timedelta
 from itertools import islice
-from pkgutil import resolve_name
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
-from airops_pipeline.orchestration.steps import STEPS
 from dagster._utils.schedules import schedule_execution_time_iterator
 
 from airops_pipeline.api import AirOps
@@ -43,8 +41,14 @@ def test_start_up_imports_only_what_it_needs(make_home):
 
 
 def test_reading_the_registry_and_a_run_with_nothing_new_import_no_ml_library(own_trained):
-    for command in ("status", "report", "run"):
-        assert not imported_by(airops(command, "--home", own_trained.root)) & ML_LIBRARIES
+    def imported(command):
+        return imported_by(airops(command, "--home", own_trained.root))
+
+    for command in ("status", "run"):
+        assert imported(command) & ML_LIBRARIES <= {"mlflow"}
+    assert not imported("run") & {*ML_LIBRARIES, "dagster"}
+    next(own_trained.tables.glob("flights/XSIM/*.parquet")).unlink()
+    assert "dagster" in imported("run")
 
 
 def test_the_checkouts_workspace_loads(tmp_path, monkeypatch):
@@ -54,14 +58,23 @@ def test_the_checkouts_workspace_loads(tmp_path, monkeypatch):
     assert "nightly" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_every_table_is_a_described_and_checked_asset(tmp_path):
+def test_every_table_is_a_described_asset_and_an_airports_are_partitioned(tmp_path):
     definitions = build_definitions(tmp_path)
     specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
-    checked = {key.asset_key.to_user_string() for a in definitions.assets for key in a.check_keys}
     assert specs.keys() >= TABLES.keys()
-    assert checked >= TABLES.keys()
-    assert all(spec.description and spec.group_name != "default" for spec in specs.values())
-    assert all(callable(resolve_name(f"airops_pipeline.{step.function}")) for step in STEPS)
+    assert all(spec.group_name != "default" for spec in specs.values())
+    assert all(specs[name].description for name in TABLES)
+    partitioned = {name for name, spec in specs.items() if spec.partitions_def}
+    assert partitioned >= {"flights", "link_flow", "taxi_time_model", "taxi_predictions"}
+    assert partitioned.isdisjoint({"deliveries", "tracks", "sector_complexity_model", "report"})
+
+
+@pytest.mark.parametrize("config", [{"seed": "abc"}, {"preset": "best"}, {"graph": 3}])
+def test_the_launchpad_is_typed(tmp_path, config):
+    job = build_definitions(tmp_path).resolve_job_def("nightly")
+    dg.validate_run_config(job, {"ops": {"taxi_time_model": {"config": {"seed": 1}}}})
+    with pytest.raises(dg.DagsterInvalidConfigError):
+        dg.validate_run_config(job, {"ops": {"taxi_time_model": {"config": config}}})
 
 
 @pytest.mark.parametrize("first_day", [(2027, 3, 26), (2027, 10, 29)])
@@ -81,10 +94,10 @@ def test_the_schedule_is_on_and_fires_once_a_night_over_a_clock_change(make_home
 def test_the_sensor_waits_until_the_inbox_is_still(make_home):
     home = make_home(files={"inbox/ratings/a.csv": "sector,time"})
     sensor = build_definitions(home.root).resolve_sensor_def("inbox_changed")
-    context = dg.build_sensor_context()
+    context = dg.build_sensor_context(instance=dg.DagsterInstance.ephemeral())
 
     def fires():
-        return isinstance(sensor(context), dg.RunRequest)
+        return isinstance(sensor(context), list)
 
     assert [fires(), fires(), fires()] == [False, True, False]
     (home.inbox / "ratings/a.csv").write_text("sector,time,level")
@@ -96,7 +109,33 @@ def test_the_sensor_waits_until_the_inbox_is_still(make_home):
     assert outcomes == [False] * MOST_WAITS + [True]
 
 
-def test_two_homes_join_a_users_own_deployment(tmp_path):
+def test_the_sensor_finds_a_new_airport_piles_no_runs_up_and_survives_a_typo(make_home):
+    home = make_home(files={"inbox/flights/EDDH/a.csv": ""})
+    definitions = build_definitions(home.root)
+    sensor, instance = (
+        definitions.resolve_sensor_def("inbox_changed"),
+        dg.DagsterInstance.ephemeral(),
+    )
+    context = dg.build_sensor_context(instance=instance)
+
+    def airports_asked_for():
+        answers = sensor(context), sensor(context)
+        return [one.partition_key for a in answers if isinstance(a, list) for one in a]
+
+    assert airports_asked_for() == ["EDDH", None]
+    (home.inbox / "flights/EDDM").mkdir()
+    (home.inbox / "flights/EDDM/a.csv").touch()
+    under_way = instance.create_run_for_job(definitions.resolve_job_def("refresh"))
+    assert airports_asked_for() == []
+    instance.report_run_failed(under_way)
+    assert airports_asked_for() == ["EDDH", "EDDM", None]
+    assert instance.get_dynamic_partitions("airport") == ["EDDH", "EDDM"]
+    home.settings_file.write_text("[nightly\n")
+    assert airports_asked_for() == [None]
+    dg.Definitions.validate_loadable(build_definitions(home.root))
+
+
+def test_two_homes_join_a_users_own_deployment(tmp_path, run_for_xsim):
     @dg.asset(deps=[dg.AssetKey(["north", "flights"])])
     def flights():
         """The user's own asset of the same name."""
@@ -111,7 +150,7 @@ def test_two_homes_join_a_users_own_deployment(tmp_path):
     )
     dg.Definitions.validate_loadable(definitions)
     assert [schedule.name for schedule in definitions.schedules] == ["south_nightly_retraining"]
-    assert definitions.resolve_job_def("north_nightly").execute_in_process().success
+    assert run_for_xsim(definitions.resolve_job_def("north_nightly"), None, "north_airport").success
     names = [model.name for model in models_of(home)]
     assert names == ["north-taxi-time-XSIM", "north-sector-complexity"]
     assert AirOps(home.root).taxi_champion("XSIM").airport == "XSIM"

@@ -1,4 +1,6 @@
 import json
+import signal
+import subprocess
 import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -11,11 +13,13 @@ from airops_pipeline.demo import airport, inbox
 from airops_pipeline.ingest.deliveries.inbox import forget
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.orchestration import local
+from airops_pipeline.orchestration.automation import causes
 from airops_pipeline.orchestration.factory import build_definitions
+from airops_pipeline.orchestration.housekeeping import fail_dead_runs
 from airops_pipeline.registry.kinds import TAXI
 from airops_pipeline.registry.models import REASON, models_of, registered
 from airops_pipeline.report.status import status_of
-from benchmarks.simulated import DAYS, NEXT_DAY, all_tables, small_home
+from benchmarks.simulated import DAYS, NEXT_DAY, all_tables, command, small_home
 
 FLIGHTS_A_DAY = airport.DEPARTURES + airport.ARRIVALS
 
@@ -46,19 +50,38 @@ def test_mlflow_and_dagster_link_to_each_other(trained):
         events = instance.get_latest_materialization_events(instance.get_asset_keys())
     events = {key.to_user_string(): event for key, event in events.items()}
     assert events["taxi_time_model"].run_id == run.data.tags["dagster.run_id"]
-    link = events["taxi_time_model"].asset_materialization.metadata["taxi-time-XSIM in MLflow"]
+    link = events["taxi_time_model"].asset_materialization.metadata["mlflow"]
     assert link.url.endswith(run.info.run_id)
     shown = events["flights"].asset_materialization.metadata
     assert shown["dagster/row_count"].value == DAYS * FLIGHTS_A_DAY
+    span = [shown[name].value for name in ("first_day", "last_day", "gaps")]
+    assert span == [str(inbox.FIRST_DAY), str(NEXT_DAY - timedelta(1)), "none"]
+    newest = all_tables(trained)["flights"]["start_time"].max()
+    assert shown["preview"].records[-1].data["start_time"].startswith(f"{newest:%Y-%m-%d %H:%M}")
     assert shown["preview"].records[0].data["airport"] == "XSIM"
 
 
-def test_a_second_run_recomputes_and_retrains_nothing(own_trained):
-    before = files_of(own_trained)
+def latest(home, asset):
+    with local.open_instance(home) as instance:
+        return instance.get_latest_materialization_event(dg.AssetKey(asset))
+
+
+def test_a_second_run_recomputes_and_retrains_nothing_and_leaves_all_in_sync(own_trained):
+    def versions():
+        assets = "deliveries", "flights", "complexity_factors", "taxi_time_model"
+        return [
+            latest(own_trained, a).asset_materialization.tags["dagster/data_version"]
+            for a in assets
+        ]
+
+    before = files_of(own_trained), versions()
     result = local.run(own_trained)
     assert (result.failure, result.recomputed_parts) == (None, 0)
-    assert files_of(own_trained) == before
+    assert (files_of(own_trained), versions()) == before
     assert [len(model.versions()) for model in models_of(own_trained)] == [1, 1]
+    shown = latest(own_trained, "taxi_time_model").asset_materialization.metadata
+    assert "version 1" in shown["champion"].value
+    assert shown.keys() >= {"reason", "scores", "mlflow"}
 
 
 def test_two_nights_of_which_the_first_is_corrupted(own_trained):
@@ -102,21 +125,33 @@ def test_a_bad_file_and_a_bad_airport_stop_nothing_else_and_call_the_webhook(tmp
         """
         home = small_home(tmp_path / "home", settings, days=1)
         inbox.add_airport_day(home, NEXT_DAY, "XBAD")
+        written = home.settings_file.read_text()
         (home.inbox / "flights/XSIM/menu.csv").write_text("soup,price\nleek,4\n")
-        failure = local.run(home, "taxi").failure
+        failure = local.run(home).failure
+        home.settings_file.write_text("[nightly\n")
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert subprocess.run(command(home, "run"), capture_output=True).returncode == 1
+        home.settings_file.write_text(written)
 
     assert "menu.csv" in failure
     assert "XBAD" in failure
     assert "lost.dat" in failure
-    assert [model.name for model in models_of(home)] == ["taxi-time-XSIM"]
+    assert [model.name for model in models_of(home)] == ["taxi-time-XSIM", "sector-complexity"]
     assert failure in calls[0]["text"]
+    assert "not valid TOML" in calls[1]["text"]
+    with local.open_instance(home) as instance:
+        assert instance.get_materialized_partitions(dg.AssetKey("taxi_links")) == {"XSIM"}
+        assert instance.get_materialized_partitions(dg.AssetKey("weather")) == {"XSIM", "XBAD"}
+    assert "lost.dat" in home.report.read_text()
     assert "with failures" in status_of(home).last_run
 
 
 def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained, monkeypatch):
     inbox.add_airport_day(own_trained, NEXT_DAY)
     monkeypatch.setattr("airops_pipeline.taxi.training.train", lambda *_: 1 / 0)
+    before = latest(own_trained, "taxi_time_model").run_id
     assert "ZeroDivisionError" in local.run(own_trained, "taxi").failure
+    assert latest(own_trained, "taxi_time_model").run_id == before
     model = registered(own_trained, TAXI, "XSIM")
     runs = model.store.client.search_runs([model.store.experiment(model.name)])
     assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
@@ -133,7 +168,7 @@ def test_forgetting_withdraws_what_was_made_of_the_rows(own_trained):
     assert tables["suspect_ratings"].height == tables["complexity_levels"].height == 0
 
 
-def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained):
+def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained, run_for_xsim):
     day = str(inbox.FIRST_DAY + timedelta(1))
     before, job = (
         files_of(own_trained),
@@ -143,7 +178,7 @@ def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained):
         "resources": {"recompute": {"config": {"first_day": day}}},
         "ops": {"sector_complexity_model": {"config": {"seed": 5}}},
     }
-    assert job.execute_in_process(config).success
+    assert run_for_xsim(job, config).success
     rewritten = [file for file, at in files_of(own_trained).items() if at != before.get(file)]
     assert [file.stem for file in rewritten if "flights" in file.parts] == [day]
     taxi, complexity = models_of(own_trained)
@@ -153,13 +188,41 @@ def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained):
     )
 
 
-def test_a_step_that_is_run_alone_fails_by_itself(make_home):
-    home = make_home(files={"inbox/ratings/a.csv": "soup,price\nleek,4\n"})
-    job = build_definitions(home.root).resolve_job_def("nightly")
-    result = job.execute_in_process(
-        asset_selection=[dg.AssetKey("deliveries")], raise_on_error=False
+def test_a_bad_file_holds_up_no_asset_and_fails_again_when_the_run_is_retried(make_home):
+    files = {"a.csv": "soup,price\nleek,4\n", "b.csv": "sector,time,level\nS,2024-03-01 10:00,2\n"}
+    home = make_home(files={f"inbox/ratings/{name}": text for name, text in files.items()})
+    job = dg.build_reconstructable_job(
+        local.__name__, "build_job", (str(home.root), "tables", False)
     )
-    assert not result.success
+    with local.open_instance(home) as instance:
+        first = dg.execute_job(job, instance, local.QUIET)
+        retry = dg.ReexecutionOptions.from_failure(first.run_id, instance)
+        again = dg.execute_job(job, instance, reexecution_options=retry)
+    assert AirOps(home.root).table("ratings").height == 1
+    for run in (first, again):
+        assert run.get_failed_step_keys() == {"checks"}
+
+
+def test_days_with_no_data_are_not_recomputed(make_home):
+    job = build_definitions(make_home().root).resolve_job_def("refresh")
+    config = {"resources": {"recompute": {"config": {"first_day": "2041-02-15"}}}}
+    result = job.execute_in_process(config, raise_on_error=False)
+    assert "No table has rows from 2041-02-15" in causes(result.get_step_failure_events())
+    assert not result.get_asset_materialization_events()
+
+
+def test_a_run_whose_process_was_killed_is_marked_as_failed(make_home):
+    home = make_home(files={"inbox/ratings/a.csv": "sector,time,level\nS,2024-03-01 10:00,2\n"})
+    with subprocess.Popen(command(home, "run"), stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if "Reading" in line)
+        run.send_signal(signal.SIGSTOP)
+        with local.open_instance(home) as instance:
+            fail_dead_runs(home, instance)
+            assert not instance.get_runs()[0].is_finished
+            run.kill()
+            run.wait()
+            fail_dead_runs(home, instance)
+            assert instance.get_runs()[0].is_failure
 
 
 def test_a_home_without_ratings_succeeds_and_says_what_to_do(tmp_path):

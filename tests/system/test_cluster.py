@@ -97,11 +97,10 @@ def test_two_workers_give_the_tables_of_a_local_run_though_one_dies(trained, ser
         assert orphaned <= done()
         messages = [entry.message for entry in events(dg.DagsterEventType.ENGINE_EVENT)]
         assert any('"sector_complexity_model" to queue "training"' in text for text in messages)
-        (record,) = instance.get_runs()
+        assert {"tracks.tracks_shard[0]", "tracks.tracks_shard[1]"} <= done()
         stored = [
-            record,
-            instance.all_logs(record.run_id),
-            instance.get_job_snapshot(record.job_snapshot_id),
+            (run, instance.all_logs(run.run_id), instance.get_job_snapshot(run.job_snapshot_id))
+            for run in instance.get_runs()
         ]
 
     assert PASSWORD not in f"{stored}{(tmp_path / 'run.log').read_text()}"

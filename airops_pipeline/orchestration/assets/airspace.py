@@ -8,6 +8,7 @@ from airops_pipeline.orchestration.refreshing import (
 )
 from airops_pipeline.warehouse.tables.airspace import (
     COMPLEXITY_FACTORS,
+    SECTOR_COVERAGE,
     SECTOR_ENTRIES,
     SECTOR_OCCUPANCY,
     SECTOR_OVERLOADS,
@@ -20,7 +21,9 @@ from airops_pipeline.warehouse.tables.ingest import (
 
 
 def assets(site: Deployment) -> list[dg.AssetsDefinition]:
-    @site.multi_asset(COMPLEXITY_FACTORS, SECTOR_PASSAGES, deps=[TRACKS], spread=True)
+    @site.multi_asset(
+        COMPLEXITY_FACTORS, SECTOR_PASSAGES, SECTOR_COVERAGE, deps=[TRACKS], spread=True
+    )
     def complexity_factors(context: dg.AssetExecutionContext) -> Results:
         from airops_pipeline.airspace import recipes
 

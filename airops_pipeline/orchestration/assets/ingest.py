@@ -36,6 +36,7 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
             LastRun.note_beginning(home)
             webhook.remember(home)
             days_to_recompute(context, site, home)  # a mistyped day ends the run at its first step
+            site.add_airports(context.instance)
             tidy(home, context.instance)
             catalog.publish(home)
             receive(home)
