@@ -16,8 +16,9 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from airops_pipeline.airspace import cells
 from airops_pipeline.airspace.area import Outline, samples_of
 from airops_pipeline.airspace.containment import rows_over
-from airops_pipeline.airspace.outages import Heard, load_of, outages
+from airops_pipeline.airspace.outages import Heard, collapses, load_of, outages
 from airops_pipeline.airspace.paths import MINUTE_US
+from airops_pipeline.airspace.runs import spread
 from airops_pipeline.airspace.sectors import Volume, outlines
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.warehouse.table import TIME
@@ -31,7 +32,7 @@ HEIGHT_SHARE = 0.95  # an outage has begun once its cells are as good as all sil
 FRINGE_ENDS, FRINGE_MINUTES = 6, 3  # paths that stop short of a sector, or so soon within it
 FRINGE_SHARE = 0.9  # of such a sector must lie in cells with traffic
 EDGE_ENDS = 20  # where so many paths begin or end inside a sector, the cover may end there too
-EDGE_SHARE = 1 / 3  # of such a sector must lie near traffic; even a busy one has empty corners
+EDGE_SHARE = 0.5  # of such a sector must lie near traffic; even a busy one has empty corners
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,15 @@ class Footprint:
     cells: Ints
     shares: Floats  # of the outline's area, in each of them
     surroundings: Ints  # those cells and their neighbours
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Cells of the cover that hang together, minute by minute."""
+
+    is_live: Mask  # whether anybody is heard in it
+    load: Floats
+    is_out: dict[int, Mask]  # for each cell that has an outage
 
 
 @lru_cache(4096)
@@ -82,15 +92,12 @@ class Cover:
         rows, appears = row_at_step[step], np.diff(step, prepend=-2) != 1
         self.heard = Heard(minute[rows] - self.first_minute, step, appears, np.roll(appears, -1))
         self.position = position.take(rows, axis=1)
-        self.load = load_of(self.heard, self.minutes)
 
         self.cells, self.cell = cells.numbered(cells.cell_of(*self.position))
         self.patch = cells.patches(self.cells)
-        self.is_live = np.zeros((self.patch.max() + 1, self.minutes), bool)
-        self.is_live[self.patch[self.cell], self.heard.minute] = True
         self.is_end = self.heard.appears | self.heard.vanishes
         self.ends = np.bincount(self.cell[self.is_end], minlength=len(self.cells))
-        self.is_out = self._cell_outages()
+        self._patches: dict[int, Patch] = {}
 
     def seen(self, some: set[Outline]) -> dict[Outline, Ints]:
         """The minutes since 1970 in which each outline was seen."""
@@ -105,11 +112,15 @@ class Cover:
         footprint = footprint_of(outline)
         nearby = cells.find(footprint.surroundings, self.cells)
         nearby = nearby[nearby >= 0]
-        if not self._reaches(footprint, nearby, rows):
+        if not (len(nearby) or len(rows)) or not self._reaches(footprint, nearby, rows):
             return np.zeros(self.minutes, bool)
-        patches = np.bincount(self.patch[np.r_[nearby, self.cell[rows]]], minlength=1)
-        is_live = self.is_live[np.flatnonzero(patches)].any(axis=0)
-        return np.asarray(is_live & ~self._is_losing(rows, unheard) & ~self._is_silent(rows))
+        numbers = np.flatnonzero(np.bincount(self.patch[np.r_[nearby, self.cell[rows]]]))
+        patches = [self._patch(number) for number in numbers.tolist()]
+        is_seen: Mask = np.any([patch.is_live for patch in patches], axis=0)
+        is_seen &= ~self._is_losing(rows, unheard)
+        if len(rows):
+            is_seen &= ~self._is_silent(rows, patches) & ~self._has_silent_cells(rows, patches)
+        return is_seen
 
     def _reaches(self, footprint: Footprint, nearby: Ints, rows: Ints) -> bool:
         """Whether enough of a sector lies within the cover.
@@ -134,30 +145,41 @@ class Cover:
         flying = lost + np.bincount(self.heard.minute[rows], minlength=self.minutes)
         return (lost >= FEWEST_UNHEARD) & (lost > LOST_SHARE * flying)
 
-    def _is_silent(self, rows: Ints) -> Mask:
-        """The minutes of outage in a sector as a whole, or in the cells of much of its traffic."""
-        is_silent = np.zeros(self.minutes, bool)
-        if not len(rows):
-            return is_silent
-        _, firsts, ends = outages(self.heard.only(rows), np.zeros_like(rows), self.load)
-        for first, end in zip(firsts, ends, strict=True):
-            is_silent[first:end] = True
+    def _is_silent(self, rows: Ints, patches: list[Patch]) -> Mask:
+        """The minutes of outage in a sector as a whole."""
+        heard, load = self.heard.only(rows), np.sum([patch.load for patch in patches], axis=0)
+        is_silent = collapses(heard, self.minutes)
+        _, first, end = outages(heard, np.zeros_like(rows), load)
+        is_silent[spread(first, end - first)[1]] = True
+        return is_silent
 
-        traffic, lost = np.bincount(self.cell[rows]), np.zeros(self.minutes)
-        for cell in self.is_out.keys() & set(np.flatnonzero(traffic)):
-            lost += self.is_out[cell] * traffic[cell] / len(rows)
+    def _has_silent_cells(self, rows: Ints, patches: list[Patch]) -> Mask:
+        """The minutes of outage in the cells that carry much of a sector's traffic."""
+        shares = np.bincount(self.cell[rows], minlength=len(self.cells)) / len(rows)
+        lost = np.zeros(self.minutes)
+        for patch in patches:
+            for cell, is_out in patch.is_out.items():
+                if shares[cell]:
+                    lost += shares[cell] * is_out
         window = 2 * LULL_MINUTES + 1
         is_within = minimum_filter1d(lost, window) > LOST_SHARE
         is_at_height = (lost > LOST_SHARE) & (lost >= HEIGHT_SHARE * maximum_filter1d(lost, window))
-        return np.asarray(is_silent | is_within | is_at_height)
+        return np.asarray(is_within | is_at_height)
 
-    def _cell_outages(self) -> dict[int, Mask]:
-        """The minutes of outage, for each cell that has any."""
-        is_out: dict[int, Mask] = defaultdict(lambda: np.zeros(self.minutes, bool))
-        for size in BLOCK_CELLS:
-            _, block = cells.numbered(cells.block_of(self.cells, size))
-            found = outages(self.heard, block[self.cell], self.load)
-            for silent, first, end in zip(*found, strict=True):
-                for cell in np.flatnonzero(block == silent).tolist():
-                    is_out[cell][first:end] = True
-        return dict(is_out)
+    def _patch(self, number: int) -> Patch:
+        """Each is judged by its own traffic, and only if a sector lies in it."""
+        if number not in self._patches:
+            is_own = self.patch == number
+            rows = np.flatnonzero(is_own[self.cell])
+            heard, load = self.heard.only(rows), load_of(self.heard.minute[rows], self.minutes)
+            is_out: dict[int, Mask] = defaultdict(lambda: np.zeros(self.minutes, bool))
+            for size in BLOCK_CELLS:
+                block = np.full(len(self.cells), -1)
+                _, block[is_own] = cells.numbered(cells.block_of(self.cells[is_own], size))
+                found = outages(heard, block[self.cell[rows]], load)
+                for silent, first, end in zip(*found, strict=True):
+                    for cell in np.flatnonzero(block == silent).tolist():
+                        is_out[cell][first:end] = True
+            is_live = np.bincount(heard.minute, minlength=self.minutes) > 0
+            self._patches[number] = Patch(is_live, load, dict(is_out))
+        return self._patches[number]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from airops_pipeline.airspace.runs import spread
 from airops_pipeline.airspace.sphere import distance_nm
 from airops_pipeline.arrays import Floats, Ints, Mask
 
@@ -28,7 +29,8 @@ OVERDUE = 2.5  # times the usual spacing: more than one report is missing
 NEIGHBOURS = np.r_[-6:0, 1:7]  # the legs that show a track's usual spacing
 FEWEST_DENSE, FEWEST_STEADY = 4, 6  # neighbours, for that spacing to be no accident
 STEADY_WITHIN = 1.15
-FEED_MINUTES, FEWEST_FEED_LEGS = 10, 20  # what shows the spacing of a whole feed
+FEED_MINUTES = 10  # on either side of a stop, to show the rate of the whole feed
+MANY_REPORTS = 20  # so many are not all missing by chance
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,38 @@ class Legs:
         if len(long):
             duration_s = self.duration_s[long]
             silent = self._overdue(long, is_flown)
-            if not silent.all():
-                silent |= self._across_outage(long, is_flown)
             may_stop = duration_s > np.where(silent, HOLDING_LAP_S, SHORTEST_STOP_S)
             stopped = may_stop & (is_renamed[long] | ~self._keeps_going(long, is_flown))
             stopped |= self.length_nm(long) < PARKED_WITHIN_NM
             is_flown[long] = ~stopped & ~(silent & (duration_s > LONGEST_SILENCE_S))
             is_silent[long] = silent & is_flown[long]
         return is_flown, is_silent
+
+    def feed_stops(self, is_flown: Mask) -> Mask:
+        """For each minute, whether nobody reported although many reports were due.
+
+        They were due if every minute before and after is full of them, or if the stop is far
+        longer than the legs round it. The pause between the ticks of a sparse feed is neither.
+        """
+        minute = np.ceil(self.seconds / 60).astype(np.intp)
+        reports, flown = np.bincount(minute), np.flatnonzero(is_flown)
+        heard = np.flatnonzero(reports)
+        last, resumed = (heard[np.flatnonzero(np.diff(heard) > 1) + n] for n in (0, 1))
+        rates, spacings_s = [], []
+        for edge, outwards, legs_at in ((last, -1, minute[flown + 1]), (resumed, 1, minute[flown])):
+            window = (edge[:, None] + outwards * np.arange(FEED_MINUTES)).clip(0, heard[-1])
+            rates.append(np.sort(reports[window])[:, FEED_MINUTES // 4])
+            count, total_s = (
+                np.bincount(legs_at, weights, len(reports))[window].sum(axis=1)
+                for weights in (None, self.duration_s[flown])
+            )
+            spacings_s.append(np.where(count >= MANY_REPORTS, total_s / count.clip(1), np.inf))
+        blank = resumed - last - 1
+        is_stop = blank * np.minimum(*rates) >= MANY_REPORTS
+        is_stop |= 60 * (blank + 1) > OVERDUE * np.maximum(*spacings_s)
+        is_stopped = np.zeros(len(reports), bool)
+        is_stopped[spread(last[is_stop] + 1, blank[is_stop])[1]] = True
+        return is_stopped
 
     def length_nm(self, legs: Ints) -> Floats:
         ends = np.minimum(legs + 1, len(self.seconds) - 1)
@@ -103,29 +129,3 @@ class Legs:
         is_dense = (count >= FEWEST_DENSE) & (high <= SHORT_LEG_S)
         is_steady = (count >= FEWEST_STEADY) & (high <= STEADY_WITHIN * low)
         return np.asarray((is_dense | is_steady) & (self.duration_s[legs] > OVERDUE * high))
-
-    def _across_outage(self, legs: Ints, is_flown: Mask) -> Mask:
-        """Largely spent in minutes in which nobody reported, though many reports were due."""
-        minute = np.ceil(self.seconds / 60).astype(np.intp)
-        heard = np.flatnonzero(np.bincount(minute))
-        last, resumed = (heard[np.flatnonzero(np.diff(heard) > 1) + n] for n in (0, 1))
-        if not len(last):
-            return np.zeros(len(legs), bool)
-        flown = np.flatnonzero(is_flown)
-
-        def spacing_s(leg_minutes: Ints, first: Ints) -> Floats:
-            """The mean of the legs in some minutes from `first`; infinite if they are too few."""
-            bounds = np.stack([first, first + FEED_MINUTES]).clip(0, heard[-1] + 1)
-            count, total_s = (
-                np.diff(np.r_[0, np.bincount(leg_minutes, w, heard[-1] + 1).cumsum()][bounds].T)
-                for w in (None, self.duration_s[flown])
-            )
-            return np.where(count >= FEWEST_FEED_LEGS, total_s / count.clip(1), np.inf).ravel()
-
-        before = spacing_s(minute[flown + 1], last - FEED_MINUTES + 1)
-        after = spacing_s(minute[flown], resumed)
-        blank_s = 60 * (resumed - last - 1)
-        is_outage = 60 * (resumed - last) > OVERDUE * np.maximum(before, after)
-        lost_s = np.bincount(resumed, blank_s * is_outage, heard[-1] + 1).cumsum()
-        spent_s = lost_s[minute[legs + 1]] - lost_s[minute[legs]]
-        return np.asarray(OVERDUE * spent_s >= self.duration_s[legs])

@@ -16,6 +16,8 @@ SHORTEST_MINUTES = 5  # in a shorter one the aircraft are only unheard, and thei
 RECENT_MINUTES = 20  # traffic does not die away, or build up, in less
 EBB_MINUTES = 60  # the quickest that all traffic falls to 1/e, or rises from it
 NEARBY_MINUTES = 60  # the flows of traffic shift from hour to hour
+COLLAPSE_SHARE = 0.5  # of a region's aircraft; fewer may be one small feed among several
+FEWEST_RETURNING = 3  # aircraft that appear at once, to show that a receiver is back
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,40 @@ class Heard:
         return np.asarray(np.diff(self.step, prepend=-2) != 1)
 
 
-def load_of(heard: Heard, minutes: int) -> Floats:
+def load_of(minute: Ints, minutes: int) -> Floats:
     """How many aircraft are flying in each minute. Where it falls off a cliff, they fly on."""
     fading = np.arange(minutes) / EBB_MINUTES
-    level = np.log(np.bincount(heard.minute, minlength=minutes).clip(1e-9))
+    level = np.log(np.bincount(minute, minlength=minutes).clip(1e-9))
     since = np.maximum.accumulate(level + fading) - fading
     until = np.maximum.accumulate((level - fading)[::-1])[::-1] + fading
     return np.asarray(np.exp(np.maximum(since, until)))
 
 
+def collapses(heard: Heard, minutes: int) -> Mask:
+    """The minutes after most of a region's aircraft vanish at once, or before they appear.
+
+    A few may still be heard through another feed. It lasts until the traffic is back.
+    """
+    present = np.bincount(heard.minute, minlength=minutes)
+    appear, vanish = (
+        np.bincount(heard.minute, w, minutes) for w in (heard.appears, heard.vanishes)
+    )
+    is_down = np.zeros(minutes, bool)
+    for way, lost, found in ((1, vanish, appear), (-1, appear, vanish)):
+        usual = max(lost.sum(), 1) / len(heard.minute)
+        is_fall = (lost > COLLAPSE_SHARE * present) & (-np.log(usual) * lost >= OUTAGE_SURPRISE)
+        is_return = (found > COLLAPSE_SHARE * present) & (found >= FEWEST_RETURNING)
+        for minute in np.flatnonzero(is_fall):
+            later = np.arange(minute + way, minutes if way > 0 else -1, way)
+            is_back = is_return[later] | (present[later] >= COLLAPSE_SHARE * present[minute])
+            is_down[later[is_back.cumsum() == 0]] = True
+    return is_down
+
+
 def outages(heard: Heard, region: Ints, load: Floats) -> tuple[Ints, Ints, Ints]:
     """The region, first minute and end of each silence that is too surprising to be a lull.
 
-    `region` numbers the rows from 0, and `load` comes from `load_of` all the rows.
+    `region` numbers the rows from 0, and `load` comes from `load_of` all the traffic round them.
     Aircraft are due at the rate just before or after the silence, or in the region's usual
     proportion to the load. So a night is no outage, because the traffic ebbs everywhere.
     """

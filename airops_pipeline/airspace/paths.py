@@ -44,8 +44,9 @@ def paths(reports: pl.DataFrame) -> pl.DataFrame:
     points = _with_motion(points, legs, is_flown).with_columns(continues=is_flown, unheard=False)
     leg, minute = _minutes_between(legs, is_flown, is_silent)
     if len(leg):
+        unheard = is_silent[leg] | legs.feed_stops(is_flown)[minute]
         between = _on_legs(points, legs, leg, 60 * minute - legs.seconds[leg]).with_columns(
-            timestamp=pl.Series(origin_us + minute * MINUTE_US).cast(TIME), unheard=is_silent[leg]
+            timestamp=pl.Series(origin_us + minute * MINUTE_US).cast(TIME), unheard=unheard
         )
         order = np.insert(np.arange(points.height), leg + 1, points.height + np.arange(len(leg)))
         points = pl.concat([points, between])[order]

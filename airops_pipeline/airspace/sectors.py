@@ -43,7 +43,9 @@ class SectorsFile:
     volumes: tuple[Volume, ...] = ()
     faults: tuple[tuple[str, str], ...] = ()  # a sector, and what is wrong with it
     nameless: tuple[int, ...] = ()  # features, counted from 1
-    naming_properties: tuple[str, ...] = ()  # those that no feature leaves blank
+    naming_properties: tuple[
+        str, ...
+    ] = ()  # those that are never blank, and tell the sectors apart
 
 
 def sectors_of(home: Home) -> SectorsFile:
@@ -115,12 +117,18 @@ def _parsed(content: bytes, path: Path, name_property: str) -> SectorsFile:
     if not sound:
         shown = [f"Sector {name}: {fault}" for name, fault in faults.items()][:FAULTS_SHOWN]
         raise AirOpsError(" ".join(["No sector can be used.", *shown]))
-    everywhere = [
+    naming = _naming_properties(properties, len(sector_names(volumes)))
+    return SectorsFile(sound, tuple(faults.items()), tuple(nameless), naming)
+
+
+def _naming_properties(properties: list[dict[str, str | float]], sectors: int) -> tuple[str, ...]:
+    return tuple(
         key
         for key in properties[0]
-        if key not in Extent.model_fields and all(key in own for own in properties)
-    ]
-    return SectorsFile(sound, tuple(faults.items()), tuple(nameless), tuple(everywhere))
+        if key not in Extent.model_fields
+        and all(key in own for own in properties)
+        and len({own[key] for own in properties}) >= sectors
+    )
 
 
 def _volumes(pieces: dict[tuple[str, Extent], list[shapely.Polygon]]) -> list[Volume]:

@@ -159,6 +159,19 @@ def test_the_tracks_end_while_one_aircraft_goes_on(goes_on):
     assert unknown(factors, "WEST") == list(range(121, 241))
 
 
+def test_a_trickle_from_another_feed_does_not_hide_an_outage():
+    is_out = SECOND.is_between(3600, 10800, closed="none") & (pl.col("number") % 15 != 0)
+    assert unknown(tables(traffic(2).filter(~is_out))[0], "BOTH") == list(range(61, 180))
+
+
+def test_an_outage_in_a_feed_of_uneven_points():
+    reports = traffic(0, aircraft=600)
+    is_drawn = pl.Series(np.random.default_rng(0).random(reports.height) < 0.03)
+    reports = reports.filter(is_drawn, ~SECOND.is_between(6000, 6600, closed="none"))
+    missing = [minute for minute in unknown(tables(reports)[0], "BOTH") if 5 < minute < 235]
+    assert missing == list(range(101, 110))
+
+
 def test_a_quiet_sector_is_a_zero_whenever_its_cover_is_heard():
     reports = traffic(0, aircraft=8)
     factors = tables(reports)[0].filter(sector="WEST")
