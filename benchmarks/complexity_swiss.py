@@ -6,8 +6,9 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from airops_pipeline.airspace.factors import sector_factors
+from airops_pipeline.airspace.paths import paths
 from airops_pipeline.airspace.sectors import read_volumes
-from airops_pipeline.airspace.snapshots import airborne, snapshots
+from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.complexity.training import train_on
 from airops_pipeline.home import Home
 from airops_pipeline.settings.airspace import ComplexitySettings
@@ -26,7 +27,7 @@ def read_levels(name):
 def band_factors():
     """The factors of the three level bands, by minute."""
     tracks = recorded("switzerland").with_columns(aircraft="icao24", onground=False)
-    factors = sector_factors(snapshots(airborne(tracks)), read_volumes(shared(SWISS_SECTORS)), 99)
+    factors = sector_factors(snapshots(paths(tracks)), read_volumes(shared(SWISS_SECTORS)), 99)
     return factors.filter(pl.col("sector") != "SWISS_ALL").sort("minute", "sector")
 
 

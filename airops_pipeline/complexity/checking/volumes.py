@@ -17,10 +17,11 @@ from airops_pipeline.airspace.sectors import (
     FEET_PER_FLIGHT_LEVEL,
     Volume,
     read_volumes,
+    sectors_of,
     valid_on,
-    volumes_of,
 )
 from airops_pipeline.complexity.usable import KEY, readable_volumes
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.merging.spellings import name_key
@@ -53,7 +54,9 @@ def record_rated_volumes(home: Home, ratings: pl.DataFrame) -> None:
 
 def accept_sectors(home: Home) -> list[str]:
     """Take today's sectors for the ones that were rated, and name those that had changed."""
-    volumes_of(home)  # a faulty file is not to be accepted
+    for sector, _ in sectors_of(home).faults:
+        if sector in changed_sectors(home):
+            raise AirOpsError(f"Mend {sector} in the sectors file first: `airops status` says how.")
     if changed := changed_sectors(home):
         record_rated_volumes(home, Warehouse(home).read(RATINGS, ALL, columns=KEY))
     return list(changed)

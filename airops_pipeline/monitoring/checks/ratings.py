@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from airops_pipeline.airspace.sectors import sector_names
+from airops_pipeline.airspace.sectors import sector_names, sectors_of
 from airops_pipeline.complexity import usable
 from airops_pipeline.complexity.checking.volumes import changed_sectors, record_file
 from airops_pipeline.complexity.usable import KEY, readable_volumes, unusable_ratings
@@ -175,7 +175,10 @@ def _unseen(home: Home, lost: pl.DataFrame, ratings: pl.DataFrame) -> Iterator[P
 
 
 def _changed_sectors(home: Home) -> list[Problem]:
-    if not (changed := changed_sectors(home)):
+    changed = changed_sectors(home)
+    for sector, _ in sectors_of(home).faults if changed else ():
+        changed.pop(sector, None)  # the check of the sectors file says how to mend it
+    if not changed:
         return []
     record = record_file(home)
     source = record.relative_to(home.root) if record.exists() else "the earlier sectors file"
