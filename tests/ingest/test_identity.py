@@ -212,3 +212,32 @@ def test_names_hold_over_midnight(desk):
         ("DUP1", 141, -20),
         ("DUP1#2", 141, 9),
     ]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_scraps_of_feeds_give_one_report_for_each_aircraft_and_time(seed):
+    random, truth = np.random.default_rng(seed), traffic(seed, flights=3)
+    feeds = []
+    for _ in range(random.integers(1, 14)):
+        scrap = truth.sample(random.choice([1, 2, 5, 40, 400]), seed=random.integers(3))
+        scrap = retold(
+            scrap, late_s=random.choice([0, 3, 900]), noise_m=random.choice([0, 90, 9e4])
+        )
+        name = random.choice(["000000", "~1", "000017", "3c00af"])
+        changes = [
+            {},
+            {"icao24": pl.lit(name)},
+            {"icao24": pl.lit(name), "callsign": pl.lit(None, pl.String)},
+            {"icao24": pl.lit(None, pl.String)},
+            {"icao24": pl.lit(None, pl.String), "callsign": pl.lit("X1"), "altitude": None},
+            {"latitude": 51.0, "longitude": 3.0, "onground": bool(random.integers(2))},
+        ]
+        feeds.append(
+            scrap.with_columns(**random.choice(changes)).drop(MOTION[: random.integers(4)])
+        )
+    good, rejected = cleaned(*feeds)
+    assert 0 < good.height == good.n_unique(["aircraft", "timestamp"])
+    assert good["aircraft"].is_sorted()
+    assert set(good["row"]).isdisjoint(rejected["row"])
+    assert good.select(pl.col(MOTION).is_infinite().any()).row(0) == (False,) * 3
