@@ -92,7 +92,7 @@ STEPS = (
     Step("surface.recipes:layout_gaps", "layout_gaps", "flights taxi_links"),
     Step(
         "airspace.recipes:complexity_factors",
-        "complexity_factors sector_passages",
+        "complexity_factors sector_passages sector_coverage",
         "tracks",
         per_airport=False,
         heavy=True,
