@@ -1,5 +1,6 @@
 """What each kind of model learns from, in the form in which the registry keeps and compares it."""
 
+import logging
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
@@ -8,17 +9,20 @@ import polars as pl
 
 from airops_pipeline.complexity.checking.volumes import changed_sectors
 from airops_pipeline.complexity.usable import sound_ratings
+from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Source, TrainingData
 from airops_pipeline.orchestration import without_lineage
 from airops_pipeline.orchestration.comparable_rows import comparable_flights, comparable_ratings
-from airops_pipeline.registry.claims import review
+from airops_pipeline.registry.claims import is_unjudged, review
 from airops_pipeline.registry.kinds import TAXI
-from airops_pipeline.registry.models import Registered
+from airops_pipeline.registry.models import Registered, models_of
 from airops_pipeline.surface.days import BarredDays
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import RATINGS, WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+log = logging.getLogger(__name__)
 
 # Times that are found from tracks move by some seconds when more tracks come.
 FLIGHT_SLACK = timedelta(minutes=2)
@@ -45,6 +49,19 @@ def review_champion(model: Registered) -> None:
         review(model, taxi_data(home, model.scope))
     elif not changed_sectors(home):
         review(model, complexity_data(home))
+
+
+def review_before_refresh(home: Home) -> None:
+    """Give a champion that has no lineage the rows of the tables before a run changes them.
+
+    The tables must not wait for the registry, and the later reviews report what fails here.
+    """
+    try:
+        for model in models_of(home):
+            if (champion := model.champion()) and is_unjudged(champion):
+                review_champion(model)
+    except Exception as error:
+        log.warning("The champions could not be reviewed yet: %s", redacted(str(error)))
 
 
 def taxi_data(home: Home, airport: str) -> TrainingData:

@@ -31,8 +31,13 @@ def review(model: Registered, data: TrainingData) -> None:
             for version in model.champion_history()[:-1]:
                 _review(model, version, data)
         for version in model.versions():  # so that a rollback from before an upgrade holds
-            if version.tags.keys() & {ROLLED_BACK_AT, HAS_LINEAGE, OUTDATED} == {ROLLED_BACK_AT}:
+            if ROLLED_BACK_AT in version.tags and is_unjudged(version):
                 _review(model, version, data)
+
+
+def is_unjudged(version: Version) -> bool:
+    """Whether it was trained without a lineage, and has not been reviewed since."""
+    return LEARNED_UNTIL in version.tags and not version.tags.keys() & {HAS_LINEAGE, OUTDATED}
 
 
 def lineage_of(model: Registered, version: Version) -> Lineage | None:

@@ -96,7 +96,7 @@ def train_all(
                     metadata[name] = "Not trained, since its tables failed in this run."
                 else:
                     model = registered(home, training.kind, scope)
-                    metadata |= _train_or_retire(model, training, settings, tags)
+                    metadata |= train_or_retire(model, training, settings, tags)
             except NotEnoughDataError as lack:
                 metadata[name] = skip = f"Not trained. {lack}"
             finally:
@@ -106,7 +106,7 @@ def train_all(
     return metadata
 
 
-def _train_or_retire(
+def train_or_retire(
     model: Registered, training: Training, settings: Section, tags: dict[str, str]
 ) -> dict[str, Any]:
     """An outdated champion is replaced, or retired if the data allows no other model."""
