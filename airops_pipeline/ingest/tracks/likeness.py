@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from airops_pipeline.arrays import Floats
 from airops_pipeline.ingest.tracks.glitches import HIGHEST_AIRPORT_FT
 from airops_pipeline.ingest.tracks.motion import TAXI_KT, offset_nm, reach_nm
 from airops_pipeline.ingest.tracks.paths import Comparison, compare_with_denser, quantile
@@ -13,6 +14,7 @@ from airops_pipeline.ingest.tracks.strands import Strand
 AIR_NM, AIR_FT, AIR_OFFSET_S = 0.5, 500, 30  # landings follow each other by a minute or more
 GROUND_NM, GROUND_OFFSET_S = 0.016, 3  # 30 m: in a queue, antennas are a fuselage apart
 CORNER_FT_NM = 1_000  # a straight line between sparse reports cuts a level-off as it does a turn
+SHARP_CORNERS = 4  # near an airport, some turns are cut by this many times the usual
 CLOSE_SHARE = 0.75  # of the reports that are compared
 SHORTEST_TOGETHER_S = 30  # aircraft that cross have parted by then
 FEWEST_FLYING = 3  # reports; with as many, the flying ones decide
@@ -35,9 +37,14 @@ def misfit(one: Strand, other: Strand) -> float:
         counted = ~counted
     if not _is_long_enough(both, min(len(one.path.rows), len(other.path.rows))):
         return np.inf
-    misses = both.miss_nm / (limit_nm + min(noise_nm, 4 * limit_nm) + both.corner_nm)
-    heights = both.height_ft / (AIR_FT + CORNER_FT_NM * both.corner_nm)
-    return quantile(np.fmax(misses, heights)[counted], CLOSE_SHARE)
+    limit_nm += min(noise_nm, 4 * limit_nm)
+
+    def misfits(corner_nm: Floats) -> Floats:
+        heights = both.height_ft / (AIR_FT + CORNER_FT_NM * corner_nm)
+        return np.asarray(np.fmax(both.miss_nm / (limit_nm + corner_nm), heights)[counted])
+
+    usual, sharp = misfits(both.corner_nm), misfits(SHARP_CORNERS * both.corner_nm)
+    return max(quantile(usual), quantile(sharp, CLOSE_SHARE))
 
 
 def handover_misfit(earlier: Strand, later: Strand) -> float:

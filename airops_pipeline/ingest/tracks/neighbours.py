@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 EARTH_RADIUS_NM = 3_440
 NEAR_NM = 8  # half a minute's flight, twice: for an offset clock, and for the rounding to minutes
 SEARCHED, NEAREST = 8, 2  # strands that are looked at in each minute, and those that count
-SUCCESSION_S = 60  # after longer, the place of an aircraft no longer tells who it is
+SUCCESSION_S = 30  # after longer, the next aircraft to land or leave may be in that place
 NEAR_SHARE = 1 / 3  # of the minutes that two strands share
 
 
