@@ -88,7 +88,9 @@ class Area:
         def step(values: Floats, low: float, high: float) -> Ints:
             # The far bound must fall short of the rim, as the near one does.
             scale = (CELLS - 1) / (high - low)
-            return np.clip((values - low) * scale + 1.5, 0, CELLS + 1).astype(np.intp)
+            steps = values * scale
+            steps += 1.5 - low * scale
+            return steps.clip(0, CELLS + 1, out=steps).astype(np.intp)
 
         row = step(latitude, self.south, self.north)
         return row * (CELLS + 2) + step(longitude, self.west, self.east)

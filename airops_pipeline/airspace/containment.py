@@ -35,7 +35,8 @@ def inside_and_entering(
             may_enter |= ~inside & volume.meets(altitude, later_ft)
 
         rows = rows[may_enter]
-        path = place[:, None, rows] + per_minute[:, None, rows] * steps  # (3, steps, rows)
+        path = per_minute.take(rows, axis=1)[:, None] * steps  # (3, steps, rows)
+        path += place.take(rows, axis=1)[:, None]
         over = area.contains(path[0].ravel(), path[1].ravel()).reshape(path[2].shape)
         for volume in by_area[area]:
             soon[volume.sector].append(rows[(over & volume.meets(path[2], path[2])).any(axis=0)])

@@ -7,6 +7,7 @@ stands for the leg that starts there.
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from airops_pipeline.airspace.runs import spread
 from airops_pipeline.airspace.sphere import distance_nm
@@ -44,7 +45,7 @@ class Legs:
     groundspeed: Floats
     duration_s: Floats  # NaN at an aircraft's last report, and where it next reports on the ground
 
-    def judged(self, is_renamed: Mask) -> tuple[Mask, Mask]:
+    def judged(self, callsigns: pl.Series) -> tuple[Mask, Mask]:
         """The legs that were flown, and those on which the receivers had lost the aircraft."""
         is_flown = self.duration_s <= LONGEST_LEG_S
         is_flown[self._jumps()] = False
@@ -54,7 +55,8 @@ class Legs:
             duration_s = self.duration_s[long]
             silent = self._overdue(long, is_flown)
             may_stop = duration_s > np.where(silent, HOLDING_LAP_S, SHORTEST_STOP_S)
-            stopped = may_stop & (is_renamed[long] | ~self._keeps_going(long, is_flown))
+            is_renamed = (callsigns[long] != callsigns[long + 1]).fill_null(False).to_numpy()
+            stopped = may_stop & (is_renamed | ~self._keeps_going(long, is_flown))
             stopped |= self.length_nm(long) < PARKED_WITHIN_NM
             is_flown[long] = ~stopped & ~(silent & (duration_s > LONGEST_SILENCE_S))
             is_silent[long] = silent & is_flown[long]
@@ -93,8 +95,10 @@ class Legs:
         )
 
     def _jumps(self) -> Ints:
-        step = np.abs(np.diff(self.longitude)) + np.abs(np.diff(self.latitude))
-        legs = np.flatnonzero(step > NO_JUMP_DEGREES)
+        east, north = (
+            np.abs(np.diff(v)) > NO_JUMP_DEGREES for v in (self.longitude, self.latitude)
+        )
+        legs = np.flatnonzero(east | north)
         reach_nm = FASTEST_KT / 3600 * (self.duration_s[legs] + CLOCK_ERROR_S)
         return legs[self.length_nm(legs) > reach_nm]
 

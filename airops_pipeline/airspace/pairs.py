@@ -11,7 +11,7 @@ import polars as pl
 
 from airops_pipeline.airspace.runs import spread
 from airops_pipeline.airspace.sphere import NM_PER_DEGREE
-from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.arrays import Floats, Ints, Mask
 
 PAIRS_PER_BATCH = 200_000  # bounds the memory, whatever the size of the day
 CLOSEST_NM = 0.1  # keeps two aircraft at one position finite
@@ -32,9 +32,8 @@ STATE = {
     "vx": c("east"),
     "vy": c("north"),
     "vz": c("vertical_rate"),
-    "speed": c("groundspeed"),
     "track": c("track"),
-    "phase": c("phase"),
+    "phase": c("phase").cast(pl.Int8),
     "cosine": c("latitude").radians().cos(),
     "ex": c("track").radians().sin(),
     "ey": c("track").radians().cos(),
@@ -147,11 +146,10 @@ def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
     later = np.repeat(np.cumsum(sizes), sizes) - rows - 1  # aircraft after each in its scene
     first, second = spread(rows + 1, later)
 
-    sides = [
-        states.drop("scene")[side].rename(lambda name, n=n: f"{name}{n}")  # type: ignore[misc]
-        for n, side in ((1, first), (2, second))
-    ]
-    query = sides[0].hstack(sides[1]).lazy()
+    sides = {1: pl.Series(first.astype(np.uint32)), 2: pl.Series(second.astype(np.uint32))}
+    query = states.select(
+        c(*STATE).gather(side).name.suffix(str(number)) for number, side in sides.items()
+    ).lazy()
     for step in GEOMETRY:
         query = query.with_columns(**step)
     pairs = query.select("distance", "height", "nearness", **TERMS).collect()
@@ -160,32 +158,34 @@ def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
     counts = sizes * (sizes - 1) // 2
     starts = np.cumsum(counts) - counts
     sums = {name: np.add.reduceat(pairs[name].to_numpy(), starts, dtype=float) for name in TERMS}
-    return _proximities(states["scene"], pairs, first, second).with_columns(**sums)
+    scene = states["scene"][np.cumsum(sizes) - sizes]
+    return pl.DataFrame({"scene": scene, **sums, **_proximities(pairs, first, second, sizes)})
 
 
-def _proximities(scene: pl.Series, pairs: pl.DataFrame, first: Ints, second: Ints) -> pl.DataFrame:
+def _proximities(pairs: pl.DataFrame, first: Ints, second: Ints, sizes: Ints) -> dict[str, Floats]:
     """The three factors that take a mean for each aircraft before the mean for the scene."""
+    aircraft, starts = sizes.sum(), np.cumsum(sizes) - sizes
 
     def per_aircraft(values: Floats) -> Floats:
-        return np.asarray(sum(np.bincount(side, values, len(scene)) for side in (first, second)))
+        return np.asarray(sum(np.bincount(side, values, aircraft) for side in (first, second)))
+
+    def per_scene(values: Floats | Mask) -> Floats:
+        return np.asarray(np.add.reduceat(values, starts, dtype=float))
 
     distance, height, nearness = (pairs[n].to_numpy() for n in ("distance", "height", "nearness"))
-    close = np.flatnonzero(distance <= NEIGHBOUR_NM)
-    least = np.full(len(scene), np.nan)
-    for side in (first, second):
-        np.fmin.at(least, side[close], height[close])
     total = per_aircraft(nearness)
-    aircraft = pl.DataFrame(
-        {
-            "scene": scene,
-            "distance": per_aircraft(nearness * distance) / total,
-            "height": per_aircraft(nearness * height) / total,
-            "least": least,
-        },
-        nan_to_null=True,
+    mean_nm, mean_ft = (
+        per_scene(per_aircraft(nearness * apart) / total) / sizes for apart in (distance, height)
     )
-    return aircraft.group_by("scene", maintain_order=True).agg(
-        horizontal_proximity=1 / c("distance").mean(),
-        vertical_proximity=1 / c("height").mean().clip(CLOSEST_FT),
-        nearest_vertical_proximity=1 / c("least").mean().clip(CLOSEST_FT),
-    )
+
+    close, least_ft = np.flatnonzero(distance <= NEIGHBOUR_NM), np.full(aircraft, np.inf)
+    for side in (first, second):
+        np.minimum.at(least_ft, side[close], height[close])
+    has_neighbour = np.isfinite(least_ft)
+    neighboured = per_scene(has_neighbour)
+    mean_least_ft = per_scene(np.where(has_neighbour, least_ft, 0)) / neighboured.clip(1)
+    return {
+        "horizontal_proximity": 1 / mean_nm,
+        "vertical_proximity": 1 / mean_ft.clip(CLOSEST_FT),
+        "nearest_vertical_proximity": (neighboured > 0) / mean_least_ft.clip(CLOSEST_FT),
+    }

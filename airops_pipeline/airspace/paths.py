@@ -38,8 +38,7 @@ def paths(reports: pl.DataFrame) -> pl.DataFrame:
         **{name: points[name].to_numpy() for name in (*PLACE, "groundspeed")},
         duration_s=np.where(is_followed, np.diff(time_us, append=0) / 1e6, np.nan),
     )
-    is_renamed = (points["callsign"] != points["callsign"].shift(-1)).fill_null(False)
-    is_flown, is_silent = legs.judged(is_renamed.to_numpy())
+    is_flown, is_silent = legs.judged(points["callsign"])
 
     points = _with_motion(points, legs, is_flown).with_columns(continues=is_flown, unheard=False)
     leg, minute = _minutes_between(legs, is_flown, is_silent)
