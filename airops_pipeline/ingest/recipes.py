@@ -21,8 +21,9 @@ from airops_pipeline.ingest.merging.spellings import Spellings
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.ingest.merging.weather import merge_weather
 from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.ingest.rows.tracks import REPORT_VALUES
 from airops_pipeline.ingest.tracks import MARGIN
-from airops_pipeline.ingest.tracks.cleaning import REPORT_VALUES, clean
+from airops_pipeline.ingest.tracks.cleaning import clean
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS, DAILY_ROW_COUNTS, REJECTED_ROWS

@@ -8,6 +8,7 @@ from airops_pipeline.warehouse.tables.ingest import WEATHER
 CORRECTED = "a later delivery corrects it"
 BY_SHEET = "a rating sheet replaces it"
 NO_ALTITUDE = "it is airborne and has no altitude"
+NO_MOTION = "it has no speed, and its aircraft no other report"
 NO_VALUES = "it has no values"
 
 REASON = pl.col("reason")
@@ -22,7 +23,12 @@ IDLE_REASONS = {
     "weather": pl.when(
         pl.all_horizontal(pl.col(WEATHER.columns.keys() - WEATHER.key).is_null())
     ).then(pl.lit(NO_VALUES)),
-    "tracks": pl.when(~pl.col("onground"), pl.col("altitude").is_null()).then(pl.lit(NO_ALTITUDE)),
+    "tracks": pl.when("onground")
+    .then(None)
+    .when(pl.col("altitude").is_null())
+    .then(pl.lit(NO_ALTITUDE))
+    .when(pl.col("groundspeed").is_null())
+    .then(pl.lit(NO_MOTION)),
     "ratings": pl.when("superseded").then(pl.lit(BY_SHEET)),
 }
 

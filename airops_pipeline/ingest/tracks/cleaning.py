@@ -16,8 +16,6 @@ from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S, Reports, as_numb
 from airops_pipeline.ingest.tracks.names import named
 from airops_pipeline.ingest.tracks.strands import strands_of
 
-__all__ = ["REPORT_VALUES", "clean"]
-
 SPARSE_S, SPARSE_SHARE = 60, 0.1  # of the steps: clusters of reports do not make a track dense
 
 ABSURD = f"the altitude is outside {ALTITUDES_FT[0]} to {ALTITUDES_FT[1]} ft"

@@ -7,7 +7,7 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.merging.corrections import ZONE_STEP
-from airops_pipeline.ingest.merging.outcomes import NO_ALTITUDE, NO_VALUES
+from airops_pipeline.ingest.merging.outcomes import NO_ALTITUDE, NO_MOTION, NO_VALUES
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.ingest.rows import wrong_units
 from airops_pipeline.monitoring.checks.check import Check, Problem
@@ -32,6 +32,7 @@ DATE_CURES = {
 }
 UNUSABLE_CURES = {
     NO_ALTITUDE: 'Name the heading that holds it, as columns.altitude = "..."',
+    NO_MOTION: 'Name the heading that tells aircraft apart, as columns.callsign = "..."',
     NO_VALUES: 'Name the headings that hold them, such as columns.temperature_c = "..."',
 }
 
