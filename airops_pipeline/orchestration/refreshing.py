@@ -29,11 +29,13 @@ def refresh_airports(
     recipe: Callable[[Home, str], Recipe | None],
 ) -> Results:
     with failing_plainly(context, site) as home:
-        changed = [
-            day
-            for airport in scopes_of(context, home, tables_of(context)[0])
-            for day in _refresh(context, site, home, recipe(home, airport))
-        ]
+        shard, changed = cluster.shard_of(context, home), []
+        force = days_to_recompute(context, site, home) if shard == EVERYTHING else None
+        for scope in scopes_of(context, home, tables_of(context)[0]):
+            own = recipe(home, scope)
+            if own and (days := refresh(Warehouse(home), own, force=force, shard=shard)):
+                log.info("%s (%s): %d recomputed", own.tables[0].name, scope, len(days))
+                changed += days
     return table_results(context, home, changed)
 
 
@@ -41,18 +43,6 @@ def refresh_shared(
     context: dg.AssetExecutionContext, site: Deployment, recipe: Callable[[Home], Recipe | None]
 ) -> Results:
     return refresh_airports(context, site, lambda home, _: recipe(home))
-
-
-def _refresh(
-    context: dg.AssetExecutionContext, site: Deployment, home: Home, recipe: Recipe | None
-) -> list[date]:
-    if recipe is None:
-        return []
-    shard = cluster.shard_of(context, home)
-    force = days_to_recompute(context, site, home) if shard == EVERYTHING else None
-    if changed := refresh(Warehouse(home), recipe, force=force, shard=shard):
-        log.info("%s (%s): %d recomputed", recipe.tables[0].name, recipe.scope, len(changed))
-    return changed
 
 
 def days_to_recompute(

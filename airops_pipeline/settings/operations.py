@@ -40,7 +40,7 @@ class RegistrySettings(Section):
 class ClusterSettings(Section):
     """Celery workers that share the home."""
 
-    shards: int = Field(4, gt=0, description="Steps that each heavy table's days are spread over.")
+    shards: int = Field(4, gt=0, description="Airports at once; steps for tracks and factors.")
     takeover_seconds: int = Field(
         3600, gt=0, description="A step that is not done by then is given to another worker too."
     )
