@@ -1,6 +1,5 @@
 """Files that travel with the code: `sql/` and the Dagster configuration."""
 
-import hashlib
 from functools import cache
 from pathlib import Path
 
@@ -15,12 +14,3 @@ DAGSTER_YAML = ROOT / "dagster_home" / "dagster.yaml"
 def sql_text(name: str) -> str:
     """The text of a file under `sql/`, such as `readers/flights.sql`."""
     return (SQL / name).read_text(encoding="utf-8")
-
-
-@cache
-def code_version(package: str) -> str:
-    """A digest of one subpackage's source, so that an upgrade recomputes what it may change."""
-    files = sorted((PACKAGE / package).rglob("*.py"))
-    if package == "ingest":
-        files += sorted(SQL.rglob("*.sql"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

@@ -8,8 +8,8 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Serving
-from airops_pipeline.packaged import code_version
 from airops_pipeline.settings.airspace import ComplexitySettings
+from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
@@ -30,7 +30,7 @@ def training_fingerprint(home: Home, settings: ComplexitySettings) -> str:
         [factors.get(day) for day in rated],
         list(warehouse.digests(RATING_FAULTS).values()),
         settings.model_dump(),
-        code_version("complexity"),
+        code_version(home, "airops_pipeline.complexity.training"),
     )
 
 

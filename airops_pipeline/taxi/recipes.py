@@ -9,9 +9,9 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Serving
-from airops_pipeline.packaged import code_version
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.traffic import TRAFFIC_TABLES, read_days, with_lead_in
+from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import Recipe, file_digest, fingerprint, midnight
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -33,7 +33,8 @@ def training_fingerprint(
     files = [file_digest(path and home.resolve(path)) for path in (own.layout, own.stand_groups)]
     site = home.timezone(airport), own.longest_taxi_minutes, own.gap_hours
     rows = _seen_on(days, _digests(home, airport, USUAL_ROUTES))
-    return fingerprint(list(days), rows, files, site, settings.model_dump(), code_version("taxi"))
+    code = code_version(home, "airops_pipeline.taxi.training")
+    return fingerprint(list(days), rows, files, site, settings.model_dump(), code)
 
 
 def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel"]]) -> Recipe:

@@ -17,7 +17,7 @@ from filelock import Timeout
 
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
-from airops_pipeline.packaged import code_version
+from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.store import WHOLE, Warehouse
 from airops_pipeline.warehouse.table import Table
 
@@ -31,8 +31,9 @@ class Recipe:
     """How some tables of one scope are computed, part by part.
 
     `fingerprints` names every part that should exist, each with a digest of all that it depends
-    on: input rows, settings and files. (`refresh` adds the code's version.) It reads no rows if it
-    can help it. `compute` gives one frame per table, in a row order that is the same every time.
+    on: input rows, settings and files. It reads no rows if it can help it. `compute` gives one
+    frame per table, in a row order that is the same every time. `refresh` adds the version of the
+    module that defines `compute`, so that module must name all the code that it runs.
     """
 
     tables: tuple[Table, ...]
@@ -75,7 +76,8 @@ def refresh(
     """
     first, scope = recipe.tables[0], recipe.scope
     with warehouse.home.lock(f"{first.name}-{scope}-{shard.index}"):
-        version = code_version(first.group), [str(table.schema) for table in recipe.tables]
+        code = code_version(warehouse.home, recipe.compute.__module__)
+        version = code, [str(table.schema) for table in recipe.tables]
         wanted = {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
         stored = [warehouse.stamps(*output) for output in recipe.outputs]
         forced = _covering(wanted.keys(), *force) if force else set()

@@ -208,7 +208,7 @@ def _outcome(archive: Archive, delivery: Delivery, readers: list[Reader]) -> Out
     except AirOpsError as error:
         return Outcome(staged="unread", problem=str(error))
     task = Task(delivery.file, delivery.kind, airport, zone, home.settings.ingest, readers)
-    name = reading_name(delivery, task)
+    name = reading_name(archive, delivery, task)
     if delivery.latest and delivery.latest.staged == name and archive.staged(name).exists():
         return delivery.latest
     log.info("Reading %s", delivery.file)

@@ -13,6 +13,7 @@ import polars.selectors as cs
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.deliveries.ledger import Archive, BadCells, Delivery, Outcome, StagedDay
 from airops_pipeline.ingest.files.sources import ROW
+from airops_pipeline.ingest.formats.readers import readers_for
 from airops_pipeline.ingest.formats.reading import (
     Batch,
     Sheet,
@@ -25,7 +26,7 @@ from airops_pipeline.ingest.formats.unrecognised import PassedOver
 from airops_pipeline.ingest.rows.flights import NO_START
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.rows.tracks import NO_POSITION
-from airops_pipeline.packaged import code_version
+from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import WHOLE, rows_digest
 
@@ -40,20 +41,22 @@ LISTED_ROWS = 20  # of those that have a bad cell in one column
 ORDINARY_REASONS = (NO_START, NO_POSITION)  # cancelled flights; transponders that give no position
 
 
-def reading_name(delivery: Delivery, task: Task) -> str:
+def reading_name(archive: Archive, delivery: Delivery, task: Task) -> str:
     """A digest of all that a delivery's staged rows depend on."""
     settings = (
         task.settings.model_dump(exclude={"files", "largest_file_gb"}),
         task.rule.model_dump(),
     )
-    readers = [(r.name, r.sql) for r in task.own_readers if r.kind == task.kind]
+    readers = [reader.version for reader in readers_for(task.kind, task.own_readers)]
     place = task.file, task.zone
-    return fingerprint(delivery.digest, place, settings, readers, code_version("ingest"))
+    return fingerprint(
+        delivery.digest, place, settings, readers, code_version(archive.home, __name__)
+    )
 
 
 def stage(archive: Archive, delivery: Delivery, task: Task) -> Outcome:
     """Read a delivery, unless that has been done. Its folder appears whole or not at all."""
-    folder = archive.staged(reading_name(delivery, task))
+    folder = archive.staged(reading_name(archive, delivery, task))
     if not folder.exists():
         draft = folder.with_name(f".{uuid.uuid4().hex}")
         draft.mkdir(parents=True)

@@ -12,6 +12,8 @@ from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values.scalars import tidy
 from airops_pipeline.packaged import SQL
 from airops_pipeline.settings.ingest import DateOrder
+from airops_pipeline.warehouse.code_version import sql_tokens
+from airops_pipeline.warehouse.recipe import fingerprint
 
 DECLARATION = re.compile(
     r"^-- *(kind|timezone|date order|no value|survey|fields|needs one of|needs|may have) *:(.*)$",
@@ -54,6 +56,12 @@ class Reader:
     @property
     def is_users(self) -> bool:
         return self.name.endswith(".sql")
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of its declarations and its query. Other comments do not count."""
+        declared = [(subject, rest.split()) for subject, rest in DECLARATION.findall(self.sql)]
+        return fingerprint(self.name, declared, sql_tokens(self.sql))
 
     @cached_property
     def spellings(self) -> set[str]:

@@ -1,0 +1,131 @@
+"""A Python module as its top-level definitions: what each one does, and which names it uses."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib.util import resolve_name
+
+ON_IMPORT = "<on import>"  # stands for the statements that do more than define a name
+# Where a call takes text that is for people alone, as a docstring is.
+DESCRIPTION_ARGUMENT = {"Column": 1, "Table": 2}
+
+
+@dataclass
+class Definition:
+    """A function, a class or a constant."""
+
+    syntax: str = ""  # without comments, docstrings or formatting
+    names: set[str] = field(default_factory=set)  # that it uses, in full: `package.module.name`
+    texts: set[str] = field(default_factory=set)  # its string literals, which may name files
+
+
+@dataclass
+class Module:
+    definitions: dict[str, Definition]
+    imports: Mapping[str, set[str]]  # the full names behind each imported one, wherever it stands
+
+
+def parse_module(source: bytes, name: str, package: str, *, declares_tables: bool) -> Module:
+    """`package` is where the module's relative imports start."""
+    tree = ast.parse(source)
+    imports = _imports(tree, package)
+    _remove_text_for_people(tree, DESCRIPTION_ARGUMENT if declares_tables else {})
+    statements = defaultdict(list)
+    for statement in tree.body:
+        for defined in _defined_by(statement):
+            statements[defined].append(statement)
+
+    def in_full(used: str) -> Iterator[str]:
+        first, dot, attributes = used.partition(".")
+        if first in statements:
+            yield f"{name}.{first}"
+        yield from (imported + dot + attributes for imported in imports.get(first, ()))
+
+    definitions = {
+        defined: Definition(
+            _syntax(own),
+            {full for statement in own for used in _used_by(statement) for full in in_full(used)},
+            {text for statement in own for text in _texts(statement)},
+        )
+        for defined, own in statements.items()
+    }
+    return Module(definitions, imports)
+
+
+def _imports(tree: ast.Module, package: str) -> dict[str, set[str]]:
+    imports = defaultdict(set)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                imports[alias.asname or alias.name].add(f"{module}.{alias.name}")
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                imported = alias.name if alias.asname else alias.name.partition(".")[0]
+                imports[alias.asname or imported].add(imported)
+    return imports
+
+
+def _remove_text_for_people(tree: ast.Module, descriptions: Mapping[str, int]) -> None:
+    """Import statements go too, so their order and place mean nothing: `names` has their effect."""
+
+    def has_effect(statement: ast.stmt) -> bool:
+        is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        return not (is_docstring or isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass))
+
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = filter(has_effect, body)
+        elif isinstance(node, ast.Call) and (place := descriptions.get(_dotted(node.func))):
+            del node.args[place : place + 1]
+
+
+def _defined_by(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return [statement.name]
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+        case ast.Assign(targets=[ast.Tuple(elts=targets)]):
+            return [one.id if isinstance(one, ast.Name) else ON_IMPORT for one in targets]
+    return [ON_IMPORT]
+
+
+def _used_by(node: ast.AST) -> Iterator[str]:
+    """Names with their attributes. Types count: an argument's type is what leads to its methods."""
+    if name := _dotted(node):
+        yield name
+        return
+    if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
+        for quoted in _texts(annotation):
+            yield from re.findall(r"[\w.]+", quoted)
+    for child in ast.iter_child_nodes(node):
+        yield from _used_by(child)
+
+
+def _dotted(node: ast.AST) -> str:
+    """`a.b.c` for that expression, and nothing for one of any other form."""
+    if isinstance(node, ast.Attribute):
+        owner = _dotted(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _texts(node: ast.AST) -> list[str]:
+    constants = (one.value for one in ast.walk(node) if isinstance(one, ast.Constant))
+    return [value for value in constants if isinstance(value, str)]
+
+
+def _syntax(node: object) -> str:
+    """As `ast.dump`, but alike on every Python: the fields that later ones add are empty here."""
+    if isinstance(node, list):
+        return f"[{','.join(map(_syntax, node))}]"
+    if not isinstance(node, ast.AST):
+        return ascii(node)
+    fields = dict(ast.iter_fields(node))
+    if isinstance(node, ast.JoinedStr):  # Python 3.12 puts empty texts among an f-string's parts
+        fields["values"] = [part for part in node.values if getattr(part, "value", None) != ""]
+    filled = (f"{key}={_syntax(value)}" for key, value in fields.items() if value not in (None, []))
+    return f"{type(node).__name__}({','.join(filled)})"
