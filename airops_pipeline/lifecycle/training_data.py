@@ -14,13 +14,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.lifecycle import without_lineage
 from airops_pipeline.lifecycle.comparable_rows import comparable_flights, comparable_ratings
 from airops_pipeline.modelling import Source, TrainingData
-<<<<<<< HEAD:airops_pipeline/lifecycle/training_data.py
-from airops_pipeline.registry.claims import review
-=======
-from airops_pipeline.orchestration import without_lineage
-from airops_pipeline.orchestration.comparable_rows import comparable_flights, comparable_ratings
 from airops_pipeline.registry.claims import is_unjudged, review
->>>>>>> main:airops_pipeline/orchestration/training_data.py
 from airops_pipeline.registry.kinds import TAXI
 from airops_pipeline.registry.models import Registered, models_of
 from airops_pipeline.surface.days import BarredDays

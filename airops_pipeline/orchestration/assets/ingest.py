@@ -16,6 +16,7 @@ from airops_pipeline.orchestration.refreshing import (
 )
 from airops_pipeline.warehouse import catalog
 from airops_pipeline.warehouse.recipe import Recipe
+from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import (
     CORRECTED_ROWS,
     DELIVERIES,
@@ -25,6 +26,11 @@ from airops_pipeline.warehouse.tables.ingest import (
     TRACKS,
     WEATHER,
 )
+
+
+def is_from_first_release(home: Home) -> bool:
+    """Whether its tables are still those of format 1, which had no `rejected_cells`."""
+    return bool(Warehouse(home).parts(DELIVERIES)) and not Warehouse(home).parts(REJECTED_CELLS)
 
 
 def assets(site: Deployment) -> list[dg.AssetsDefinition]:
@@ -39,6 +45,10 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
             site.add_airports(context.instance)
             tidy(home, context.instance)
             catalog.publish(home)
+            if is_from_first_release(home):
+                from airops_pipeline.lifecycle.training_data import review_before_refresh
+
+                review_before_refresh(home)
             receive(home)
         yield from table_results(context, home)
 
