@@ -68,7 +68,8 @@ class Deployment:
 
     def spec(self, table: Table, deps: Sequence[Table | dg.AssetSpec]) -> dg.AssetSpec:
         columns = [
-            dg.TableColumn(name, str(kind.base_type())) for name, kind in table.schema.items()
+            dg.TableColumn(name, str(column.dtype.base_type()), column.description)
+            for name, column in table.declared.items()
         ]
         return dg.AssetSpec(
             self.key(table.name),

@@ -22,7 +22,7 @@ OLD_CLIENTS = {"storage_compatibility_version": "v1.0.0"}  # DuckDB 1.x can open
 
 def publish(home: Home) -> None:
     """Create the catalog, or renew its views after an upgrade or a move of the home."""
-    views = ";\n".join(_view(home, table) for table in TABLES.values())
+    views = ";\n".join(f"{_view(home, t)}; {_column_comments(t)}" for t in TABLES.values())
     stamp = home.state / "catalog_fingerprint"
     wanted = fingerprint(views, [str(table.schema) for table in TABLES.values()])
     with home.lock("catalog"):
@@ -99,6 +99,13 @@ def _view(home: Home, table: Table) -> str:
         f'CREATE OR REPLACE VIEW "{table.name}" AS SELECT {columns} '
         f"FROM read_parquet({files}, union_by_name = true, hive_partitioning = false); "
         f'COMMENT ON VIEW "{table.name}" IS {_text(table.description)}'
+    )
+
+
+def _column_comments(table: Table) -> str:
+    return "; ".join(
+        f'COMMENT ON COLUMN "{table.name}"."{name}" IS {_text(column.description)}'
+        for name, column in table.declared.items()
     )
 
 

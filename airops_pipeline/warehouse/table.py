@@ -9,13 +9,28 @@ import polars as pl
 TIME = pl.Datetime("us", "UTC")
 
 
+@dataclass(frozen=True)
+class Column:
+    dtype: Any  # a Polars type, as a class or an instance
+    description: str  # with its unit, and what null means
+
+
+def types_of(columns: Mapping[str, Column]) -> dict[str, Any]:
+    return {name: column.dtype for name, column in columns.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
     group: str  # the subpackage that computes it, and its group in the Dagster UI
     description: str
-    columns: Mapping[str, Any]  # Polars types, as classes or instances
+    declared: Mapping[str, Column]
     key: tuple[str, ...]  # unique within a partition; a null is a value like any other
+
+    @property
+    def columns(self) -> Mapping[str, Any]:
+        """The Polars type of each column."""
+        return types_of(self.declared)
 
     @property
     def schema(self) -> pl.Schema:

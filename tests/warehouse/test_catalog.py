@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -72,3 +73,18 @@ def test_intervals_and_sums_reach_polars_as_numbers():
     rows = duckdb.sql("select interval 2 minute as taxi, sum(n) from (select 3 as n)")
     frame = catalog.to_frame(rows)
     assert (frame.rows(), frame.dtypes) == ([(120, 3)], [pl.Float64, pl.Int64])
+
+
+def test_every_column_has_a_description_that_clients_can_read(make_home):
+    wanted = {
+        (table.name, name, column.description)
+        for table in TABLES.values()
+        for name, column in table.declared.items()
+    }
+    assert not [column for column in wanted if not re.fullmatch(r"\S.{9,}\.", column[2])]
+    home = make_home()
+    catalog.publish(home)
+    query = "select table_name, column_name, comment from duckdb_columns() where not internal"
+    with duckdb.connect(home.catalog, read_only=True) as database:
+        assert set(database.sql(query).fetchall()) == wanted
+    assert set(catalog.connect(home, query).sql(query).fetchall()) >= wanted

@@ -10,9 +10,10 @@ import pytest
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.recipe import Recipe, Shard, refresh
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.table import Column, Table
 
-VALUES = Table("values", "surface", "", {"day": pl.Date, "value": pl.Int64}, key=("day",))
+COLUMNS = {"day": Column(pl.Date, "The day."), "value": Column(pl.Int64, "Its value.")}
+VALUES = Table("values", "surface", "", COLUMNS, key=("day",))
 DAYS = [date(2024, 1, 1) + timedelta(n) for n in range(30)]
 
 

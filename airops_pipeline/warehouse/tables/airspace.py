@@ -2,33 +2,83 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import TIME, Table
+from airops_pipeline.warehouse.table import TIME, Column, Table
+from airops_pipeline.warehouse.tables.ingest import AIRCRAFT
 
+SECTOR = Column(pl.String, "The sector's name in the sectors file.")
+MINUTE = Column(
+    TIME, "The end of the minute, UTC. A minute in which the sector was not seen has no row."
+)
+
+# None is ever null: one that needs more aircraft than there are is 0. See docs/airspace.md.
 FACTOR_COLUMNS = {
-    "aircraft": pl.Int64,
-    "aircraft_squared": pl.Int64,
-    "climbing": pl.Int64,
-    "descending": pl.Int64,
-    "speed_variance": pl.Float64,
-    "speed_variation": pl.Float64,
-    "vertical_speed": pl.Float64,
-    "density": pl.Float64,
-    "horizontal_proximity": pl.Float64,
-    "vertical_proximity": pl.Float64,
-    "nearest_vertical_proximity": pl.Float64,
-    "track_disorder": pl.Float64,
-    "speed_disorder": pl.Float64,
-    "divergence": pl.Float64,
-    "convergence": pl.Float64,
-    "divergence_sensitivity": pl.Float64,
-    "convergence_sensitivity": pl.Float64,
-    "divergence_insensitivity": pl.Float64,
-    "convergence_insensitivity": pl.Float64,
-    "crossing_pairs": pl.Int64,
-    "mixed_phase_pairs": pl.Int64,
-    "converging_separated": pl.Float64,
-    "converging_same_level": pl.Float64,
-    "inflow_5min": pl.Int64,
+    "aircraft": Column(pl.Int64, "The airborne aircraft in the sector."),
+    "aircraft_squared": Column(pl.Int64, "The square of `aircraft`."),
+    "climbing": Column(pl.Int64, "The aircraft that climb at 500 ft/min or more."),
+    "descending": Column(pl.Int64, "The aircraft that descend at 500 ft/min or more."),
+    "speed_variance": Column(pl.Float64, "The sample variance of the ground speeds, in kt²."),
+    "speed_variation": Column(
+        pl.Float64, "The standard deviation of the ground speeds over their mean."
+    ),
+    "vertical_speed": Column(pl.Float64, "The mean absolute vertical rate, in ft/min."),
+    "density": Column(
+        pl.Float64,
+        "The sum of the weights of all pairs, each counted from both sides. A pair's weight falls "
+        "from 1 with its distance.",
+    ),
+    "horizontal_proximity": Column(
+        pl.Float64,
+        "1 over the aircraft's mean distance to the others, the nearest weighing most, in 1/NM.",
+    ),
+    "vertical_proximity": Column(
+        pl.Float64, "1 over their mean height apart, weighted likewise, in 1/ft. At most 0.01."
+    ),
+    "nearest_vertical_proximity": Column(
+        pl.Float64,
+        "1 over the mean of each aircraft's least height apart from another within 10 NM, in 1/ft. "
+        "At most 0.01.",
+    ),
+    "track_disorder": Column(
+        pl.Float64, "The weighted sum over pairs of the angle between their tracks, in radians."
+    ),
+    "speed_disorder": Column(
+        pl.Float64, "The weighted sum over pairs of their relative speed, in kt."
+    ),
+    "divergence": Column(
+        pl.Float64, "The weighted sum of the speeds at which pairs move apart, in kt."
+    ),
+    "convergence": Column(
+        pl.Float64, "The weighted sum of the speeds at which pairs close in, in kt."
+    ),
+    "divergence_sensitivity": Column(
+        pl.Float64,
+        "How much `divergence` responds to changes of speed (kt) and track (radians): the weighted "
+        "sum of the gradients' norms.",
+    ),
+    "convergence_sensitivity": Column(
+        pl.Float64, "The same for `convergence`, over the pairs that close in."
+    ),
+    "divergence_insensitivity": Column(pl.Float64, "`divergence` squared, over its sensitivity."),
+    "convergence_insensitivity": Column(pl.Float64, "`convergence` squared, over its sensitivity."),
+    "crossing_pairs": Column(
+        pl.Int64,
+        "The pairs with tracks over 20° apart that are within 20 NM and 3,000 ft at their closest "
+        "in the next 10 minutes.",
+    ),
+    "mixed_phase_pairs": Column(
+        pl.Int64, "The pairs that come as close in different phases: climbing, level or descending."
+    ),
+    "converging_separated": Column(
+        pl.Float64,
+        "The summed urgency, from 0 to 1 each, of the pairs that come closest within 10 minutes, "
+        "800 ft or more apart.",
+    ),
+    "converging_same_level": Column(
+        pl.Float64, "The same for the pairs that are then under 800 ft apart."
+    ),
+    "inflow_5min": Column(
+        pl.Int64, "The aircraft outside whose straight path enters within 5 minutes."
+    ),
 }
 FACTORS = tuple(FACTOR_COLUMNS)
 
@@ -36,7 +86,7 @@ COMPLEXITY_FACTORS = Table(
     "complexity_factors",
     "airspace",
     "The 24 complexity factors of each sector, for each minute in which it was seen.",
-    {"sector": pl.String, "minute": TIME} | FACTOR_COLUMNS,
+    {"sector": SECTOR, "minute": MINUTE, **FACTOR_COLUMNS},
     key=("sector", "minute"),
 )
 
@@ -45,22 +95,31 @@ SECTOR_COVERAGE = Table(
     "airspace",
     "How many minutes of each day a sector was seen, and the aircraft over it at any level.",
     {
-        "sector": pl.String,
-        "day": pl.Date,
-        "seen_minutes": pl.Int64,
-        "aircraft_over": pl.Int64,
-        "aircraft_without_altitude": pl.Int64,  # they are in no other count
-        "aircraft_if_swapped": pl.Int64,  # over it, were its latitudes and longitudes swapped
+        "sector": SECTOR,
+        "day": Column(pl.Date, "The UTC day."),
+        "seen_minutes": Column(
+            pl.Int64, "The minutes in which the sector was seen, and so has factors."
+        ),
+        "aircraft_over": Column(pl.Int64, "The aircraft that flew over its outline, at any level."),
+        "aircraft_without_altitude": Column(
+            pl.Int64,
+            "The airborne aircraft over it that never gave an altitude. They are in no other "
+            "count.",
+        ),
+        "aircraft_if_swapped": Column(
+            pl.Int64,
+            "The aircraft that would be over it, were its latitudes and longitudes swapped.",
+        ),
     },
     key=("sector", "day"),
 )
 
 VISIT_COLUMNS = {
-    "sector": pl.String,
-    "aircraft": pl.String,
-    "callsign": pl.String,
-    "entry_time": TIME,  # where the path crosses in, or begins
-    "exit_time": TIME,
+    "sector": SECTOR,
+    "aircraft": AIRCRAFT,
+    "callsign": Column(pl.String, "The aircraft's callsign. Null if unknown."),
+    "entry_time": Column(TIME, "When its path crosses in, or begins inside, UTC."),
+    "exit_time": Column(TIME, "When its path crosses out, or ends inside, UTC."),
 }
 VISIT_KEY = ("sector", "aircraft", "entry_time")
 
@@ -76,7 +135,7 @@ SECTOR_VISITS = Table(
     "sector_visits",
     "airspace",
     "Each stay of an aircraft in a sector. An exit of under five minutes does not end it.",
-    VISIT_COLUMNS | {"duration_s": pl.Float64},
+    {**VISIT_COLUMNS, "duration_s": Column(pl.Float64, "From entry to exit, in seconds.")},
     key=VISIT_KEY,
 )
 
@@ -85,11 +144,20 @@ SECTOR_ENTRIES = Table(
     "airspace",
     "Visits that begin in the hour from `hour_start`, every 20 minutes.",
     {
-        "sector": pl.String,
-        "hour_start": TIME,
-        "entries": pl.Int64,  # null unless all 60 minutes were observed
-        "observed_minutes": pl.Int64,
-        "visits_seen": pl.Int64,  # with the aircraft already inside when a recording starts
+        "sector": SECTOR,
+        "hour_start": Column(TIME, "The start of the hour, UTC."),
+        "entries": Column(
+            pl.Int64,
+            "The aircraft that entered in the hour. Null unless all 60 minutes were observed.",
+        ),
+        "observed_minutes": Column(
+            pl.Int64, "The minutes of the hour in which the sector was seen."
+        ),
+        "visits_seen": Column(
+            pl.Int64,
+            "The visits that begin in the hour, also of aircraft that were already inside when a "
+            "recording started.",
+        ),
     },
     key=("sector", "hour_start"),
 )
@@ -98,7 +166,11 @@ SECTOR_OCCUPANCY = Table(
     "sector_occupancy",
     "airspace",
     "Visits under way at any time in the 60 s up to and including `minute`.",
-    {"sector": pl.String, "minute": TIME, "occupancy": pl.Int64},
+    {
+        "sector": SECTOR,
+        "minute": MINUTE,
+        "occupancy": Column(pl.Int64, "The visits under way at any time in that minute."),
+    },
     key=("sector", "minute"),
 )
 
@@ -107,13 +179,13 @@ SECTOR_OVERLOADS = Table(
     "airspace",
     "Unbroken runs of minutes with occupancy above a sector's peak or sustained threshold.",
     {
-        "sector": pl.String,
-        "kind": pl.String,  # peak or sustained
-        "first_minute": TIME,
-        "last_minute": TIME,
-        "minutes": pl.Int64,
-        "threshold": pl.Int64,
-        "max_occupancy": pl.Int64,
+        "sector": SECTOR,
+        "kind": Column(pl.String, "The threshold that was passed: peak or sustained."),
+        "first_minute": Column(TIME, "The first `minute` of `sector_occupancy` above it, UTC."),
+        "last_minute": Column(TIME, "The last such minute, UTC."),
+        "minutes": Column(pl.Int64, "How many minutes it lasted."),
+        "threshold": Column(pl.Int64, "The sector's threshold in the settings, in aircraft."),
+        "max_occupancy": Column(pl.Int64, "The highest occupancy in those minutes."),
     },
     key=("sector", "kind", "first_minute"),
 )

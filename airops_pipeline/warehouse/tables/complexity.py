@@ -2,26 +2,54 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import TIME, Table
+from airops_pipeline.warehouse.table import Column, Table, types_of
+from airops_pipeline.warehouse.tables.airspace import MINUTE, SECTOR
+from airops_pipeline.warehouse.tables.ingest import DELIVERY, FILE, RATING
 
 LEVELS = (1, 2, 3, 4, 5)
 DRIVERS = 3
 
-PREDICTION_COLUMNS = {
-    "level": pl.Int64,  # the likeliest
-    **{f"probability_{level}": pl.Float64 for level in LEVELS},
-    **{f"driver_{rank}": pl.String for rank in range(1, DRIVERS + 1)},  # factors, strongest first
-    # How far each driver moved this minute from an average rated one, in levels, with its sign.
-    **{f"effect_{rank}": pl.Float64 for rank in range(1, DRIVERS + 1)},
-    "count_level": pl.Int64,  # the level from the aircraft count alone
-    "outside_learned": pl.Boolean,  # busier than anything rated: keep it out of rankings
+_COUNT_LEVEL = Column(pl.Int64, "The level from the aircraft count alone: the baseline to beat.")
+
+_PREDICTION = {
+    "level": Column(pl.Int64, "The likeliest complexity level, from 1 (lowest) to 5."),
+    **{
+        f"probability_{level}": Column(
+            pl.Float64, f"The probability of level {level}, from 0 to 1."
+        )
+        for level in LEVELS
+    },
+    **{
+        f"driver_{rank}": Column(
+            pl.String,
+            f"The factor that ranks {rank} in moving this minute away from an average rated one. "
+            "Null if it has no effect.",
+        )
+        for rank in range(1, DRIVERS + 1)
+    },
+    **{
+        f"effect_{rank}": Column(
+            pl.Float64, f"How far `driver_{rank}` moved it, in levels, with its sign."
+        )
+        for rank in range(1, DRIVERS + 1)
+    },
+    "count_level": _COUNT_LEVEL,
+    "outside_learned": Column(
+        pl.Boolean, "The minute is busier than the ratings cover: keep it out of rankings."
+    ),
 }
+PREDICTION_COLUMNS = types_of(_PREDICTION)
 
 COMPLEXITY_LEVELS = Table(
     "complexity_levels",
     "complexity",
     "The champion's level for every minute of `complexity_factors`, with its reasons.",
-    {"sector": pl.String, "minute": TIME} | PREDICTION_COLUMNS | {"model_version": pl.Int64},
+    {
+        "sector": SECTOR,
+        "minute": MINUTE,
+        **_PREDICTION,
+        "model_version": Column(pl.Int64, "The champion's version in the registry."),
+    },
     key=("sector", "minute"),
 )
 
@@ -32,18 +60,26 @@ RATING_FAULTS = Table(
     "complexity",
     "Ratings of a file, rater, day or sector whose levels do not go with the traffic. None trains.",
     {
-        "sector": pl.String,
-        "minute": TIME,
-        "rater": pl.String,
-        "reviewed": pl.Boolean,
-        "level": pl.Int64,
-        "file": pl.String,
-        "delivery": pl.Int64,
-        "fault": pl.String,  # shifted, reversed or unrelated
-        "shift_minutes": pl.Int64,  # to add to `minute` to reach the traffic that fits
-        "timezone": pl.String,  # in which the whole file would be right, if there is one
-        "correlation": pl.Float64,  # of its group's levels with the traffic
-        "mended_correlation": pl.Float64,  # the same, after the shift or with the scale turned
+        **{name: RATING[name] for name in ("sector", "minute", "rater", "reviewed", "level")},
+        "file": FILE,
+        "delivery": DELIVERY,
+        "fault": Column(
+            pl.String, "How its group fails the traffic: shifted, reversed or unrelated."
+        ),
+        "shift_minutes": Column(
+            pl.Int64,
+            "The minutes to add to `minute` to reach the traffic that fits. 0 unless shifted.",
+        ),
+        "timezone": Column(
+            pl.String,
+            "The time zone in which the whole file would be right. Null if there is none.",
+        ),
+        "correlation": Column(
+            pl.Float64, "The correlation of its group's levels with the traffic, from -1 to 1."
+        ),
+        "mended_correlation": Column(
+            pl.Float64, "The same, after the shift or with the scale turned. Null if unrelated."
+        ),
     },
     key=("sector", "minute", "rater", "reviewed", "level"),
 )
@@ -53,15 +89,17 @@ SUSPECT_RATINGS = Table(
     "complexity",
     "Ratings that confident learning doubts, the most suspect first.",
     {
-        "sector": pl.String,
-        "minute": TIME,
-        "rater": pl.String,
-        "level": pl.Int64,
-        "suggested_level": pl.Int64,
-        "nst": pl.Int64,  # how many of the five classifiers list it
-        "nv": pl.Float64,  # 0 to 5: how high they list it
-        "wrong_probability": pl.Float64,  # by the model, which knows each rater's habits
-        "removed": pl.Boolean,
+        **{name: RATING[name] for name in ("sector", "minute", "rater", "level")},
+        "suggested_level": Column(pl.Int64, "The likeliest of the other levels, by the model."),
+        "nst": Column(pl.Int64, "How many of the five classifiers doubt it."),
+        "nv": Column(
+            pl.Float64, "How high they rank it among their suspects, summed: from 0 to 5."
+        ),
+        "wrong_probability": Column(
+            pl.Float64,
+            "The probability that it is wrong, by the model, which knows each rater's errors.",
+        ),
+        "removed": Column(pl.Boolean, "It was left out of the training."),
     },
     key=("sector", "minute", "rater"),
 )
@@ -71,13 +109,23 @@ RATER_PROFILES = Table(
     "complexity",
     "Each rater's strictness and consistency.",
     {
-        "rater": pl.String,
-        "ratings": pl.Int64,
-        "strictness": pl.Float64,  # levels above the average rating of like traffic
-        "strictness_error": pl.Float64,  # its standard error
-        "consistency": pl.Float64,  # share of ratings that are the level their own scale predicts
-        "agreement": pl.Float64,  # share of ratings that are the model's level
-        "suspect_share": pl.Float64,
+        "rater": Column(pl.String, "The rater. Null for all the ratings that name nobody."),
+        "ratings": Column(pl.Int64, "How many of their ratings the last training had."),
+        "strictness": Column(
+            pl.Float64, "How far they rate above the average rating of like traffic, in levels."
+        ),
+        "strictness_error": Column(
+            pl.Float64, "The standard error of that, in levels. Null for a single rating."
+        ),
+        "consistency": Column(
+            pl.Float64, "The share of their ratings that their own scale predicts, from 0 to 1."
+        ),
+        "agreement": Column(
+            pl.Float64, "The share of their ratings that are the model's level, from 0 to 1."
+        ),
+        "suspect_share": Column(
+            pl.Float64, "The share of their ratings that are suspect, from 0 to 1."
+        ),
     },
     key=("rater",),
 )
@@ -87,11 +135,16 @@ REMOVAL_SWEEP = Table(
     "complexity",
     "Agreement with the noisy validation ratings after removing each share of the suspects.",
     {
-        "share": pl.Float64,
-        "removed": pl.Int64,
-        "accuracy": pl.Float64,
-        "mae": pl.Float64,
-        "chosen": pl.Boolean,
+        "share": Column(pl.Float64, "The share of the suspects to remove, from 0 to 1."),
+        "removed": Column(
+            pl.Int64,
+            "The ratings that this removed. A rare level loses none, and no level over half.",
+        ),
+        "accuracy": Column(
+            pl.Float64, "The share of validation ratings predicted exactly, from 0 to 1."
+        ),
+        "mae": Column(pl.Float64, "Mean absolute error on the validation ratings, in levels."),
+        "chosen": Column(pl.Boolean, "The training used this share."),
     },
     key=("share",),
 )
@@ -100,7 +153,12 @@ RATING_REMOVALS = Table(
     "rating_removals",
     "complexity",
     "Ratings, suspects and removals at each level.",
-    {"level": pl.Int64, "ratings": pl.Int64, "suspects": pl.Int64, "removed": pl.Int64},
+    {
+        "level": RATING["level"],
+        "ratings": Column(pl.Int64, "The ratings of that level that the last training had."),
+        "suspects": Column(pl.Int64, "Those that confident learning doubts."),
+        "removed": Column(pl.Int64, "Those that were left out of the training."),
+    },
     key=("level",),
 )
 
@@ -109,14 +167,12 @@ COMPLEXITY_TEST = Table(
     "complexity",
     "The held-out ratings of the last training. Those not `trusted` are noisy themselves.",
     {
-        "sector": pl.String,
-        "minute": TIME,
-        "rater": pl.String,
-        "reviewed": pl.Boolean,
-        "trusted": pl.Boolean,
-        "level": pl.Int64,
-        "predicted_level": pl.Int64,
-        "count_level": pl.Int64,
+        **{
+            name: RATING[name]
+            for name in ("sector", "minute", "rater", "reviewed", "trusted", "level")
+        },
+        "predicted_level": Column(pl.Int64, "The challenger's level. It had not seen this rating."),
+        "count_level": _COUNT_LEVEL,
     },
     key=("sector", "minute", "rater", "reviewed"),
 )

@@ -2,24 +2,56 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import TIME, Table
+from airops_pipeline.warehouse.table import TIME, Column, Table, types_of
+
+AIRPORT = Column(pl.String, "The airport's code, as its inbox folder has it.")
+DELIVERY = Column(
+    pl.Int64, "The number in `deliveries` of the version of the file that it came in."
+)
+FILE = Column(pl.String, "The file's path in the inbox.")
+FILE_OR_MEMBER = Column(
+    pl.String, "The file's path in the inbox, then the sheet or archive member if any."
+)
+KIND = Column(pl.String, "The inbox folder: flights, weather, tracks or ratings.")
+FILE_AIRPORT = Column(pl.String, "The airport of the file's folder. Null for tracks and ratings.")
+ROW = Column(
+    pl.Int64, "The row's number: as a spreadsheet shows it, or from 1 in JSON and Parquet."
+)
+OUTCOME_REASON = Column(
+    pl.String, "Why the rows have that outcome. Null for used, repeated and skipped rows."
+)
+OUTCOME_ROWS = Column(pl.Int64, "How many rows have that outcome and reason.")
 
 DELIVERIES = Table(
     "deliveries",
     "ingest",
     "Each version of each inbox file, and what became of it.",
     {
-        "delivery": pl.Int64,  # null for a file that was refused unread
-        "file": pl.String,  # relative to the inbox
-        "kind": pl.String,  # flights, weather, tracks or ratings
-        "airport": pl.String,
-        "format": pl.String,
-        "received_at": TIME,
-        "rows": pl.Int64,  # those that were read, the rejected ones too
-        "skipped_rows": pl.Int64,  # cancelled flights, other airports' rows, unrated minutes
-        "note": pl.String,  # columns that were not used, and the like
-        "problem": pl.String,  # null unless the file needs attention
-        "in_inbox": pl.Boolean,  # false once the file has been overwritten or removed
+        "delivery": Column(
+            pl.Int64,
+            "Its number, in order of arrival. Null for a file that was refused unread, of which "
+            "only `file`, `problem` and `in_inbox` are known.",
+        ),
+        "file": FILE,
+        "kind": KIND,
+        "airport": FILE_AIRPORT,
+        "format": Column(
+            pl.String, "The readers that recognised it, with commas between. Null if none did."
+        ),
+        "received_at": Column(TIME, "When AirOps took it in, UTC."),
+        "rows": Column(pl.Int64, "The rows that were read, the rejected ones too."),
+        "skipped_rows": Column(
+            pl.Int64,
+            "Further rows that hold nothing to read: cancelled flights, other airports' rows, "
+            "unrated minutes, footers.",
+        ),
+        "note": Column(
+            pl.String, "Columns that were not used, and the like. Null if there is nothing to say."
+        ),
+        "problem": Column(
+            pl.String, "What is wrong, and the cure. Null unless the file needs attention."
+        ),
+        "in_inbox": Column(pl.Boolean, "False once the file has been overwritten or removed."),
     },
     key=("delivery", "file"),
 )
@@ -29,14 +61,19 @@ REJECTED_ROWS = Table(
     "ingest",
     "Rows that were not used, each with its reason and as it came.",
     {
-        "file": pl.String,
-        "row": pl.Int64,  # as a spreadsheet numbers it; in JSON and Parquet, from 1
-        "reason": pl.String,
-        "record": pl.String,  # JSON
-        "kind": pl.String,
-        "airport": pl.String,
-        "day": pl.Date,  # the UTC day that the row belongs to, where it can be told
-        "delivery": pl.Int64,
+        "file": FILE_OR_MEMBER,
+        "row": ROW,
+        "reason": Column(pl.String, "Why the row was not used."),
+        "record": Column(
+            pl.String,
+            "The row as it came, in JSON. A sound position report is given as it was read.",
+        ),
+        "kind": KIND,
+        "airport": FILE_AIRPORT,
+        "day": Column(
+            pl.Date, "The UTC day that the row belongs to. Null if its time cannot be read."
+        ),
+        "delivery": DELIVERY,
     },
     key=("delivery", "file", "row", "reason"),
 )
@@ -46,13 +83,15 @@ REJECTED_CELLS = Table(
     "ingest",
     "Optional cells that could not be used. Their rows stay, with those cells empty.",
     {
-        "file": pl.String,
-        "column": pl.String,
-        "reason": pl.String,
-        "cells": pl.Int64,
-        "first_rows": pl.String,
-        "example": pl.String,  # the first of them, as it came
-        "delivery": pl.Int64,
+        "file": FILE_OR_MEMBER,
+        "column": Column(pl.String, "The column that the cells are in."),
+        "reason": Column(pl.String, "Why they could not be used."),
+        "cells": Column(pl.Int64, "How many cells of the column have that reason."),
+        "first_rows": Column(
+            pl.String, "The numbers of the first 20 of their rows, with commas between."
+        ),
+        "example": Column(pl.String, "The value of the first of them."),
+        "delivery": DELIVERY,
     },
     key=("delivery", "file", "column", "reason"),
 )
@@ -62,12 +101,17 @@ CORRECTED_ROWS = Table(
     "ingest",
     "Rows that a later delivery gives again with their times moved, or renamed.",
     {
-        "delivery": pl.Int64,
-        "member": pl.Int64,  # the place of its sheet or file within a workbook or archive, from 0
-        "row": pl.Int64,
-        "time": TIME,
-        "shift_s": pl.Float64,  # the later delivery's times less these
-        "corrected_by": pl.Int64,
+        "delivery": DELIVERY,
+        "member": Column(
+            pl.Int64, "The place of its sheet or file within a workbook or archive, from 0."
+        ),
+        "row": ROW,
+        "time": Column(TIME, "The row's time before the correction, UTC. For a flight, its start."),
+        "shift_s": Column(
+            pl.Float64,
+            "The later delivery's times less these, in seconds. 0 if only names changed.",
+        ),
+        "corrected_by": Column(pl.Int64, "The later delivery, whose row takes its place."),
     },
     key=("delivery", "member", "row", "time"),
 )
@@ -77,43 +121,66 @@ DAILY_ROW_COUNTS = Table(
     "ingest",
     "What became of each delivery's rows of a UTC day. Repeated rows are left out.",
     {
-        "delivery": pl.Int64,
-        "day": pl.Date,  # null for rows whose time cannot be read
-        "outcome": pl.String,  # used, superseded, rejected or unusable
-        "reason": pl.String,
-        "rows": pl.Int64,
+        "delivery": DELIVERY,
+        "day": Column(pl.Date, "The rows' UTC day. Null for rows whose time cannot be read."),
+        "outcome": Column(pl.String, "One of used, superseded, rejected and unusable."),
+        "reason": OUTCOME_REASON,
+        "rows": OUTCOME_ROWS,
     },
     key=("delivery", "day", "outcome", "reason"),
 )
 
-FLIGHT_COLUMNS = {
-    "airport": pl.String,
-    "callsign": pl.String,
-    "direction": pl.String,
-    "stand": pl.String,
-    "runway": pl.String,
-    "start_time": TIME,
-    "end_time": TIME,
-    "taxi_s": pl.Float64,
-    "route": pl.String,
-    "aircraft_type": pl.String,
-    "wake": pl.String,
-    "airline": pl.String,
-    "origin": pl.String,
-    "destination": pl.String,
-    "sid": pl.String,
-    "scheduled_time": TIME,
-    "target_time": TIME,
-    "deiced": pl.Boolean,
-    "estimated_s": pl.Float64,
+FLIGHT = {
+    "airport": AIRPORT,
+    "callsign": Column(
+        pl.String,
+        "The flight's callsign or number. For one seen only in tracks, its address if it sent no "
+        "callsign.",
+    ),
+    "direction": Column(pl.String, "Either departure or arrival."),
+    "stand": Column(pl.String, "The stand or gate. Null if unknown."),
+    "runway": Column(pl.String, "The runway of take-off or landing, such as 09L. Null if unknown."),
+    "start_time": Column(
+        TIME, "When taxiing began, UTC: off-block for a departure, landing for an arrival."
+    ),
+    "end_time": Column(
+        TIME,
+        "When taxiing ended, UTC: take-off for a departure, in-block for an arrival. Null if no "
+        "end is known yet.",
+    ),
+    "taxi_s": Column(
+        pl.Float64, "Taxi time in seconds, from start to end. Null unless both are known."
+    ),
+    "route": Column(
+        pl.String, "The taxiways or link ids that the log names. Null if it names none."
+    ),
+    "aircraft_type": Column(pl.String, "The aircraft's type, such as A320. Null if unknown."),
+    "wake": Column(pl.String, "The wake turbulence category. Null if unknown."),
+    "airline": Column(pl.String, "The operator's code. Null if unknown."),
+    "origin": Column(pl.String, "The airport that the flight comes from. Null if unknown."),
+    "destination": Column(pl.String, "The airport that the flight goes to. Null if unknown."),
+    "sid": Column(pl.String, "The standard instrument departure. Null if the log gives none."),
+    "scheduled_time": Column(TIME, "The scheduled time, UTC. Null if the log gives none."),
+    "target_time": Column(TIME, "TOBT, TSAT or ELDT, UTC. Null if the log gives none."),
+    "deiced": Column(pl.Boolean, "Whether the aircraft was de-iced. Null if the log does not say."),
+    "estimated_s": Column(
+        pl.Float64,
+        "The airport's own estimate of the taxi time, in seconds. Null if the log gives none.",
+    ),
 }
+FLIGHT_COLUMNS = types_of(FLIGHT)
 FLIGHT_KEY = ("airport", "callsign", "direction", "start_time")
 
 FLIGHT_LOG = Table(
     "flight_log",
     "ingest",
     "The logged flights of all deliveries, each once.",
-    FLIGHT_COLUMNS | {"implausible": pl.Boolean},
+    {
+        **FLIGHT,
+        "implausible": Column(
+            pl.Boolean, "It lasts no time, or longer than the airport's `longest_taxi_minutes`."
+        ),
+    },
     key=FLIGHT_KEY,
 )
 
@@ -122,52 +189,68 @@ WEATHER = Table(
     "ingest",
     "Weather observations at each airport.",
     {
-        "airport": pl.String,
-        "time": TIME,
-        "temperature_c": pl.Float64,
-        "dew_point_c": pl.Float64,
-        "pressure_hpa": pl.Float64,
-        "wind_kt": pl.Float64,
-        "visibility_m": pl.Float64,
-        "snow": pl.Boolean,
-        "rain": pl.Boolean,
+        "airport": AIRPORT,
+        "time": Column(TIME, "When it was observed, UTC."),
+        "temperature_c": Column(pl.Float64, "Air temperature in °C. Null if not reported."),
+        "dew_point_c": Column(pl.Float64, "Dew point in °C. Null if not reported."),
+        "pressure_hpa": Column(pl.Float64, "Air pressure in hPa. Null if not reported."),
+        "wind_kt": Column(pl.Float64, "Wind speed in knots. Null if not reported."),
+        "visibility_m": Column(pl.Float64, "Visibility in metres. Null if not reported."),
+        "snow": Column(
+            pl.Boolean, "Snow is reported, or else precipitation at 0 °C or below. Null if unknown."
+        ),
+        "rain": Column(
+            pl.Boolean, "Rain is reported, or else precipitation above 0 °C. Null if unknown."
+        ),
     },
     key=("airport", "time"),
 )
+
+AIRCRAFT = Column(
+    pl.String,
+    "The aircraft's name in all tables: its address, else its flight id, else its callsign.",
+)
+ICAO24 = Column(pl.String, "The transponder's address, in lower-case hexadecimal. Null if unknown.")
 
 TRACKS = Table(
     "tracks",
     "ingest",
     "Cleaned position reports. Altitude is in ft, speed in kt and vertical rate in ft/min.",
     {
-        "timestamp": TIME,
-        "aircraft": pl.String,  # the address, or else the callsign
-        "icao24": pl.String,
-        "callsign": pl.String,
-        "latitude": pl.Float64,
-        "longitude": pl.Float64,
-        "altitude": pl.Float64,
-        "groundspeed": pl.Float64,
-        "track": pl.Float64,
-        "vertical_rate": pl.Float64,
-        "onground": pl.Boolean,
+        "timestamp": Column(TIME, "The time of the position, UTC."),
+        "aircraft": AIRCRAFT,
+        "icao24": ICAO24,
+        "callsign": Column(pl.String, "The callsign. Null if unknown."),
+        "latitude": Column(pl.Float64, "Degrees north."),
+        "longitude": Column(pl.Float64, "Degrees east, from -180 to 180."),
+        "altitude": Column(pl.Float64, "In feet. Null if unknown."),
+        "groundspeed": Column(pl.Float64, "In knots. Null if unknown."),
+        "track": Column(
+            pl.Float64, "The direction of travel, in degrees clockwise from north. Null if unknown."
+        ),
+        "vertical_rate": Column(pl.Float64, "In ft/min, positive in a climb. Null if unknown."),
+        "onground": Column(pl.Boolean, "Whether the aircraft is on the ground."),
     },
     key=("aircraft", "timestamp"),
 )
+
+RATING = {
+    "sector": Column(pl.String, "The sector that was rated."),
+    "minute": Column(TIME, "The minute that was rated, UTC."),
+    "level": Column(pl.Int64, "The complexity level that the rater gave, from 1 (lowest) to 5."),
+    "rater": Column(pl.String, "Who rated it. Null if the file names nobody."),
+    "trusted": Column(pl.Boolean, "Several experts agreed on it."),
+    "reviewed": Column(pl.Boolean, "It came back on a rating sheet."),
+}
 
 RATINGS = Table(
     "ratings",
     "ingest",
     "Complexity ratings of a sector's minute, from 1 to 5.",
     {
-        "sector": pl.String,
-        "minute": TIME,
-        "level": pl.Int64,
-        "rater": pl.String,
-        "trusted": pl.Boolean,
-        "reviewed": pl.Boolean,  # it came back on a rating sheet
-        "superseded": pl.Boolean,  # a later sheet's rating of the same minute replaces it
-        "delivery": pl.Int64,  # its file, in `deliveries`
+        **RATING,
+        "superseded": Column(pl.Boolean, "A rating sheet's rating of the same minute replaces it."),
+        "delivery": DELIVERY,
     },
     key=("sector", "minute", "rater", "reviewed", "level"),
 )

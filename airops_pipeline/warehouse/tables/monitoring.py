@@ -2,7 +2,16 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.table import Column, Table
+from airops_pipeline.warehouse.tables.ingest import (
+    AIRPORT,
+    DELIVERY,
+    FILE,
+    FILE_AIRPORT,
+    KIND,
+    OUTCOME_REASON,
+    OUTCOME_ROWS,
+)
 
 OUTCOMES = ("used", "repeated", "superseded", "skipped", "rejected", "unusable")
 
@@ -11,13 +20,13 @@ ROW_COUNTS = Table(
     "monitoring",
     "Every delivered row by file, outcome and reason. They add up to its rows and skipped rows.",
     {
-        "delivery": pl.Int64,
-        "file": pl.String,
-        "kind": pl.String,
-        "airport": pl.String,
-        "outcome": pl.String,  # one of OUTCOMES
-        "reason": pl.String,
-        "rows": pl.Int64,
+        "delivery": DELIVERY,
+        "file": FILE,
+        "kind": KIND,
+        "airport": FILE_AIRPORT,
+        "outcome": Column(pl.String, f"What became of the rows: {', '.join(OUTCOMES)}."),
+        "reason": OUTCOME_REASON,
+        "rows": OUTCOME_ROWS,
     },
     key=("delivery", "outcome", "reason"),
 )
@@ -27,11 +36,17 @@ DAY_FAULTS = Table(
     "monitoring",
     "Faults in each UTC day's flights. A blocking one keeps it out of training and scoring.",
     {
-        "airport": pl.String,
-        "day": pl.Date,
-        "check": pl.String,  # rejected_share, plausible_times or missing_hours
-        "blocking": pl.Boolean,
-        "detail": pl.String,
+        "airport": AIRPORT,
+        "day": Column(pl.Date, "The UTC day."),
+        "check": Column(
+            pl.String,
+            "The check that it fails: rejected_share, plausible_times, usual_traffic or "
+            "missing_hours.",
+        ),
+        "blocking": Column(
+            pl.Boolean, "The day is kept out of training, predictions and taxi-time indicators."
+        ),
+        "detail": Column(pl.String, "What was found, in words."),
     },
     key=("airport", "day", "check"),
 )

@@ -2,25 +2,59 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import TIME, Table
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, FLIGHT_KEY
+from airops_pipeline.warehouse.table import TIME, Column, Table, types_of
+from airops_pipeline.warehouse.tables.ingest import AIRPORT, FLIGHT, FLIGHT_KEY, ICAO24
 
-_FLIGHT_KEY_COLUMNS = {name: FLIGHT_COLUMNS[name] for name in FLIGHT_KEY}
-_PLACE_COLUMNS = dict.fromkeys(("airport", "direction", "stand", "runway"), pl.String)
+_FLIGHT_KEY_COLUMNS = {name: FLIGHT[name] for name in FLIGHT_KEY}
+_PLACE_COLUMNS = {name: FLIGHT[name] for name in ("airport", "direction", "stand", "runway")}
 
-ROUTE_COLUMNS = pl.Schema(
-    {"links": pl.List(pl.Int64), "distance_m": pl.Float64(), "route_source": pl.String()}
+SLOT_END = Column(TIME, "The end of the 5-minute slot, UTC. The slot of 09:40 begins at 09:35.")
+_LINK_ID = Column(pl.Int64, "The link's number in `taxi_links`.")
+_MONTH = Column(pl.Date, "The first day of the month, in the airport's local time.")
+_BASIS = Column(
+    pl.String,
+    "The finest group with enough flights, which the figures come from: stand and runway, stand "
+    "group and runway, runway, stand or airport. Null if there is none.",
 )
+_BASIS_FLIGHTS = Column(pl.Int64, "The flights of that group. Null if there is no basis.")
+_LEFT_OUT = Column(
+    pl.Int64, "Further flights that were not counted, being on blocked or excluded days."
+)
+_REFERENCE_S = Column(
+    pl.Float64,
+    "The unimpeded taxi time in seconds: the 10th percentile of the basis over 12 months. Null if "
+    "no basis has 10 flights that fast.",
+)
+_VALID = Column(
+    pl.Boolean,
+    "The reference is that of this very stand and runway, as EUROCONTROL's rule demands.",
+)
+
+_ROUTE = {
+    "links": Column(
+        pl.List(pl.Int64), "The route's links in `taxi_links`, in order. Null if it has no route."
+    ),
+    "distance_m": Column(pl.Float64, "The route's length in metres. Null if it has no route."),
+    "route_source": Column(
+        pl.String,
+        "Where the route comes from: log, observed, usual or shortest. Null if it has no route.",
+    ),
+}
+ROUTE_COLUMNS = pl.Schema(types_of(_ROUTE))
 
 FLIGHTS = Table(
     "flights",
     "surface",
     "Every movement, from the logs and from ground tracks. `taxi_s` is null unless it is whole.",
-    FLIGHT_COLUMNS
-    | {
-        "source": pl.String,  # log, tracks or both
-        "partial": pl.Boolean,  # tracks saw only part of it, and the times are those of that part
-        "movement_id": pl.String,  # in `movements`
+    {
+        **FLIGHT,
+        "source": Column(pl.String, "Where the flight is known from: log, tracks or both."),
+        "partial": Column(
+            pl.Boolean, "Tracks saw only part of it, and its times are those of that part."
+        ),
+        "movement_id": Column(
+            pl.String, "Its row in `movements`. Null if no track was matched to it."
+        ),
     },
     key=FLIGHT_KEY,
 )
@@ -29,7 +63,7 @@ IMPLAUSIBLE_FLIGHTS = Table(
     "implausible_flights",
     "surface",
     "Flights that last no time or too long. They count only as traffic for the taxi model.",
-    FLIGHT_COLUMNS,
+    FLIGHT,
     key=FLIGHT_KEY,
 )
 
@@ -38,18 +72,26 @@ TAXI_LINKS = Table(
     "surface",
     "The taxiway network, from junction to junction.",
     {
-        "airport": pl.String,
-        "link_id": pl.Int64,
-        "name": pl.String,
-        "kind": pl.String,  # runway, taxiway, apron or stand
-        "length_m": pl.Float64,
-        "width_m": pl.Float64,
-        "one_way": pl.Boolean,  # from the first point to the last
-        "longitudes": pl.List(pl.Float64),
-        "latitudes": pl.List(pl.Float64),
-        "from_junction": pl.Int64,
-        "to_junction": pl.Int64,
-        "successors": pl.List(pl.Int64),  # the links that an aircraft may go on to
+        "airport": AIRPORT,
+        "link_id": Column(
+            pl.Int64, "The link's number, from 0. A changed layout is numbered anew."
+        ),
+        "name": Column(
+            pl.String, "The name of its taxiway or runway. Null if the layout gives none."
+        ),
+        "kind": Column(pl.String, "One of runway, taxiway, apron and stand."),
+        "length_m": Column(pl.Float64, "Its length along the centre line, in metres."),
+        "width_m": Column(
+            pl.Float64, "Its narrowest width in metres, assumed where the layout gives none."
+        ),
+        "one_way": Column(pl.Boolean, "It may be taxied only from its first point to its last."),
+        "longitudes": Column(
+            pl.List(pl.Float64), "The points of its centre line, in degrees east."
+        ),
+        "latitudes": Column(pl.List(pl.Float64), "The same points, in degrees north."),
+        "from_junction": Column(pl.Int64, "The number of the junction at its first point."),
+        "to_junction": Column(pl.Int64, "The number of the junction at its last point."),
+        "successors": Column(pl.List(pl.Int64), "The links that an aircraft may go on to."),
     },
     key=("airport", "link_id"),
 )
@@ -59,13 +101,23 @@ LAYOUT_GAPS = Table(
     "surface",
     "Stands and runways of the flights that the layout lacks, and parts that cannot be reached.",
     {
-        "airport": pl.String,
-        "kind": pl.String,  # layout, runway, stand or links
-        "name": pl.String,
-        "problem": pl.String,
-        "used_instead": pl.String,
-        "flights": pl.Int64,
-        "links": pl.List(pl.Int64),
+        "airport": AIRPORT,
+        "kind": Column(pl.String, "What the gap concerns: layout, runway, stand or links."),
+        "name": Column(
+            pl.String, "The stand, runway or part of the layout, or where the links lie."
+        ),
+        "problem": Column(pl.String, "What is wrong with it, in words."),
+        "used_instead": Column(
+            pl.String, "The stand or runway that routes take in its place. Null if there is none."
+        ),
+        "flights": Column(
+            pl.Int64,
+            "The flights that it touches in the newest 90 days with flights. Null for the kinds "
+            "layout and links.",
+        ),
+        "links": Column(
+            pl.List(pl.Int64), "The links that are joined to no runway. Null for the other kinds."
+        ),
     },
     key=("airport", "kind", "name", "problem"),
 )
@@ -74,18 +126,37 @@ MOVEMENTS = Table(
     "movements",
     "surface",
     "Departures and arrivals seen in ground tracks, each with the route that it took.",
-    _PLACE_COLUMNS
-    | {
-        "movement_id": pl.String,
-        "icao24": pl.String,
-        "callsign": pl.String,
-        "start_time": TIME,
-        "end_time": TIME,
-        "taxi_s": pl.Float64,  # null for a partial movement
-        "partial": pl.Boolean,
-        "links": pl.List(pl.Int64),  # with the take-off or landing roll
-        "distance_m": pl.Float64,  # without it
-        "on_route_share": pl.Float64,  # of the moving positions, within 30 m of the route
+    {
+        **_PLACE_COLUMNS,
+        "movement_id": Column(
+            pl.String, "The aircraft, and the UTC time of its take-off or landing."
+        ),
+        "icao24": ICAO24,
+        "callsign": Column(pl.String, "The callsign in its track. Null if unknown."),
+        "start_time": Column(
+            TIME,
+            "When it left the stand or landed, UTC. If that was not seen, the start of the part "
+            "that was.",
+        ),
+        "end_time": Column(
+            TIME,
+            "When it took off or parked, UTC. If that was not seen, the end of the part that was.",
+        ),
+        "taxi_s": Column(pl.Float64, "Taxi time in seconds. Null for a partial movement."),
+        "partial": Column(pl.Boolean, "The tracks show only part of it."),
+        "links": Column(
+            pl.List(pl.Int64),
+            "The links that it took, in order, with the take-off or landing roll. Null if no route "
+            "fits half of its positions.",
+        ),
+        "distance_m": Column(
+            pl.Float64, "The route's length in metres, without the roll. Null if it has no route."
+        ),
+        "on_route_share": Column(
+            pl.Float64,
+            "The share of its moving positions within 30 m of the best route, from 0 to 1. Null if "
+            "none was found.",
+        ),
     },
     key=("airport", "movement_id"),
 )
@@ -95,13 +166,15 @@ TRACK_MATCHES = Table(
     "surface",
     "How many of each day's logged flights and tracked movements were found to be the same.",
     {
-        "airport": pl.String,
-        "day": pl.Date,
-        "logged": pl.Int64,
-        "tracked": pl.Int64,
-        "logged_matched": pl.Int64,
-        "tracked_matched": pl.Int64,
-        "match_rate": pl.Float64,  # tracked_matched / tracked; null on a day with no log
+        "airport": AIRPORT,
+        "day": Column(pl.Date, "The UTC day on which they started."),
+        "logged": Column(pl.Int64, "The flights in the log."),
+        "tracked": Column(pl.Int64, "The movements in the tracks."),
+        "logged_matched": Column(pl.Int64, "The logged flights for which a movement was found."),
+        "tracked_matched": Column(pl.Int64, "The movements for which a logged flight was found."),
+        "match_rate": Column(
+            pl.Float64, "`tracked_matched` over `tracked`. Null on a day with no log."
+        ),
     },
     key=("airport", "day"),
 )
@@ -110,8 +183,19 @@ USUAL_ROUTES = Table(
     "usual_routes",
     "surface",
     "The route observed most often by the end of each day that saw the stand and runway in use.",
-    _PLACE_COLUMNS
-    | {"day": pl.Date, "links": pl.List(pl.Int64), "flights": pl.Int64, "share": pl.Float64},
+    {
+        **_PLACE_COLUMNS,
+        "day": Column(
+            pl.Date, "The UTC day by whose end this was known. It is used from the next."
+        ),
+        "links": Column(
+            pl.List(pl.Int64), "The route's links in order, without the roll along the runway."
+        ),
+        "flights": Column(
+            pl.Int64, "The whole movements that took it, in the last 28 days with movements."
+        ),
+        "share": Column(pl.Float64, "Their share of those of the stand and runway, from 0 to 1."),
+    },
     key=(*_PLACE_COLUMNS, "day"),
 )
 
@@ -119,7 +203,7 @@ FLIGHT_ROUTES = Table(
     "flight_routes",
     "surface",
     "Each flight's links in order. The source is log, observed, usual or shortest; null if none.",
-    _FLIGHT_KEY_COLUMNS | dict(ROUTE_COLUMNS),
+    _FLIGHT_KEY_COLUMNS | _ROUTE,
     key=FLIGHT_KEY,
 )
 
@@ -127,7 +211,11 @@ AIRPORT_FLOW = Table(
     "airport_flow",
     "surface",
     "AF: aircraft taxiing in each 5-minute slot. Gaps in the data have no rows.",
-    {"airport": pl.String, "slot_end": TIME, "flow": pl.Int64},
+    {
+        "airport": AIRPORT,
+        "slot_end": SLOT_END,
+        "flow": Column(pl.Int64, "The aircraft that were taxiing at any time in the slot."),
+    },
     key=("airport", "slot_end"),
 )
 
@@ -135,7 +223,16 @@ LINK_FLOW = Table(
     "link_flow",
     "surface",
     "TF: aircraft taxiing in each 5-minute slot whose route holds the link. Zeros are left out.",
-    {"airport": pl.String, "slot_end": TIME, "link_id": pl.Int64, "flow": pl.Int64},
+    {
+        "airport": AIRPORT,
+        "slot_end": SLOT_END,
+        "link_id": _LINK_ID,
+        "flow": Column(
+            pl.Int64,
+            "The aircraft taxiing at any time in the slot whose route holds the link, wherever on "
+            "it they were.",
+        ),
+    },
     key=("airport", "slot_end", "link_id"),
 )
 
@@ -144,12 +241,12 @@ RUNWAY_THROUGHPUT = Table(
     "surface",
     "Take-offs and landings per runway in periods of 15 and of 60 minutes. Gaps have no rows.",
     {
-        "airport": pl.String,
-        "runway": pl.String,  # null where the log names none
-        "period_minutes": pl.Int64,
-        "period_start": TIME,
-        "takeoffs": pl.Int64,
-        "landings": pl.Int64,
+        "airport": AIRPORT,
+        "runway": FLIGHT["runway"],
+        "period_minutes": Column(pl.Int64, "The length of the period: 15 or 60 minutes."),
+        "period_start": Column(TIME, "The start of the period, UTC."),
+        "takeoffs": Column(pl.Int64, "The departures that took off in the period."),
+        "landings": Column(pl.Int64, "The arrivals that landed in the period."),
     },
     key=("airport", "runway", "period_minutes", "period_start"),
 )
@@ -158,18 +255,28 @@ TAXI_LOOKUP = Table(
     "taxi_lookup",
     "surface",
     "A-CDM's variable taxi times, EXOT and EXIT, for every stand and runway.",
-    _PLACE_COLUMNS
-    | {
-        "measure": pl.String,  # EXOT or EXIT
-        "minutes": pl.Int64,  # the value to load: the median, rounded
-        "flights": pl.Int64,  # of this very stand and runway
-        "basis": pl.String,  # the group that the figures come from
-        "basis_flights": pl.Int64,
-        "mean_minutes": pl.Float64,
-        "p10_minutes": pl.Float64,
-        "p50_minutes": pl.Float64,
-        "p90_minutes": pl.Float64,
-        "left_out": pl.Int64,  # its flights on blocked or excluded days
+    {
+        "airport": AIRPORT,
+        "direction": FLIGHT["direction"],
+        "stand": Column(pl.String, "The stand. Null stands for any that is not listed."),
+        "runway": Column(pl.String, "The runway. Null stands for any that is not listed."),
+        "measure": Column(pl.String, "EXOT for departures, EXIT for arrivals."),
+        "minutes": Column(
+            pl.Int64,
+            "The value to load: the median in whole minutes, at least 1. Null if there is no "
+            "basis, as are the other figures.",
+        ),
+        "flights": Column(
+            pl.Int64,
+            "The flights of this very stand and runway, in the newest 90 days with flights.",
+        ),
+        "basis": _BASIS,
+        "basis_flights": _BASIS_FLIGHTS,
+        "mean_minutes": Column(pl.Float64, "The mean taxi time of the basis, in minutes."),
+        "p10_minutes": Column(pl.Float64, "Its 10th percentile, in minutes."),
+        "p50_minutes": Column(pl.Float64, "Its median, in minutes."),
+        "p90_minutes": Column(pl.Float64, "Its 90th percentile, in minutes."),
+        "left_out": _LEFT_OUT,
     },
     key=tuple(_PLACE_COLUMNS),
 )
@@ -178,15 +285,18 @@ REFERENCE_TAXI_TIMES = Table(
     "reference_taxi_times",
     "surface",
     "EUROCONTROL's reference taxi time for each stand and runway in use in a month.",
-    _PLACE_COLUMNS
-    | {
-        "month": pl.Date,  # the first day of a local month
-        "reference_s": pl.Float64,
-        "valid": pl.Boolean,  # by EUROCONTROL's rule, with no fallback
-        "flights": pl.Int64,  # of this very stand and runway, in the 12 months
-        "basis": pl.String,
-        "basis_flights": pl.Int64,
-        "left_out": pl.Int64,  # its flights on blocked or excluded days
+    {
+        **_PLACE_COLUMNS,
+        "month": _MONTH,
+        "reference_s": _REFERENCE_S,
+        "valid": _VALID,
+        "flights": Column(
+            pl.Int64,
+            "The flights of this very stand and runway, in the 12 months that end with this one.",
+        ),
+        "basis": _BASIS,
+        "basis_flights": _BASIS_FLIGHTS,
+        "left_out": _LEFT_OUT,
     },
     key=(*_PLACE_COLUMNS, "month"),
 )
@@ -195,17 +305,19 @@ ADDITIONAL_TAXI_TIMES = Table(
     "additional_taxi_times",
     "surface",
     "Each flight's taxi time less its reference time. Flights that the method omits are absent.",
-    _FLIGHT_KEY_COLUMNS
-    | {
-        "stand": pl.String,
-        "runway": pl.String,
-        "taxi_s": pl.Float64,
-        "reference_s": pl.Float64,
-        "additional_s": pl.Float64,
-        "valid": pl.Boolean,
-        "basis": pl.String,
-        "day": pl.Date,  # local, as is the month
-        "month": pl.Date,
+    {
+        **_FLIGHT_KEY_COLUMNS,
+        **{name: FLIGHT[name] for name in ("stand", "runway", "taxi_s")},
+        "reference_s": _REFERENCE_S,
+        "additional_s": Column(
+            pl.Float64,
+            "`taxi_s` less `reference_s`, in seconds. It may be negative. Null without a "
+            "reference.",
+        ),
+        "valid": _VALID,
+        "basis": _BASIS,
+        "day": Column(pl.Date, "The day of its start, in the airport's local time."),
+        "month": _MONTH,
     },
     key=FLIGHT_KEY,
 )
@@ -215,15 +327,30 @@ ADDITIONAL_TAXI_MONTHS = Table(
     "surface",
     "EUROCONTROL's indicator by month: mean additional taxi time, and the flights that it covers.",
     {
-        "airport": pl.String,
-        "month": pl.Date,  # the first day of a local month
-        "direction": pl.String,
-        "flights": pl.Int64,
-        "coverage": pl.Float64,  # the share with a valid reference
-        "additional_s": pl.Float64,  # over those
-        "coverage_with_fallback": pl.Float64,
-        "additional_with_fallback_s": pl.Float64,
-        "left_out": pl.Int64,  # flights besides, on blocked or excluded days
+        "airport": AIRPORT,
+        "month": _MONTH,
+        "direction": FLIGHT["direction"],
+        "flights": Column(
+            pl.Int64,
+            "The flights that the method counts: whole, of up to two hours, not de-iced and not "
+            "helicopters.",
+        ),
+        "coverage": Column(
+            pl.Float64, "Their share with a valid reference, from 0 to 1. Null with no flights."
+        ),
+        "additional_s": Column(
+            pl.Float64,
+            "The mean additional taxi time of those, in seconds. Null if there are none.",
+        ),
+        "coverage_with_fallback": Column(
+            pl.Float64,
+            "The share with a reference of any basis, from 0 to 1. Null with no flights.",
+        ),
+        "additional_with_fallback_s": Column(
+            pl.Float64,
+            "The mean additional taxi time of those, in seconds. Null if there are none.",
+        ),
+        "left_out": _LEFT_OUT,
     },
     key=("airport", "month", "direction"),
 )

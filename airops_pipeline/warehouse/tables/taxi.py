@@ -2,30 +2,42 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import TIME, Table
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, FLIGHT_KEY
+from airops_pipeline.warehouse.table import TIME, Column, Table, types_of
+from airops_pipeline.warehouse.tables.ingest import AIRPORT, FLIGHT, FLIGHT_KEY
+from airops_pipeline.warehouse.tables.surface import SLOT_END
 
-PREDICTION_COLUMNS = pl.Schema(
-    {
-        "predicted_s": pl.Float64(),  # the median
-        "low_s": pl.Float64(),  # from here to high_s is an 80% range
-        "high_s": pl.Float64(),
-        "predicted_end_time": TIME,
-        "basis": pl.String(),  # what the prediction could see, or why there is none
-    }
-)
+_VERSION = Column(pl.Int64, "The version in the registry of the model that gave it.")
+
+_PREDICTION = {
+    "predicted_s": Column(
+        pl.Float64,
+        "The predicted taxi time in seconds: the median.",
+    ),
+    "low_s": Column(pl.Float64, "The low end of the 80% range, in seconds."),
+    "high_s": Column(pl.Float64, "The high end of the 80% range, in seconds."),
+    "predicted_end_time": Column(TIME, "`start_time` plus `predicted_s`, UTC."),
+    "basis": Column(pl.String, "What the prediction could see, and what it lacked."),
+}
+PREDICTION_COLUMNS = pl.Schema(types_of(_PREDICTION))
 _PREDICTED_FLIGHT = {
-    name: FLIGHT_COLUMNS[name] for name in (*FLIGHT_KEY, "stand", "runway", "taxi_s", "estimated_s")
-} | {**PREDICTION_COLUMNS, "ha_s": pl.Float64}  # the historical average
+    **{name: FLIGHT[name] for name in (*FLIGHT_KEY, "stand", "runway", "taxi_s", "estimated_s")},
+    **_PREDICTION,
+    "ha_s": Column(
+        pl.Float64,
+        "The historical average (HA) of its stand and runway, in seconds: the baseline to beat.",
+    ),
+}
 
 _FORECAST_COLUMNS = {
-    "airport": pl.String,
-    "issued_at": TIME,
-    "slot_end": TIME,
-    "link_id": pl.Int64,  # null for the whole airport
-    "forecast": pl.Int64,
-    "last_flow": pl.Int64,  # of the slot that ended at issued_at: the forecast to beat
-    "flow": pl.Int64,  # what came; null where the log does not say
+    "airport": AIRPORT,
+    "issued_at": Column(TIME, "The moment of the forecast, UTC. It uses nothing later."),
+    "slot_end": SLOT_END,
+    "link_id": Column(pl.Int64, "The link in `taxi_links` for TF. Null for AF, the whole airport."),
+    "forecast": Column(pl.Int64, "The forecast flow of the slot, in aircraft."),
+    "last_flow": Column(
+        pl.Int64, "The flow of the slot that ended at `issued_at`: the forecast to beat."
+    ),
+    "flow": Column(pl.Int64, "The flow that came, in aircraft. Null where the log does not say."),
 }
 _FORECAST_KEY = ("airport", "issued_at", "slot_end", "link_id")
 
@@ -33,7 +45,7 @@ TAXI_PREDICTIONS = Table(
     "taxi_predictions",
     "taxi",
     "Each flight, predicted at its start by the last champion whose data ended before that day.",
-    _PREDICTED_FLIGHT | {"version": pl.Int64},
+    {**_PREDICTED_FLIGHT, "version": _VERSION},
     key=FLIGHT_KEY,
 )
 
@@ -41,7 +53,7 @@ FLOW_FORECASTS = Table(
     "flow_forecasts",
     "taxi",
     "The next 30 minutes of AF (issued every 5 minutes) and TF (every 30), without all-zero rows.",
-    _FORECAST_COLUMNS | {"version": pl.Int64},
+    {**_FORECAST_COLUMNS, "version": _VERSION},
     key=_FORECAST_KEY,
 )
 
@@ -49,8 +61,23 @@ TAXI_TEST_PREDICTIONS = Table(
     "taxi_test_predictions",
     "taxi",
     "The flights held out of the last training, as its challenger predicted them.",
-    # The network without its blend, and the paper's baselines; null where there is no network.
-    _PREDICTED_FLIGHT | dict.fromkeys(("network_s", "dnn_s", "gbrt_s", "rf_s"), pl.Float64),
+    {
+        **_PREDICTED_FLIGHT,
+        "network_s": Column(
+            pl.Float64,
+            "The network's prediction without the boosted trees, in seconds. Null if the model has "
+            "no network.",
+        ),
+        "dnn_s": Column(
+            pl.Float64, "The paper's dense network baseline, in seconds. Null if it was not fitted."
+        ),
+        "gbrt_s": Column(
+            pl.Float64, "The paper's boosted trees baseline, in seconds. Null if it was not fitted."
+        ),
+        "rf_s": Column(
+            pl.Float64, "The paper's random forest baseline, in seconds. Null if it was not fitted."
+        ),
+    },
     key=FLIGHT_KEY,
 )
 
@@ -59,18 +86,30 @@ TAXI_SCORES = Table(
     "taxi",
     "The last training's challenger and its rivals, on the held-out flights.",
     {
-        "airport": pl.String,
-        "method": pl.String,  # model, network, HA, DNN, GBRT, RF or airport estimate
-        "direction": pl.String,  # all, departure or arrival
-        "flights": pl.Int64,
-        "mae_s": pl.Float64,
-        "rmse_s": pl.Float64,
-        "mape_pct": pl.Float64,
-        "within_1min_pct": pl.Float64,
-        "within_3min_pct": pl.Float64,
-        "within_5min_pct": pl.Float64,
-        "coverage_pct": pl.Float64,  # of the range, for a method that has one
-        "interval_score_s": pl.Float64,
+        "airport": AIRPORT,
+        "method": Column(
+            pl.String,
+            "One of model, network, HA, DNN, GBRT, RF, airport estimate, and model where "
+            "estimated: on the flights that have an airport estimate.",
+        ),
+        "direction": Column(pl.String, "One of all, departure and arrival."),
+        "flights": Column(pl.Int64, "The held-out flights that the method predicted."),
+        "mae_s": Column(pl.Float64, "Mean absolute error, in seconds."),
+        "rmse_s": Column(pl.Float64, "Root mean squared error, in seconds."),
+        "mape_pct": Column(pl.Float64, "Mean absolute error, in percent of the taxi time."),
+        "within_1min_pct": Column(
+            pl.Float64, "The percentage of flights with an error of at most 1 minute."
+        ),
+        "within_3min_pct": Column(pl.Float64, "The percentage with an error of at most 3 minutes."),
+        "within_5min_pct": Column(pl.Float64, "The percentage with an error of at most 5 minutes."),
+        "coverage_pct": Column(
+            pl.Float64, "The percentage within the 80% range. Null for a method without one."
+        ),
+        "interval_score_s": Column(
+            pl.Float64,
+            "Winkler's score in seconds: the range's width plus ten times any miss. Lower is "
+            "better. Null for a method without a range.",
+        ),
     },
     key=("airport", "method", "direction"),
 )
@@ -88,12 +127,14 @@ FLOW_SCORES = Table(
     "taxi",
     "Mean absolute error of the held-out flow forecasts, beside that of 'same as the last slot'.",
     {
-        "airport": pl.String,
-        "series": pl.String,  # AF or TF
-        "horizon_minutes": pl.Int64,
-        "rows": pl.Int64,
-        "mae": pl.Float64,
-        "last_slot_mae": pl.Float64,
+        "airport": AIRPORT,
+        "series": Column(pl.String, "AF for the airport's flow, TF for the links'."),
+        "horizon_minutes": Column(
+            pl.Int64, "The minutes from the forecast to the end of its slot."
+        ),
+        "rows": Column(pl.Int64, "The forecasts that were scored: those whose flow is known."),
+        "mae": Column(pl.Float64, "Mean absolute error, in aircraft."),
+        "last_slot_mae": Column(pl.Float64, "That of repeating the last slot's flow, in aircraft."),
     },
     key=("airport", "series", "horizon_minutes"),
 )
