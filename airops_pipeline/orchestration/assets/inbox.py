@@ -25,12 +25,14 @@ from airops_pipeline.warehouse.tables.ingest import (
 def deliveries(deployment: Deployment) -> dg.AssetsDefinition:
     def work(context: dg.AssetExecutionContext, home: Home, failed: Failures) -> dict[str, Any]:
         from airops_pipeline.ingest.deliveries.inbox import receive
+        from airops_pipeline.orchestration.training_data import review_before_refresh
 
         with LastRun.editing(home) as record:
             record.began_at = datetime.now(UTC)
         deployment.days_to_recompute(context)  # a mistyped day ends the run at its first step
         tidy(home, context.instance)
         catalog.publish(home)
+        review_before_refresh(home)
         receive(home)
         return {"catalog": dg.MetadataValue.path(home.catalog)}
 
