@@ -28,7 +28,11 @@ def unwrapped(polygon: shapely.Polygon, meridian: float) -> shapely.Polygon:
     west, _, east, _ = polygon.bounds
     if east - west == 360 and not shapely.Polygon(ring(polygon.exterior)).is_valid:
         return polygon  # it really does go round the world
-    return shapely.Polygon(ring(polygon.exterior), [ring(hole) for hole in polygon.interiors])
+    shell = ring(polygon.exterior)
+    if abs(shell[-1, 0] - shell[0, 0]) > 180:  # it goes round a pole, which is then inside
+        pole = np.copysign(90, shell[:, 1].mean())
+        shell = np.vstack([shell, [shell[-1, 0], pole], [shell[0, 0], pole]])
+    return shapely.Polygon(shell, [ring(hole) for hole in polygon.interiors])
 
 
 class Area:

@@ -116,7 +116,9 @@ def polygons_of(feature: Feature) -> list[shapely.Polygon]:
                 text = json.dumps({"type": kind, "coordinates": coordinates})
                 shape = shapely.from_geojson(text, on_invalid="ignore")
     if shape is None or shape.is_empty:
-        raise ValueError("its geometry must be a Polygon or MultiPolygon with closed rings")
+        raise ValueError(
+            "its geometry must be a Polygon or MultiPolygon with closed rings of numbers"
+        )
     west, south, east, north = shape.bounds
     if max(-west, east, -south, north) > 360:
         raise ValueError("its coordinates must be in degrees. Export it in WGS 84 (CRS84)")

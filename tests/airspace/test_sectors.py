@@ -34,6 +34,13 @@ def test_a_box_round_the_world_holds_every_longitude():
     assert Area([shapely.box(-180, -60, 180, 60)]).contains(longitudes, np.zeros(50)).all()
 
 
+def test_an_outline_round_a_pole_holds_what_is_nearer_to_it():
+    area = Area([shapely.Polygon([(-120, 80), (-30, 82), (60, 80), (150, 82)])])
+    longitudes = np.linspace(-179, 179, 50)
+    assert area.contains(longitudes, np.full(50, 85.0)).all()
+    assert not area.contains(longitudes, np.full(50, 79.0)).any()
+
+
 def test_the_seam_of_a_split_sector_is_inside():
     halves = [shapely.box(179, 0, 180, 2), shapely.box(-180, 0, -179, 2)]
     assert Area(halves).contains(np.array([180.0, -180, 0]), np.ones(3)).tolist() == [
