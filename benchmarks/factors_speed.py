@@ -94,7 +94,8 @@ def numpy_side(days, sectors_file):
 def our_side(days, sectors_file):
     """A day at a time, as the pipeline does it."""
     days = [day.with_columns(aircraft="icao24", onground=False) for day in days]
-    volumes = read_volumes(sectors_file)
+    with tempfile.TemporaryDirectory() as folder:  # a new path, so that nothing is remembered
+        volumes = read_volumes(Path(shutil.copy(sectors_file, folder)))
     began = time.perf_counter()
     factors = []
     for day in days:

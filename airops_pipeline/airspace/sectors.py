@@ -10,12 +10,13 @@ import shapely
 
 from airops_pipeline.airspace import features
 from airops_pipeline.airspace.area import Area, Outline
-from airops_pipeline.airspace.features import FEET_PER_FLIGHT_LEVEL, Extent
+from airops_pipeline.airspace.features import Extent
 from airops_pipeline.arrays import Floats, Mask
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
 
+FEET_PER_FLIGHT_LEVEL = features.FEET_PER_FLIGHT_LEVEL
 FAULTS_SHOWN = 3
 
 
