@@ -10,7 +10,7 @@ from airops_pipeline.complexity.checking.load import LOAD
 from airops_pipeline.complexity.holdout import HoldoutModel, holdout_errors
 from airops_pipeline.warehouse.tables.complexity import LEVELS
 
-LEAST_SKILL = 0.05  # share of a blind guess's error. Ratings a third of which are wild leave 0.25
+LEAST_SKILL = 0.05  # share of a blind guess's error that a model must save
 LEAST_CORRELATION = 0.4
 CLEAR = 2.5  # standard errors
 PRIOR_RATINGS = 10  # a rater with fewer than this is mostly taken for the average one

@@ -135,6 +135,14 @@ def test_sound_ratings_raise_no_alarm_however_few_and_noisy(centre, count):
     assert centre.put(rows).problems() == []
 
 
+def test_nor_do_many_raters_of_whom_one_may_be_lucky(centre):
+    rng = np.random.default_rng(0)
+    wild = rng.integers(1, 6, RATED.height)
+    rows = RATED.with_columns(level=np.where(rng.random(RATED.height) < 0.5, wild, RATED["level"]))
+    rows = rows.with_columns(rater=pl.format("R{}", pl.int_range(pl.len()) % 60))
+    assert centre.put(rows).problems() == []
+
+
 def test_who_rates_only_quiet_nights_raises_no_alarm(centre):
     night = TRAFFIC.filter(MINUTE.dt.hour().is_in([23, 0, 1]))
     night = night.with_columns(rater=pl.lit("Owl"), level=1 + (pl.int_range(pl.len()) % 9 == 0))

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints
-from airops_pipeline.complexity.checking.correlation import Correlation
+from airops_pipeline.complexity.checking.correlation import FEWEST_INDEPENDENT, Correlation
 from airops_pipeline.complexity.checking.load import LoadHistory
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import REVERSED, SHIFTED, UNRELATED
@@ -23,10 +23,12 @@ SHIFTS = np.arange(-LONGEST_SHIFT_MINUTES, LONGEST_SHIFT_MINUTES + 1, SHIFT_STEP
 
 # Correlations. Ratings of which a third are wrong still reach 0.5, and sound ones 0.7 or more.
 WEAK, CLEAR = 0.2, 0.35
+LEAST_OF_USUAL = 0.7  # where all ratings follow the load closely, more is expected of each group
 # Standard errors. The best of 200 shifts reaches 3 by luck alone.
 LIKELY, SURE, SURE_OF_MANY = 2, 3, 4
 # Of the spread of all rated counts. Who rates only quiet nights has nothing to tell apart.
 LEAST_SPREAD = 0.6
+PLENTY = 5000  # ratings to try every shift on
 
 # A mistake is made in a file, by a rater, on a day or for a sector. Large groups come first,
 # because many small files with one mistake show it only together.
@@ -50,7 +52,9 @@ def find_faults(ratings: pl.DataFrame, history: LoadHistory, zone_shifts: Ints) 
     """
     as_given = np.zeros((ratings.height, 1), int)
     shifts = np.hstack([as_given, zone_shifts, as_given + SHIFTS[SHIFTS != 0]])
-    judge = _Judge(*history.at(ratings, shifts), ratings.select(FACTORS).to_numpy())
+    load, background = history.at(ratings, shifts)
+    least_sound = max(CLEAR, LEAST_OF_USUAL * Correlation.of(ratings, load[:, :1]).r[0])
+    judge = _Judge(load, background, ratings.select(FACTORS).to_numpy(), least_sound)
     left = ratings.with_row_index("place").with_columns(
         day=pl.col("minute").dt.date(), everything=0
     )
@@ -70,18 +74,21 @@ def find_faults(ratings: pl.DataFrame, history: LoadHistory, zone_shifts: Ints) 
 def _faulty_groups(
     ratings: pl.DataFrame,
     grouping: tuple[str, ...],
-    test: Callable[[pl.DataFrame], Fault | None],
+    test: Callable[[pl.DataFrame, float], Fault | None],
     disagrees: Callable[[pl.DataFrame, Fault], bool],
 ) -> Iterator[tuple[pl.DataFrame, Fault]]:
     """Each group that fails a test, without the parts of it that speak against the fault."""
-    for group in ratings.partition_by(grouping):
-        if not (fault := test(group)):
+    groups = [g for g in ratings.partition_by(grouping) if g.height >= FEWEST_INDEPENDENT]
+    # The luckiest of n groups lies about sqrt(2 ln n) standard errors out.
+    luck = np.sqrt(2 * np.log(max(len(groups), 1)))
+    for group in groups:
+        if not (fault := test(group, luck)):
             continue
         rows = group
         for column in PARTS:
             parts = (part for part in rows.partition_by(column) if not disagrees(part, fault))
             rows = pl.concat([rows.clear(), *parts])
-        if (confirmed := test(rows)) and confirmed.reading == fault.reading:
+        if (confirmed := test(rows, luck)) and confirmed.reading == fault.reading:
             yield rows, confirmed
 
 
@@ -96,15 +103,17 @@ def _labelled(rows: pl.DataFrame, fault: Fault, shifts: Ints) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class _Judge:
-    """Judges any group of the ratings."""
+    """Judges any group of the ratings. `luck`, in standard errors, raises the bar for a fault."""
 
     load: Floats  # (ratings, readings of their times); reading 0 is as given
     background: Floats  # the same
     factors: Floats  # (ratings, factors), as given
+    least_sound: float  # the correlation that a sound group can be expected to reach
 
-    def shifted(self, rows: pl.DataFrame) -> Fault | None:
+    def shifted(self, rows: pl.DataFrame, luck: float) -> Fault | None:
         fit = self._by_minute(rows)
-        is_better = (fit.above() > SURE_OF_MANY) & (fit.above(fit.r[0]) > SURE) & (fit.r > WEAK)
+        is_better = (fit.r > WEAK) & (fit.above() > np.hypot(SURE_OF_MANY, luck))
+        is_better &= fit.above(fit.r[0]) > np.hypot(SURE, luck)
         if fit.independent[0] == 0:  # nothing speaks for the given times, or against them
             is_better &= fit.r > CLEAR
         if not is_better.any():
@@ -113,17 +122,21 @@ class _Judge:
         plain = self._plain(rows, [0, best]).r
         return Fault(SHIFTED, best, plain[0], plain[1])
 
-    def reversed(self, rows: pl.DataFrame) -> Fault | None:
+    def reversed(self, rows: pl.DataFrame, luck: float) -> Fault | None:
         plain = self._plain(rows, [0])
         # Ratings that are half a day off are reversed too, but only in the background.
         by_minute = self._by_minute(rows, [0])
-        if plain.above() < -SURE_OF_MANY and plain.r < -WEAK and by_minute.above() < -LIKELY:
+        falls = plain.r < -WEAK and plain.above() < -np.hypot(SURE_OF_MANY, luck)
+        if falls and by_minute.above() < -LIKELY:
             return Fault(REVERSED, 0, plain.r[0], -plain.r[0])
         return None
 
-    def unrelated(self, rows: pl.DataFrame) -> Fault | None:
+    def unrelated(self, rows: pl.DataFrame, luck: float) -> Fault | None:
         plain, by_minute = self._plain(rows, [0]), self._by_minute(rows, [0])
-        if not all(fit.r < WEAK and fit.above(CLEAR) < -SURE for fit in (plain, by_minute)):
+        sure = np.hypot(SURE, luck)
+        if not all(
+            fit.r < WEAK and fit.above(self.least_sound) < -sure for fit in (plain, by_minute)
+        ):
             return None
         by_factor = Correlation.of(rows, self.factors[rows["place"]])
         if ((abs(by_factor.r) > WEAK) & (abs(by_factor.above()) > SURE_OF_MANY)).any():
@@ -146,6 +159,7 @@ class _Judge:
         return Correlation.of(rows, self.load[np.ix_(rows["place"].to_numpy(), readings)])
 
     def _by_minute(self, rows: pl.DataFrame, readings: list[int] | None = None) -> Correlation:
+        rows = rows.gather_every(1 + rows.height // PLENTY)
         place, columns = rows["place"].to_numpy(), readings or slice(None)
         return Correlation.of(
             rows, self.load[place][:, columns], self.background[place][:, columns]

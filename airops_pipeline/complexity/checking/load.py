@@ -30,10 +30,13 @@ class LoadHistory:
 
     def at(self, ratings: pl.DataFrame, shift_minutes: Ints) -> tuple[Floats, Floats]:
         """The load and its background, (ratings, shifts). NaN where that minute was not seen."""
-        wanted = ratings.select(self._key()).to_numpy() + shift_minutes
-        place = self._keys.searchsorted(wanted).clip(max=len(self._keys) - 1)
-        load, background = np.where(self._keys[place] == wanted, self._values[:, place], np.nan)
-        return load, background
+        keys = ratings.select(self._key()).to_series().to_numpy()
+        found = np.empty((2, *shift_minutes.shape), np.float32)
+        for column, shift in enumerate(shift_minutes.T):
+            place = self._keys.searchsorted(keys + shift).clip(max=len(self._keys) - 1)
+            is_seen = self._keys[place] == keys + shift
+            found[:, :, column] = np.where(is_seen, self._values[:, place], np.nan)
+        return found[0], found[1]
 
     def _key(self) -> pl.Expr:
         """Minutes on one line, on which the sectors lie thousands of years apart."""
