@@ -7,7 +7,9 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
-from airops_pipeline.registry.kinds import COMPLEXITY, TAXI, Kind
+from airops_pipeline.lifecycle.complexity import COMPLEXITY
+from airops_pipeline.lifecycle.taxi import TAXI
+from airops_pipeline.modelling import M, ModelKind
 from airops_pipeline.registry.models import registered
 from airops_pipeline.warehouse import catalog
 from airops_pipeline.warehouse.store import ALL, Warehouse
@@ -36,12 +38,13 @@ class AirOps:
             return catalog.to_frame(database.sql(query, params=parameters))
 
     def taxi_champion(self, airport: str) -> "TaxiModel":
-        model: TaxiModel = self._champion(TAXI, airport.upper())
-        return model
+        if airport.upper() not in self.home.airports():
+            known = ", ".join(self.home.airports()) or "none yet"
+            raise AirOpsError(f"This home has no airport {airport.upper()}. Its airports: {known}.")
+        return self._champion(TAXI, airport.upper())
 
     def complexity_champion(self) -> "ComplexityModel":
-        model: ComplexityModel = self._champion(COMPLEXITY, ALL)
-        return model
+        return self._champion(COMPLEXITY, ALL)
 
     def predict_taxi(
         self, airport: str, flights: str | Path | pl.DataFrame | Any, *, ahead_minutes: int = 0
@@ -71,15 +74,13 @@ class AirOps:
         """A level, its probabilities and its drivers for each row of the 24 factors."""
         return self.complexity_champion().predict(_polars(factors))
 
-    def _champion(self, kind: Kind, scope: str) -> Any:
+    def _champion(self, kind: ModelKind[M], scope: str) -> M:
         name = kind.model_name(scope)
         if name not in self._champions:
-            if kind is TAXI and scope not in self.home.airports():
-                known = ", ".join(self.home.airports()) or "none yet"
-                raise AirOpsError(f"This home has no airport {scope}. Its airports: {known}.")
             model = registered(self.home, kind, scope)
             self._champions[name] = model.load(model.required_champion())
-        return self._champions[name]
+        champion: M = self._champions[name]
+        return champion
 
 
 def _polars(frame: Any) -> pl.DataFrame:

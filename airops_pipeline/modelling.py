@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Generic, Protocol, TypeVar
 
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError, NotEnoughDataError
+from airops_pipeline.warehouse.store import ALL
 from airops_pipeline.warehouse.table import Table
 
 
@@ -37,6 +39,19 @@ M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
+class ModelKind(Generic[M]):
+    """What the registry needs of a model. The functions import its ML libraries when called."""
+
+    name: str
+    load: Callable[[Path], M]  # from the folder of `Model.save`
+    pyfunc: Callable[[], ModuleType]  # that MLflow serves, with its SIGNATURE and REQUIREMENTS
+    comparison: str  # the words for two means of its `Challenge.errors`
+
+    def model_name(self, scope: str) -> str:
+        return self.name if scope == ALL else f"{self.name}-{scope}"
+
+
+@dataclass(frozen=True)
 class Challenge(Generic[M]):
     """A newly trained model, and the means to judge it."""
 
@@ -53,8 +68,8 @@ class Challenge(Generic[M]):
 
 
 @dataclass(frozen=True)
-class Source:
-    """Rows that a model learns from, and how to tell later that one of them still stands."""
+class TrainingSource:
+    """Rows that a model learns from, and how to tell later that one of them is unchanged."""
 
     name: str  # a plural, for messages
     # The rows of some UTC days that may be learned from now: `time`, the key and the values.
@@ -68,7 +83,7 @@ class Source:
 class TrainingData:
     """All that one model learns from, as it is now."""
 
-    sources: Sequence[Source]  # the first holds what the model predicts
+    sources: Sequence[TrainingSource]  # the first holds what the model predicts
     settings: Mapping[str, str]  # that give the rows their meaning, and that a model keeps
     days_until: Callable[[date], Sequence[date]]  # those of a training with no later day
     # What has changed for a version that kept no rows, as a sentence; None if nothing is known to.
@@ -76,7 +91,7 @@ class TrainingData:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrainingJob:
     """A training that could be run."""
 
     data: str  # a fingerprint of the rows that it would learn from

@@ -15,9 +15,10 @@ from pathlib import Path
 import polars as pl
 
 from airops_pipeline.home import Home
+from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.monitoring.recipes import training_days
-from airops_pipeline.registry.kinds import TAXI
-from airops_pipeline.registry.models import REASON, registered
+from airops_pipeline.registry.models import registered
+from airops_pipeline.registry.records import REASON
 from benchmarks.common import airops, print_table, shared
 
 FIRST_DAY = date(2014, 3, 1)

@@ -10,7 +10,7 @@ from airops_pipeline.cli.options import HomeOption, err, open_home, out
 from airops_pipeline.errors import AirOpsError
 
 if TYPE_CHECKING:
-    from airops_pipeline.registry.models import Registered
+    from airops_pipeline.registry.models import RegistryEntry
 
 ModelName = Annotated[str, typer.Argument(help="taxi-time-ICAO or sector-complexity.")]
 
@@ -50,15 +50,15 @@ def sheet(
 ) -> None:
     """Export the sector minutes most worth an expert's time, each with its radar picture."""
     from airops_pipeline.complexity.sheet import export_sheet
-    from airops_pipeline.registry.kinds import COMPLEXITY
+    from airops_pipeline.lifecycle.complexity import COMPLEXITY
     from airops_pipeline.registry.models import registered
 
     opened = open_home(home)
     out_file = out_file or Path(f"to_rate_{datetime.now(UTC):%Y-%m-%d_%H%M%S}.xlsx")
     model = registered(opened, COMPLEXITY)
     champion = model.champion()
-    judge = model.load(champion) if champion else None
-    count = export_sheet(opened, judge, out_file, minutes, sector or ())
+    scorer = model.load(champion) if champion and not model.why_unloadable(champion) else None
+    count = export_sheet(opened, scorer, out_file, minutes, sector or ())
     out.print(f"Wrote {count} minutes to {out_file}.")
     out.print(f"Fill in expert_level, and put the file in {opened.inbox / 'ratings'}.")
 
@@ -81,12 +81,12 @@ def rollback(name: ModelName, home: HomeOption = None) -> None:
     out.print(f"Version {model.roll_back()} of {model.name} is the champion again.")
 
 
-def _named(name: str, home: Path | None) -> "Registered":
+def _named(name: str, home: Path | None) -> "RegistryEntry":
     from airops_pipeline.registry.models import models_of
 
     models = models_of(open_home(home))
     for model in models:
-        if name in (model.name, model.kind.model_name(model.scope)):
+        if model.name in (name, model.store.prefix + name):
             return model
     known = ", ".join(model.name for model in models) or "none yet"
     raise AirOpsError(f"This home has no model {name}. Its models: {known}.")

@@ -7,14 +7,19 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from typing import Annotated
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from airops_pipeline.cli.options import HomeOption, open_home, out
+from airops_pipeline.cli.options import HomeOption, err, open_home, out
 from airops_pipeline.errors import AirOpsError
 
+if TYPE_CHECKING:
+    from airops_pipeline.home import Home
+
 LOOPBACK = "127.0.0.1"
+EVERY_ADDRESS = {"0.0.0.0", "::"}
 GRACE_S = 20  # for the servers to end by themselves
 
 
@@ -24,31 +29,37 @@ def up(
     host: Annotated[
         str, typer.Option(help="Neither UI has a login: whoever reaches this address is in.")
     ] = LOOPBACK,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(help="Another name by which browsers reach this machine; may be repeated."),
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     """Start the Dagster UI, its daemon and the MLflow UI. Ctrl-C ends them all."""
     from airops_pipeline.orchestration.housekeeping import dagster_home
-    from airops_pipeline.orchestration.local import open_instance
-    from airops_pipeline.registry import location
+    from airops_pipeline.registry import links, location
     from airops_pipeline.registry.store import Store
 
-    opened = open_home(home)
-    open_instance(opened).dispose()
+    opened, names = open_home(home), host_names(host, name or [])
+    runs_mlflow = not location.tracking_uri(opened).startswith("http")
     _require_free(host, port, "--port")
+    if runs_mlflow:
+        _require_free(host, mlflow_port, "--mlflow-port")
+    dagster_url = os.environ["AIROPS_DAGSTER_URL"] = f"http://{names[0]}:{port}"
+    os.environ["AIROPS_MLFLOW_URL"] = f"http://{names[0]}:{mlflow_port}"
+    links.remember_addresses(opened, dagster=dagster_url, mlflow=links.mlflow_url(opened))
+    _update_links(opened)
+
     environment = os.environ | {
         "AIROPS_HOME": str(opened.root),
-        "AIROPS_DAGSTER_URL": f"http://{host}:{port}",
         "DAGSTER_HOME": str(dagster_home(opened)),
         "PYTHONWARNINGS": "ignore",  # the servers' own deprecations are nothing a user can mend
     }
     dagster = ["dagster", "dev", "-m", "airops_pipeline.definitions", "--log-level", "warning"]
     commands = [[*dagster, "--host", host, "--port", str(port)]]
-    mlflow_url = location.ui_url(opened)
-    if not location.tracking_uri(opened).startswith("http"):
-        _require_free(host, mlflow_port, "--mlflow-port")
-        mlflow_url = f"http://{host}:{mlflow_port}"
+    if runs_mlflow:
+        environment = mlflow_access(names, mlflow_port) | environment
         environment |= {
-            "AIROPS_MLFLOW_URL": mlflow_url,
             # Not an argument: it may be secret. Through the client, so that the store exists.
             "MLFLOW_BACKEND_STORE_URI": Store(opened).client.tracking_uri,
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -57,8 +68,50 @@ def up(
         mlflow += ["--default-artifact-root", location.artifact_root(opened)]
         mlflow += ["--uvicorn-opts", "--log-level warning"]
         commands.append([*mlflow, "--host", host, "--port", str(mlflow_port)])
-    out.print(f"Dagster: http://{host}:{port}\nMLflow:  {mlflow_url}\nCtrl-C ends them.")
+    out.print(f"Dagster: {dagster_url}\nMLflow:  {links.mlflow_url(opened)}\nCtrl-C ends them.")
     _supervise(commands, environment, str(dagster_home(opened)))
+
+
+def host_names(host: str, given: list[str]) -> list[str]:
+    """All that a browser may call this machine, as written in a URL. Links use the first."""
+    import psutil
+
+    names = [*given, host]
+    if host in EVERY_ADDRESS:
+        # An address comes first, since other machines may not know this one's name.
+        cards = psutil.net_if_addrs().values()
+        own = [one.address for card in cards for one in card if one.family == _family(host)]
+        outward = [a for a in own if not (ip_address(a).is_loopback or ip_address(a).is_link_local)]
+        names = [*given, *outward, "localhost", host]
+    if host != LOOPBACK:
+        names += [socket.gethostname(), socket.getfqdn()]
+    names += ["localhost", LOOPBACK, "::1"]
+    return list(dict.fromkeys(f"[{name}]" if ":" in name else name.lower() for name in names))
+
+
+def mlflow_access(names: list[str], port: int) -> dict[str, str]:
+    """MLflow refuses other hosts and origins than these. A tunnel may change the port."""
+    hosts = [f"{name}{ending}" for name in names for ending in ("", f":{port}", ":*")]
+    origins = [f"http://{name}{ending}" for name in names for ending in ("", f":{port}")]
+    origins += [f"https://{name}" for name in names]
+    return {
+        "MLFLOW_SERVER_ALLOWED_HOSTS": ",".join(hosts),
+        "MLFLOW_SERVER_CORS_ALLOWED_ORIGINS": ",".join(origins),
+    }
+
+
+def _update_links(home: "Home") -> None:
+    from airops_pipeline.orchestration.local import open_instance
+    from airops_pipeline.orchestration.training import update_mlflow_links
+    from airops_pipeline.registry.links import update_dagster_links
+    from airops_pipeline.registry.store import Store, UnreachableError
+
+    with open_instance(home) as instance:
+        update_mlflow_links(home, instance)
+        try:
+            update_dagster_links(Store(home), set(instance.get_run_ids()))
+        except UnreachableError as error:
+            err.print(f"Note: {error}", style="yellow")
 
 
 def worker(
@@ -77,9 +130,13 @@ def worker(
     cluster.serve(opened, queue, concurrency)
 
 
+def _family(host: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in host else socket.AF_INET
+
+
 def _require_free(host: str, port: int, option: str) -> None:
     try:
-        socket.create_server((host, port)).close()
+        socket.create_server((host, port), family=_family(host)).close()
     except OSError as error:
         cure = f"Choose another port with {option}."
         raise AirOpsError(f"Cannot listen on {host}:{port}: {error.strerror}. {cure}") from None

@@ -1,1 +1,4 @@
-"""A model's nights: what it would learn from, its training, and the tables that it fills."""
+"""When a model is trained, whether it is promoted, and the tables that its champion fills.
+
+Each model has a module here with its `ModelDefinition`. The other modules serve them all.
+"""

@@ -1,245 +1,225 @@
 """A registered model: its versions, its champion, and moving the alias."""
 
 import logging
+import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from typing import Generic
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
-from airops_pipeline.modelling import Serving
-from airops_pipeline.registry import location
-from airops_pipeline.registry.kinds import COMPLEXITY, TAXI, Kind
-from airops_pipeline.registry.records import Record, Version
+from airops_pipeline.modelling import M, ModelKind, Serving
+from airops_pipeline.registry.location import local_path
+from airops_pipeline.registry.records import (
+    CHAMPION,
+    FILES_LOST,
+    HAS_LINEAGE,
+    LEARNED_UNTIL,
+    OUTDATED,
+    PREVIOUS,
+    REASON,
+    ROLLED_BACK_AT,
+    SUCCEEDED_AT,
+    ModelRecord,
+    Version,
+)
 from airops_pipeline.registry.store import Store
+from airops_pipeline.settings.airports import AIRPORT_CODE
 from airops_pipeline.warehouse.store import ALL
 
 log = logging.getLogger(__name__)
 
-CHAMPION = "champion"
-ARTIFACT_PATH = "model"
-STATE_PATH = "artifacts/state"  # where MLflow puts, within that, what the model saved
-LINEAGE_PATH = "lineage"  # beside the model, among its run's artifacts
-
-# Tags of a registered model.
-OWNER = "airops.home"
-TRAINED_ON = "airops.trained_on"  # the fingerprint of the last training that ran to its end
-# Tags of a version.
-DATA = "airops.data_fingerprint"
-LEARNED_UNTIL = "airops.learned_until"
-REASON = "airops.reason"
-SUCCEEDED_AT = "airops.succeeded_at"  # when it was last the champion, and another took over
-PREVIOUS = "airops.previous_champion"
-ROLLED_BACK_AT = "airops.rolled_back_at"
-HAS_LINEAGE = "airops.lineage"  # "recorded" by its training, or "inferred" later
-OUTDATED = "airops.outdated"  # a sentence on how its data has since been changed or withdrawn
+# Among the artifacts of a version's run.
+MODEL_PATH = "model"
+STATE_PATH = f"{MODEL_PATH}/artifacts/state"  # where MLflow puts what the model saved
+LINEAGE_PATH = "lineage"
 
 
 @dataclass(frozen=True)
-class Registered:
+class RegistryEntry:
+    """All that can be done with a model without loading it."""
+
     store: Store
-    kind: Kind
-    scope: str = ALL
+    name: str
 
-    @property
-    def name(self) -> str:
-        return self.store.prefix + self.kind.model_name(self.scope)
-
-    def record(self) -> Record | None:
+    def record(self) -> ModelRecord:
+        """Each call asks MLflow."""
         return self.store.record(self.name)
 
-    def is_foreign(self) -> bool:
-        return self._is_foreign(self.record())
-
-    def _is_foreign(self, record: Record | None) -> bool:
-        if record is None or self.store.embedded:
-            return False
-        return record.tags.get(OWNER) != self.store.home_id
-
-    def own_record(self) -> Record:
-        """Empty before the first version. A model that another home registered is refused."""
+    def own_record(self) -> ModelRecord:
         record = self.record()
-        if self._is_foreign(record):
+        if record.is_foreign:
             raise AirOpsError(
                 f"The model {self.name} on this MLflow server belongs to another home. "
                 'Give this home names of its own: set prefix = "..." under [registry].'
             )
-        return record or Record({}, {}, [])
+        return record
 
     def versions(self) -> list[Version]:
-        """Every version, oldest first."""
-        return self.own_record().versions
-
-    def aliased(self) -> dict[str, int]:
-        return record.aliases if (record := self.record()) else {}
+        return self.record().versions
 
     def champion(self) -> Version | None:
-        record = self.own_record()
-        return next((v for v in record.versions if v.number == record.aliases.get(CHAMPION)), None)
+        return self.record().champion
 
     def required_champion(self) -> Version:
         """The champion, to answer a request. It says so if it is outdated."""
-        champion, warning = self.champion(), self.warning()
-        if champion is None:
+        record = self.own_record()
+        warning = self.warning(record)
+        if record.champion is None:
             raise AirOpsError(
                 warning or f"{self.name} has no champion yet. Train one with `airops run`."
             )
-        if warning:
+        if warning and not self.why_unloadable(record.champion):  # else `load` raises it
             log.warning(warning)
-        return champion
+        return record.champion
 
-    def warning(self) -> str | None:
-        """A line for the user, if the last champion is outdated."""
-        history = self.champion_history()
-        if not history or OUTDATED not in (last := history[-1]).tags:
+    def warning(self, record: ModelRecord | None = None) -> str | None:
+        """A line for the user, if the last champion is outdated or cannot be loaded."""
+        record = record or self.record()
+        if not record.champion_history:
             return None
-        if CHAMPION in self.aliased():
+        last = record.champion_history[-1]
+        if last is record.champion and (problem := self.why_unloadable(last)):
+            return problem
+        if OUTDATED not in last.tags:
+            return None
+        if last is record.champion:
             state = "is outdated, and fills no table"
             cure = "It answers requests until `airops run` can train another."
         else:
             state, cure = "was retired", "Nothing serves until `airops run` can train a model."
         return f"{self.name}: Version {last.number} {state}. {last.tags[OUTDATED]} {cure}"
 
-    def load(self, version: Version) -> Any:
-        """The model itself, read by today's code from the version's files."""
-        self._check_ours(version)
-        with self.files(version, f"{ARTIFACT_PATH}/{STATE_PATH}") as folder:
-            return self.kind.load(folder)
+    def why_unloadable(self, version: Version) -> str | None:
+        if LEARNED_UNTIL not in version.tags:
+            problem = "It was not trained by AirOps. Choose another with `airops promote`."
+        elif not self.has_files(version):
+            problem = f"{FILES_LOST} Restore them, or train another with `airops run`."
+        else:
+            return None
+        return f"{self.name}: Version {version.number} cannot serve. {problem}"
+
+    def require_loadable(self, version: Version) -> None:
+        if problem := self.why_unloadable(version):
+            raise AirOpsError(problem)
+
+    def has_files(self, version: Version, path: str = STATE_PATH) -> bool:
+        if model := local_path(version.source):
+            return any((model.parent / path).glob("*"))
+        return bool(self.store.client.list_artifacts(version.run_id, path))
 
     @contextmanager
     def files(self, version: Version, path: str) -> Iterator[Path]:
-        """A folder among the artifacts of a version's run."""
-        if version.source.startswith("file:"):
-            yield Path(url2pathname(urlsplit(version.source).path)).parent / path
+        """A folder beside the version's source. A run's own address does not follow a move."""
+        if model := local_path(version.source):
+            yield model.parent / path
             return
         with tempfile.TemporaryDirectory() as folder:
             yield Path(self.store.client.download_artifacts(version.run_id, path, folder))
 
-    def serving(self, version: Version) -> Serving[Any]:
-        self._check_ours(version)
-        learned_until = datetime.fromisoformat(version.tags[LEARNED_UNTIL])
-        load = cache(partial(self.load, version))
-        return Serving(version.number, version.run_id, learned_until, load)
-
-    def _check_ours(self, version: Version) -> None:
-        if LEARNED_UNTIL not in version.tags:
-            raise AirOpsError(
-                f"Version {version.number} of {self.name} was not trained by AirOps, and cannot "
-                "serve here. Choose another with `airops promote`."
-            )
-
-    def champion_history(self) -> list[Version]:
-        """The earlier champions that were not rolled back, the latest last, then the champion."""
-        record = self.own_record()
-        champion = [v for v in record.versions if v.number == record.aliases.get(CHAMPION)]
-        earlier = (
-            version
-            for version in record.versions
-            if version.tags.keys() >= {SUCCEEDED_AT, LEARNED_UNTIL}
-            and ROLLED_BACK_AT not in version.tags
-            and version not in champion
-        )
-        return sorted(earlier, key=lambda version: version.tags[SUCCEEDED_AT]) + champion
-
-    def predecessors(self) -> list[Version]:
-        """The earlier champions that a rollback can return to, the latest last."""
-        champion = self.aliased().get(CHAMPION)
-        history = self.champion_history()
-        return [v for v in history if v.number != champion and OUTDATED not in v.tags]
-
-    def history_begins(self) -> date:
-        """The first day for which every champion that could have scored it is still kept."""
-        kept, history = {version.number for version in self.versions()}, self.champion_history()
-        newest_gone = max(set(range(1, max(kept, default=0))) - kept, default=0)
-        if not newest_gone or not history:
-            return date.min
-        unbroken = next((v for v in history if v.number > newest_gone), history[-1])
-        return self.serving(unbroken).learned_until.date()
-
-    def has_trained_on(self, fingerprint: str) -> bool:
-        """Whether the last training that ran to its end was this one, and the champion stands."""
-        champion = self.champion()
-        stands = champion is not None and OUTDATED not in champion.tags
-        return stands and self.own_record().tags.get(TRAINED_ON) == fingerprint
+    def add_lineage(self, version: Version, save: Callable[[Path], None]) -> None:
+        if model := local_path(version.source):
+            save(model.parent / LINEAGE_PATH)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                save(Path(folder))
+                self.store.client.log_artifacts(version.run_id, folder, LINEAGE_PATH)
+        self.tag(version.number, {HAS_LINEAGE: "inferred"})
 
     def promote(self, number: int, *, by_hand: bool = False) -> None:
         """Give a version the alias, and record whom it follows."""
-        version = next((v for v in self.versions() if v.number == number), None)
+        record = self.own_record()
+        version = next((v for v in record.versions if v.number == number), None)
         if version is None:
-            known = ", ".join(str(v.number) for v in self.versions()) or "none"
+            known = ", ".join(str(v.number) for v in record.versions) or "none"
             raise AirOpsError(f"{self.name} has no version {number}. Its versions: {known}.")
-        self._check_ours(version)
-        previous = self.aliased().get(CHAMPION)
-        if previous == number:
+        self.require_loadable(version)
+        if version is record.champion:
             return
         if by_hand:
-            self.tag(number, {REASON: f"Promoted by hand. Before: {version.tags.get(REASON)}"})
-        if previous:
-            self.tag(previous, {SUCCEEDED_AT: _now()})
-            self.tag(number, {PREVIOUS: str(previous)})
+            self.tag(number, {REASON: f"Promoted by hand. Before: {version.reason}"})
+        if previous := record.champion:
+            self.tag(previous.number, {SUCCEEDED_AT: _now()})
+            self.tag(number, {PREVIOUS: str(previous.number)})
         if ROLLED_BACK_AT in version.tags:
             self.untag(number, ROLLED_BACK_AT)
-        self.store.client.set_registered_model_alias(self.name, CHAMPION, str(number))
-        if warning := self.warning():
-            log.warning(warning)
+        self._set_champion(version)
+        if OUTDATED in version.tags:
+            log.warning(self.warning())
 
     def roll_back(self) -> int:
         """Return the alias to the version that the champion followed."""
         champion = self.required_champion()
-        if not (earlier := self.predecessors()):
+        if not (earlier := self.record().predecessors):
             raise AirOpsError(
                 f"Version {champion.number} of {self.name} has no earlier champion to go back "
-                "to whose data still stands. Choose a version with `airops promote`."
+                "to that is not outdated. Choose a version with `airops promote`."
             )
+        self.require_loadable(earlier[-1])
         self.tag(champion.number, {ROLLED_BACK_AT: _now()})
-        self.store.client.set_registered_model_alias(self.name, CHAMPION, str(earlier[-1].number))
+        self._set_champion(earlier[-1])
         return earlier[-1].number
 
-    def retire(self, champion: Version) -> None:
-        """Take the alias from the champion. Its predecessor gets it, if it has one."""
-        earlier = self.predecessors()
+    def retire_if_outdated(self) -> None:
+        """For when no replacement can be trained: an earlier champion serves if it may, or none."""
+        record = self.record()
+        if not (champion := record.champion) or OUTDATED not in champion.tags:
+            return
         self.tag(champion.number, {SUCCEEDED_AT: _now()})
-        if earlier:
+        if earlier := record.predecessors:
             retired = f"Version {champion.number} was retired. {champion.tags[OUTDATED]}"
             self.tag(earlier[-1].number, {REASON: retired})
-            self.store.client.set_registered_model_alias(
-                self.name, CHAMPION, str(earlier[-1].number)
-            )
+            self._set_champion(earlier[-1])
         else:
             self.store.client.delete_registered_model_alias(self.name, CHAMPION)
+        log.warning("Version %d of %s is retired.", champion.number, self.name)
 
-    def untag(self, number: int, key: str) -> None:
-        self.store.client.delete_model_version_tag(self.name, str(number), key)
-
-    def run_url(self, run_id: str) -> str:
-        page = f"#/experiments/{self.store.experiment(self.name)}/runs/{run_id}"
-        return f"{location.ui_url(self.store.home)}/{page}"
+    def _set_champion(self, version: Version) -> None:
+        self.store.client.set_registered_model_alias(self.name, CHAMPION, str(version.number))
 
     def tag(self, number: int, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():
             self.store.client.set_model_version_tag(self.name, str(number), key, value)
 
+    def untag(self, number: int, key: str) -> None:
+        self.store.client.delete_model_version_tag(self.name, str(number), key)
 
-def registered(home: Home, kind: Kind, scope: str = ALL) -> Registered:
+
+@dataclass(frozen=True)
+class RegisteredModel(RegistryEntry, Generic[M]):
+    kind: ModelKind[M]
+    scope: str
+
+    def load(self, version: Version) -> M:
+        self.require_loadable(version)
+        with self.files(version, STATE_PATH) as folder:
+            return self.kind.load(folder)
+
+    def serving(self, version: Version) -> Serving[M]:
+        if LEARNED_UNTIL not in version.tags:  # lost files matter only once it is loaded
+            self.require_loadable(version)
+        load = cache(partial(self.load, version))
+        return Serving(version.number, version.run_id, version.learned_until, load)
+
+
+def registered(home: Home, kind: ModelKind[M], scope: str = ALL) -> RegisteredModel[M]:
     """The model of an airport, or with the scope `ALL` that of the airspace."""
-    return Registered(Store(home), kind, scope)
-
-
-def models_of(home: Home) -> list[Registered]:
-    """The home's models that have a version."""
     store = Store(home)
-    models = [
-        *(Registered(store, TAXI, code) for code in home.airports()),
-        Registered(store, COMPLEXITY),
-    ]
-    return [model for model in models if not model.is_foreign() and model.versions()]
+    return RegisteredModel(store, store.prefix + kind.model_name(scope), kind, scope)
+
+
+def models_of(home: Home) -> list[RegistryEntry]:
+    """The models of the home's present airports, then its others."""
+    store = Store(home)
+    endings = {name: name.rpartition("-")[2] for name in sorted(store.model_names())}
+    names = [name for name, ending in endings.items() if ending in home.airports()]
+    names += [name for name, ending in endings.items() if not re.match(AIRPORT_CODE, ending)]
+    return [RegistryEntry(store, name) for name in names]
 
 
 def _now() -> str:

@@ -1,27 +1,23 @@
-"""What the registry says of one model, as plain values.
+"""What the registry says of one model at one moment, as plain values."""
 
-Importing MLflow takes over a second, and most commands only want to know the champion. So the
-home's own store is read as the SQLite file that it is; all writing goes through MLflow.
-"""
+from dataclasses import dataclass, field
+from datetime import date, datetime
 
-import sqlite3
-from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+CHAMPION = "champion"
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-
-BUSY_TIMEOUT_S = 60
-VERSIONS = """
-    SELECT version, run_id, source, coalesce(description, '') FROM model_versions
-    WHERE name = ? AND current_stage != 'Deleted_Internal' ORDER BY version
-"""
-VERSION_TAGS = "SELECT key, value FROM model_version_tags WHERE name = ? AND version = ?"
-MODEL = "SELECT name FROM registered_models WHERE name = ?"
-MODEL_TAGS = "SELECT key, value FROM registered_model_tags WHERE name = ?"
-ALIASES = "SELECT alias, version FROM registered_model_aliases WHERE name = ?"
+# Tags of a registered model.
+OWNER = "airops.home"
+TRAINED_ON = "airops.trained_on"  # the fingerprint of the last training that ran to its end
+# Tags of a version.
+DATA = "airops.data_fingerprint"
+LEARNED_UNTIL = "airops.learned_until"
+REASON = "airops.reason"
+SUCCEEDED_AT = "airops.succeeded_at"  # when it was last the champion, and another took over
+PREVIOUS = "airops.previous_champion"
+ROLLED_BACK_AT = "airops.rolled_back_at"
+HAS_LINEAGE = "airops.lineage"  # "recorded" by its training, or "inferred" later
+OUTDATED = "airops.outdated"  # a sentence on how its data has since been changed or withdrawn
+FILES_LOST = "Its files are lost."  # the sentence for a version that cannot be loaded
 
 
 @dataclass(frozen=True)
@@ -32,41 +28,57 @@ class Version:
     description: str
     tags: dict[str, str]
 
+    @property
+    def learned_until(self) -> datetime:
+        return datetime.fromisoformat(self.tags[LEARNED_UNTIL])
+
+    @property
+    def reason(self) -> str:
+        return self.tags.get(REASON, "It was registered by hand.")
+
 
 @dataclass(frozen=True)
-class Record:
-    tags: dict[str, str]
-    aliases: dict[str, int]
-    versions: list[Version]  # oldest first
+class ModelRecord:
+    """Empty before the first version, and for a model that another home registered."""
 
+    tags: dict[str, str] = field(default_factory=dict)
+    aliases: dict[str, int] = field(default_factory=dict)
+    versions: list[Version] = field(default_factory=list)  # oldest first
+    is_foreign: bool = False
 
-def record_in_file(path: Path, name: str) -> Record | None:
-    if not path.exists():
-        return None
-    with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as store:
-        store.execute("BEGIN")  # one view for all the queries
-        if not store.execute(MODEL, (name,)).fetchall():
-            return None
-        versions = [
-            Version(number, run, source, about, dict(store.execute(VERSION_TAGS, (name, number))))
-            for number, run, source, about in store.execute(VERSIONS, (name,)).fetchall()
+    @property
+    def champion(self) -> Version | None:
+        return next((v for v in self.versions if v.number == self.aliases.get(CHAMPION)), None)
+
+    @property
+    def champion_history(self) -> list[Version]:
+        """The earlier champions that were not rolled back, the latest last, then the champion."""
+        champion = self.champion
+        earlier = [
+            version
+            for version in self.versions
+            if version.tags.keys() >= {SUCCEEDED_AT, LEARNED_UNTIL}
+            and ROLLED_BACK_AT not in version.tags
+            and version is not champion
         ]
-        tags, aliases = (dict(store.execute(query, (name,))) for query in (MODEL_TAGS, ALIASES))
-    return Record(tags, aliases, versions)
+        earlier.sort(key=lambda version: version.tags[SUCCEEDED_AT])
+        return [*earlier, champion] if champion else earlier
 
+    @property
+    def predecessors(self) -> list[Version]:
+        """The earlier champions that a rollback can return to, the latest last."""
+        earlier = (v for v in self.champion_history if v is not self.champion)
+        return [version for version in earlier if OUTDATED not in version.tags]
 
-def record_on_server(client: "MlflowClient", name: str) -> Record | None:
-    from mlflow.exceptions import MlflowException
-
-    try:
-        model = client.get_registered_model(name)
-    except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-            return None
-        raise
-    versions = [
-        Version(int(one.version), str(one.run_id), str(one.source), one.description or "", one.tags)
-        for one in client.search_model_versions(f"name = '{name}'")
-    ]
-    aliases = {alias: int(number) for alias, number in model.aliases.items()}
-    return Record(model.tags, aliases, sorted(versions, key=lambda version: version.number))
+    @property
+    def history_begins(self) -> date:
+        """The first day for which every champion that could have scored it can still be loaded."""
+        kept = {v.number for v in self.versions if v.tags.get(OUTDATED) != FILES_LOST}
+        last = self.versions[-1].number if self.versions else 0
+        gone = set(range(1, last + 1)) - kept
+        if not gone:
+            return date.min
+        history = [version for version in self.champion_history if version.number in kept]
+        if not history:
+            return date.max
+        return next((v for v in history if v.number > max(gone)), history[-1]).learned_until.date()

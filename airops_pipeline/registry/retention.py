@@ -1,38 +1,45 @@
 """Removing old versions and runs, so that a year of nights does not fill the disk."""
 
+import shutil
 import subprocess
 import sys
 
-from airops_pipeline.registry.models import DATA, Registered
+from airops_pipeline.registry.location import artifact_folder
+from airops_pipeline.registry.models import RegistryEntry
+from airops_pipeline.registry.records import DATA
 
 ROLLBACKS_KEPT = 3  # this many rollbacks in a row stay possible
 
 
-def prune(model: Registered) -> None:
+def prune(model: RegistryEntry) -> None:
     """Keep the newest versions and runs, and all that an alias or a rollback needs."""
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    store, keep = model.store, model.store.home.settings.registry.keep_versions
-    versions = {version.number: version for version in model.versions()}
-    needed = set(model.aliased().values())
-    needed |= {version.number for version in model.predecessors()[-ROLLBACKS_KEPT:]}
-    needed |= set(list(versions)[-keep:])
-    for number in versions.keys() - needed:
-        store.client.delete_model_version(model.name, str(number))
-
-    in_use = {versions[number].run_id for number in needed}
+    store, client, record = model.store, model.store.client, model.record()
+    keep = store.home.settings.registry.keep_versions
+    needed = [*record.predecessors[-ROLLBACKS_KEPT:], *record.versions[-keep:]]
+    needed += [v for v in record.versions if v.number in record.aliases.values()]
     ours = f"tags.`{DATA}` LIKE '%'"  # the user may keep runs of their own in the experiment
-    newest_first = store.client.search_runs([store.experiment(model.name)], ours)
-    old = [run.info for run in newest_first[keep:] if run.info.run_id not in in_use]
+    newest_first = [run.info for run in client.search_runs([store.experiment(model.name)], ours)]
+
+    def is_unused(run_id: str) -> bool:
+        """A user may have registered the run's model under a name of their own."""
+        return not client.search_model_versions(f"run_id = '{run_id}'")
+
+    for version in (version for version in record.versions if version not in needed):
+        client.delete_model_version(model.name, str(version.number))
+        # A run from before a move stays, since its address is not this home's. Its files here go.
+        is_moved = all(run.run_id != version.run_id for run in newest_first)
+        if is_moved and DATA in version.tags and is_unused(version.run_id):
+            folder = artifact_folder(store.home) / model.name / version.run_id
+            shutil.rmtree(folder, ignore_errors=True)
+
+    old = [run for run in newest_first[keep:] if is_unused(run.run_id)]
     for run in old:
-        # A user may have registered the run's model under a name of their own.
-        if not store.client.search_model_versions(f"run_id = '{run.run_id}'"):
-            get_artifact_repository(run.artifact_uri, tracking_uri=store.uri).delete_artifacts()
-            store.client.delete_run(run.run_id)
-    deleted = [
-        r.run_id for r in old if store.client.get_run(r.run_id).info.lifecycle_stage != "active"
-    ]
-    if deleted and store.embedded:  # deleting only marks a run's rows; `gc` frees them
+        get_artifact_repository(run.artifact_uri, tracking_uri=store.uri).delete_artifacts()
+        client.delete_run(run.run_id)
+    if old and store.embedded:  # deleting only marks a run's rows; `gc` frees them
         stores = ["--backend-store-uri", store.uri, "--tracking-uri", store.uri]
-        command = [sys.executable, "-m", "mlflow", "gc", *stores, "--run-ids", ",".join(deleted)]
+        runs = ["--run-ids", ",".join(run.run_id for run in old)]
+        command = [sys.executable, "-m", "mlflow", "gc", *stores, *runs]
         subprocess.run(command, check=True, capture_output=True)

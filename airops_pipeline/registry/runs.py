@@ -1,44 +1,70 @@
 """Writing one training into MLflow: the run, what it measured, and the model it made."""
 
+import signal
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version as installed
 from pathlib import Path
-from typing import Any
+from threading import current_thread, main_thread
 
 from airops_pipeline import packaged
-from airops_pipeline.modelling import Challenge, Model
-from airops_pipeline.registry.lineage import Lineage
-from airops_pipeline.registry.models import (
-    ARTIFACT_PATH,
-    HAS_LINEAGE,
-    LEARNED_UNTIL,
-    LINEAGE_PATH,
-    OWNER,
-    Registered,
-)
+from airops_pipeline.modelling import Challenge, M
+from airops_pipeline.registry.models import LINEAGE_PATH, MODEL_PATH, RegisteredModel
+from airops_pipeline.registry.records import HAS_LINEAGE, LEARNED_UNTIL, OWNER, ModelRecord
+from airops_pipeline.registry.store import Store, UnreachableError
+
+PARENT_RUN = "mlflow.parentRunId"  # tags a baseline's run with the training that measured it
+SERVER_CHECK_S = 5
 
 
 @contextmanager
-def tracked_run(model: Registered, tags: Mapping[str, str]) -> Iterator[str]:
+def tracked_run(model: RegisteredModel[M], name: str, tags: Mapping[str, str]) -> Iterator[str]:
     """The id of a run that is FINISHED only if the block is. The caller holds the model's lock."""
-    client, experiment = model.store.client, model.store.experiment(model.name)
-    ours = f"tags.`{OWNER}` = '{model.store.home_id}'"
-    for orphan in client.search_runs([experiment], f"status = 'RUNNING' AND {ours}"):
-        client.set_terminated(orphan.info.run_id, "KILLED")
-    run = client.create_run(experiment, tags={**tags, OWNER: model.store.home_id}).info.run_id
+    store, experiment = model.store, model.store.experiment(model.name)
+    client, tags = store.client, {**tags, OWNER: store.home_id}
+    running = f"status = 'RUNNING' AND tags.`{OWNER}` = '{store.home_id}'"
+    for killed in [] if PARENT_RUN in tags else client.search_runs([experiment], running):
+        client.set_terminated(killed.info.run_id, "KILLED")
+    run = client.create_run(experiment, tags=tags, run_name=name).info.run_id
     try:
-        yield run
+        with store.explaining_outage():
+            yield run
+    except UnreachableError:
+        raise  # the next training ends the run
     except BaseException:
         client.set_terminated(run, "FAILED")
         raise
     client.set_terminated(run)
 
 
-def log_challenge(model: Registered, run: str, challenge: Challenge[Any]) -> None:
+@contextmanager
+def checking_server(store: Store, run: str) -> Iterator[None]:
+    """Interrupt a long block if the server stops, since its result could not be stored.
+
+    Only a main thread outside Windows has the timer. Elsewhere the next request fails.
+    """
+    has_timer = hasattr(signal, "SIGALRM") and current_thread() is main_thread()
+    if not (has_timer and store.uri.startswith("http")):
+        yield
+        return
+
+    def check(*_: object) -> None:
+        store.client.get_run(run)
+        signal.alarm(SERVER_CHECK_S)
+
+    previous = signal.signal(signal.SIGALRM, check)
+    signal.alarm(SERVER_CHECK_S)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def log_challenge(store: Store, run: str, challenge: Challenge[M]) -> None:
     from mlflow.entities import Metric, Param
 
     now = int(1000 * time.time())
@@ -49,36 +75,34 @@ def log_challenge(model: Registered, run: str, challenge: Challenge[Any]) -> Non
         for step, value in enumerate(values)
     ]
     parameters = [Param(name, str(value)) for name, value in challenge.parameters.items()]
-    model.store.client.log_batch(run, metrics, parameters)
+    store.client.log_batch(run, metrics, parameters)
 
 
-def log_figures(model: Registered, run: str, figures: Mapping[str, bytes]) -> None:
+def log_figures(store: Store, run: str, figures: Mapping[str, bytes]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for title, png in figures.items():
             Path(folder, f"{title}.png").write_bytes(png)
-        model.store.client.log_artifacts(run, folder, "figures")
-
-
-def log_lineage(model: Registered, run: str, lineage: Lineage) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        lineage.save(Path(folder))
-        model.store.client.log_artifacts(run, folder, LINEAGE_PATH)
+        store.client.log_artifacts(run, folder, "figures")
 
 
 def register(
-    model: Registered, run: str, trained: Model, lineage: Lineage, tags: Mapping[str, str]
+    model: RegisteredModel[M],
+    run: str,
+    trained: M,
+    save_lineage: Callable[[Path], None],
+    tags: Mapping[str, str],
 ) -> int:
     """Store a model with its run, as a pyfunc that needs no pickle, and return its version."""
     import mlflow.pyfunc
 
-    client = model.store.client
-    serving = import_module(model.kind.serving_module)
+    client, serving = model.store.client, model.kind.pyfunc()
     with tempfile.TemporaryDirectory() as folder:
-        state, package = Path(folder, "state"), Path(folder, ARTIFACT_PATH)
+        state, artifacts = Path(folder, "state"), Path(folder, "artifacts")
         state.mkdir()
         trained.save(state)
+        save_lineage(artifacts / LINEAGE_PATH)
         mlflow.pyfunc.save_model(
-            package,
+            artifacts / MODEL_PATH,
             python_model=serving.__file__,
             artifacts={"state": str(state)},
             signature=serving.SIGNATURE,
@@ -86,20 +110,25 @@ def register(
             code_paths=[str(packaged.PACKAGE), str(packaged.SQL)],
             pip_requirements=[_pinned(name) for name in serving.REQUIREMENTS],
         )
-        client.log_artifacts(run, str(package), ARTIFACT_PATH)
-    log_lineage(model, run, lineage)
-    if model.record() is None:
+        client.log_artifacts(run, str(artifacts))
+    if model.own_record() == ModelRecord():
         client.create_registered_model(model.name, {OWNER: model.store.home_id})
-    model.own_record()  # another home may have taken the name meanwhile
     simulated = "SIMULATED DATA. " if model.store.home.settings.simulated else ""
     created = client.create_model_version(
         model.name,
-        f"{client.get_run(run).info.artifact_uri}/{ARTIFACT_PATH}",
+        f"{client.get_run(run).info.artifact_uri}/{MODEL_PATH}",
         run,
         tags={**tags, LEARNED_UNTIL: trained.learned_until.isoformat(), HAS_LINEAGE: "recorded"},
         description=simulated + trained.description,
     )
     return int(created.version)
+
+
+def metrics_of(store: Store, run_id: str) -> tuple[dict[str, float], bool]:
+    """What the training of a run's model measured, and whether that model is its baseline."""
+    run = store.client.get_run(run_id).data
+    parent = run.tags.get(PARENT_RUN)
+    return (store.client.get_run(parent).data if parent else run).metrics, bool(parent)
 
 
 def _pinned(module: str) -> str:

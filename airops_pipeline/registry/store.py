@@ -1,23 +1,38 @@
-"""A connection to a home's MLflow store. It uses none of MLflow's process-wide settings."""
+"""A connection to a home's MLflow store."""
 
 import logging
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from airops_pipeline.errors import redacted
+from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry import location
-from airops_pipeline.registry.records import Record, record_in_file, record_on_server
+from airops_pipeline.registry.records import OWNER, ModelRecord, Version
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 IDENTITY = "identity"
+MOST_MODELS = 1000  # the longest page that MLflow gives
+TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
+CLIENT_DEFAULTS = {
+    # A request is given up within 50 s. MLflow's own limits allow twenty minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+    # No connection outlives its query, so that a store's file can be replaced, also on Windows.
+    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
+}
+
+
+class UnreachableError(AirOpsError):
+    """The user's MLflow server does not answer."""
 
 
 class Store:
@@ -26,27 +41,68 @@ class Store:
         self.prefix = location.model_prefix(home)
         self.uri = _without_login(location.tracking_uri(home))
         self.embedded = location.server(home) is None
-        self.file = location.store_file(home)
-        if self.embedded and self.file.exists():
-            with home.lock("mlflow"):
-                location.follow_move(home)
+
+    @property
+    def exists(self) -> bool:
+        return not self.embedded or location.store_file(self.home).exists()
 
     @cached_property
     def client(self) -> "MlflowClient":
-        """MLflow is imported, and a new home's store created, only once they are needed."""
+        """MLflow takes over a second to import, so that waits until it is needed."""
         from mlflow import MlflowClient
 
-        logging.getLogger("mlflow").setLevel(logging.WARNING)
-        with self.home.lock("mlflow"):  # processes that create a store together crash
-            if self.embedded and not self.file.exists():
-                with replacing(self.file) as draft:  # or a kill could leave half its tables
-                    MlflowClient(f"sqlite:///{draft.as_posix()}").search_experiments()
-            return MlflowClient(self.uri, self.uri)
+        from airops_pipeline.registry.embedded import open_store
 
-    def record(self, name: str) -> Record | None:
-        if self.embedded:
-            return record_in_file(self.file, name)
-        return record_on_server(self.client, name)
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        for name, value in CLIENT_DEFAULTS.items():
+            os.environ.setdefault(name, value)
+        with self.home.lock("mlflow"):  # processes that create a store together crash
+            return open_store(self.home) if self.embedded else MlflowClient(self.uri, self.uri)
+
+    @contextmanager
+    def explaining_outage(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            from mlflow.exceptions import MlflowException
+
+            is_request = isinstance(error, MlflowException) and self.uri.startswith("http")
+            if not (is_request and isinstance(error.__context__, OSError)):
+                raise
+            raise UnreachableError(
+                f"The MLflow server at {self.uri} does not answer. Start it, or correct "
+                "MLFLOW_TRACKING_URI, and run again."
+            ) from None
+
+    def model_names(self) -> list[str]:
+        """Of the models that this home has registered under its present prefix."""
+        if not self.exists:
+            return []
+        ours = f"tags.`{OWNER}` " + ("LIKE '%'" if self.embedded else f"= '{self.home_id}'")
+        with self.explaining_outage():
+            found = self.client.search_registered_models(ours, max_results=MOST_MODELS)
+        return [model.name for model in found if model.name.startswith(self.prefix)]
+
+    def record(self, name: str) -> ModelRecord:
+        if not self.exists:
+            return ModelRecord()
+        from mlflow.exceptions import MlflowException
+
+        with self.explaining_outage():
+            try:
+                model = self.client.get_registered_model(name)
+            except MlflowException as error:
+                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                    return ModelRecord()
+                raise
+            if not self.embedded and model.tags.get(OWNER) != self.home_id:
+                return ModelRecord(is_foreign=True)
+            versions = [
+                Version(int(v.version), str(v.run_id), str(v.source), v.description or "", v.tags)
+                for v in self.client.search_model_versions(f"name = '{name}'")
+            ]
+        aliases = {alias: int(number) for alias, number in model.aliases.items()}
+        return ModelRecord(model.tags, aliases, sorted(versions, key=lambda v: v.number))
 
     @cached_property
     def home_id(self) -> str:
@@ -66,9 +122,8 @@ class Store:
         if found is None:
             on_disk = not self.uri.startswith(("http", "databricks"))
             folder = f"{location.artifact_root(self.home)}/{name}" if on_disk else None
-            return self.client.create_experiment(
-                name, folder, {location.IN_HOME: "true"} if self.embedded else None
-            )
+            tags = TRAINING_VIEW | ({location.IN_HOME: "true"} if self.embedded else {})
+            return self.client.create_experiment(name, folder, tags)
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)

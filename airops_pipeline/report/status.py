@@ -11,7 +11,8 @@ from airops_pipeline.monitoring.attention import needs_attention
 from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
-from airops_pipeline.registry.models import REASON, ROLLED_BACK_AT, models_of
+from airops_pipeline.registry.models import models_of
+from airops_pipeline.registry.records import ROLLED_BACK_AT, ModelRecord, Version
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES
 
@@ -19,7 +20,6 @@ from airops_pipeline.warehouse.tables.ingest import DELIVERIES
 @dataclass(frozen=True)
 class ModelStatus:
     name: str
-    scope: str
     champion: int
     description: str
     learned_until: datetime
@@ -46,8 +46,14 @@ def status_of(home: Home) -> Status:
     found = problems(home)
     attention = needs_attention(home, found)
     try:
-        models = _models(home)
-        attention = [*filter(None, (model.warning() for model in models_of(home))), *attention]
+        records = [(model, model.record()) for model in models_of(home)]
+        warnings = [model.warning(record) for model, record in records]
+        attention = [*filter(None, warnings), *attention]
+        models = [
+            _model_status(model.name, record, record.champion)
+            for model, record in records
+            if record.champion and not model.why_unloadable(record.champion)
+        ]
     except Exception as error:  # the rest is worth telling without them
         models = []
         attention.append(f"The model registry cannot be read: {redacted(str(error))}")
@@ -71,17 +77,14 @@ def _news(home: Home) -> str:
     return f"{what} came in the 24 hours to {until:%Y-%m-%d %H:%M} UTC."
 
 
-def _models(home: Home) -> list[ModelStatus]:
-    statuses = []
-    for model in models_of(home):
-        if champion := model.champion():
-            newest = model.versions()[-1]
-            fate = newest.tags.get(REASON, "It was registered by hand.")
-            fate = "It was rolled back." if ROLLED_BACK_AT in newest.tags else fate
-            latest = (
-                None if newest == champion else f"Version {newest.number} does not serve. {fate}"
-            )
-            serving = model.serving(champion)
-            about = champion.description, serving.learned_until, champion.tags.get(REASON, "")
-            statuses.append(ModelStatus(model.name, model.scope, serving.version, *about, latest))
-    return statuses
+def _model_status(name: str, record: ModelRecord, champion: Version) -> ModelStatus:
+    newest = record.versions[-1]
+    why = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.reason
+    return ModelStatus(
+        name=name,
+        champion=champion.number,
+        description=champion.description,
+        learned_until=champion.learned_until,
+        reason=champion.reason,
+        latest=None if newest is champion else f"Version {newest.number} does not serve. {why}",
+    )

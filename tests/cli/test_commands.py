@@ -81,9 +81,9 @@ def test_promote_rollback_and_status(own_trained, tmp_path):
     model = models_of(home)[1]
 
     succeed(home, "promote", name, 2)
-    assert model.aliased() == {"champion": 2}
+    assert model.record().aliases == {"champion": 2}
     succeed(home, "rollback", name)
-    assert model.aliased() == {"champion": 1}
+    assert model.record().aliases == {"champion": 1}
     status = succeed(home, "status")
     assert "SIMULATED" in status
     assert "sector-complexity: version 1 serves" in status

@@ -32,7 +32,7 @@ def test_both_models_train_at_once_in_a_new_home_from_another_folder(tmp_path, m
     halves = [command(home, "run", "--only", half) for half in ("taxi", "complexity", "complexity")]
     assert at_once(halves, cwd=elsewhere) == [0, 0, 0]
     assert [len(model.versions()) for model in models_of(home)] == [1, 1]
-    assert [model.aliased().keys() for model in models_of(home)] == [{"champion"}] * 2
+    assert [model.record().aliases.keys() for model in models_of(home)] == [{"champion"}] * 2
     assert not list(elsewhere.iterdir())
     assert not list(home.root.rglob("mlruns"))
 

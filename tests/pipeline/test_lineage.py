@@ -10,7 +10,7 @@ from airops_pipeline.ingest.deliveries.ledger import Archive
 from airops_pipeline.orchestration import refreshing, training
 from airops_pipeline.orchestration.assets import ingest
 from airops_pipeline.orchestration.factory import build_definitions
-from airops_pipeline.registry.models import Registered
+from airops_pipeline.registry.models import RegisteredModel
 from airops_pipeline.warehouse.store import Warehouse
 from benchmarks.simulated import NEXT_DAY
 
@@ -43,7 +43,7 @@ def reads(monkeypatch):
     watch(Warehouse, "read", tables)
     watch(Warehouse, "parts", tables)
     watch(Archive, "load", lambda _: ["deliveries"])
-    watch(Registered, "record", lambda model: [MODELS[model.kind.name]])
+    watch(RegisteredModel, "record", lambda model: [MODELS[model.kind.name]])
 
     def failing_plainly(context, site, original=refreshing.failing_plainly):
         working[:] = [frozenset(key.path[-1] for key in context.assets_def.keys)]

@@ -11,13 +11,14 @@ import polars as pl
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo import airport, inbox
 from airops_pipeline.ingest.deliveries.inbox import forget
+from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.orchestration import local
 from airops_pipeline.orchestration.automation import causes
 from airops_pipeline.orchestration.factory import build_definitions
 from airops_pipeline.orchestration.housekeeping import fail_dead_runs
-from airops_pipeline.registry.kinds import TAXI
-from airops_pipeline.registry.models import REASON, models_of, registered
+from airops_pipeline.registry.models import models_of, registered
+from airops_pipeline.registry.records import REASON
 from airops_pipeline.report.status import status_of
 from benchmarks.simulated import DAYS, NEXT_DAY, all_tables, command, small_home
 
@@ -155,7 +156,7 @@ def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained
     model = registered(own_trained, TAXI, "XSIM")
     runs = model.store.client.search_runs([model.store.experiment(model.name)])
     assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
-    assert model.aliased() == {"champion": 1}
+    assert model.record().aliases == {"champion": 1}
     assert local.run(own_trained, "tables").failure is None
     assert any("ZeroDivisionError" in line for line in status_of(own_trained).attention)
 

@@ -24,7 +24,7 @@ NUMBERS = ["predicted_s", "low_s", "high_s"]
 def bare(trained, tmp_path_factory):
     """The registry and its artifacts, with no warehouse and no inbox."""
     home = copy_of(trained, tmp_path_factory.mktemp("bare") / "home")
-    Store(home)
+    Store(home).client.search_experiments()
     for folder in (home.inbox, home.tables, home.state):
         shutil.rmtree(folder)
     for file in (home.catalog, *home.root.glob("simulated_*")):

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from airops_pipeline.home import Home
-from airops_pipeline.lifecycle.training_data import taxi_data
-from airops_pipeline.registry.lineage import Lineage
+from airops_pipeline.lifecycle.lineage import Lineage
+from airops_pipeline.lifecycle.taxi_lineage import taxi_data
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
@@ -117,3 +117,12 @@ def test_weather_in_another_unit_counts(make_home):
     assert lineage.change(data) is None
     mended = stored(home, weather.with_columns(temperature_c=10.0), WEATHER, time)
     assert "80 of the 80 weather reports" in lineage.change(mended)
+
+
+def test_flights_with_no_callsign_that_start_together_are_each_found_again(make_home):
+    rows = log_of(3).with_columns(START.dt.truncate("2h"), callsign=pl.lit(None, pl.String))
+    home = make_home()
+    data = stored(home, rows)
+    lineage = Lineage.of(data, data.days_until(date.max))
+    assert lineage.change(stored(home, rows.reverse())) is None
+    assert "changed or gone" in lineage.change(stored(home, rows.with_columns(TAXI + 100)))

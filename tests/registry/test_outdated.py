@@ -5,15 +5,15 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from airops_pipeline.orchestration.steps import TRAININGS
+from airops_pipeline.orchestration.training_data import complexity_data, taxi_data
+from airops_pipeline.registry.claims import lineage_of
+from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.errors import AirOpsError, NotEnoughDataError
 from airops_pipeline.orchestration import scoring
 from airops_pipeline.orchestration.assets.models import train_or_retire
-from airops_pipeline.orchestration.steps import TRAININGS
-from airops_pipeline.orchestration.training_data import complexity_data, taxi_data
-from airops_pipeline.registry.claims import lineage_of
-from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
 from airops_pipeline.registry.models import registered
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import ALL, Warehouse

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from airops_pipeline.registry.promotion import judge
+from airops_pipeline.lifecycle.promotion import judge
 
 NAN = float("nan")
 

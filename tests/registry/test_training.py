@@ -6,10 +6,10 @@ import pytest
 
 from airops_pipeline.errors import AirOpsError, NotEnoughDataError
 from airops_pipeline.home import Home
+from airops_pipeline.lifecycle.training import train_and_promote
 from airops_pipeline.registry import location
 from airops_pipeline.registry.models import DATA, PREVIOUS, REASON, registered
 from airops_pipeline.registry.records import record_on_server
-from airops_pipeline.registry.training import train_and_promote
 from tests.registry.toy import BASELINE_ERROR, KIND, Toy, entry
 
 

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
+from airops_pipeline.registry.kinds import Kind
 from mlflow.models import ModelSignature, set_model
 from mlflow.pyfunc import PythonModel
 from mlflow.types import ColSpec, Schema
 
 from airops_pipeline.modelling import Challenge, Entry, Source, TrainingData
-from airops_pipeline.registry.kinds import Kind
 
 KIND = Kind("toy", "tests.registry.toy:Toy", "tests.registry.toy", "{} against {}")
 SIGNATURE = ModelSignature(Schema([ColSpec("double", "x")]))

@@ -105,5 +105,5 @@ def test_two_workers_give_the_tables_of_a_local_run_though_one_dies(trained, ser
 
     assert PASSWORD not in f"{stored}{(tmp_path / 'run.log').read_text()}"
     assert_same_tables(all_tables(home), all_tables(trained))
-    assert [model.aliased() for model in models_of(home)] == [{"champion": 1}] * 2
+    assert [model.record().aliases for model in models_of(home)] == [{"champion": 1}] * 2
     assert not (home.root / "mlflow.db").exists()

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from airops_pipeline.lifecycle import trainings
+from airops_pipeline.lifecycle.complexity import COMPLEXITY, levels_recipe
 from airops_pipeline.orchestration.deployment import Deployment, Results
 from airops_pipeline.orchestration.launchpad import config_schema
 from airops_pipeline.orchestration.refreshing import (
@@ -39,18 +39,16 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
 
     @site.multi_asset(
         model,
-        *trainings.COMPLEXITY.tables,
+        *COMPLEXITY.tables,
         deps=[COMPLEXITY_FACTORS, RATINGS, RATING_FAULTS],
         config_schema=config_schema(site.settings.complexity),
         op_tags=TRAINING_QUEUE,
     )
     def sector_complexity_model(context: dg.AssetExecutionContext) -> Results:
-        yield from train(context, site, model, trainings.COMPLEXITY)
+        yield from train(context, site, model, COMPLEXITY)
 
     @site.multi_asset(COMPLEXITY_LEVELS, deps=[model, COMPLEXITY_FACTORS, RATINGS, RATING_FAULTS])
     def complexity_levels(context: dg.AssetExecutionContext) -> Results:
-        from airops_pipeline.lifecycle import scoring
-
-        yield from refresh_shared(context, site, scoring.complexity_levels)
+        yield from refresh_shared(context, site, levels_recipe)
 
     return [rating_faults, sector_complexity_model, complexity_levels]

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from airops_pipeline.lifecycle import trainings
+from airops_pipeline.lifecycle.taxi import TAXI, predictions_recipe
 from airops_pipeline.orchestration.deployment import Deployment, Results
 from airops_pipeline.orchestration.launchpad import config_schema
 from airops_pipeline.orchestration.refreshing import (
@@ -36,13 +36,13 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
 
     @site.multi_asset(
         model,
-        *trainings.TAXI.tables,
+        *TAXI.tables,
         deps=[FLIGHTS, IMPLAUSIBLE_FLIGHTS, WEATHER, USUAL_ROUTES, DAY_FAULTS],
         config_schema=config_schema(site.settings.taxi),
         op_tags=TRAINING_QUEUE,
     )
     def taxi_time_model(context: dg.AssetExecutionContext) -> Results:
-        yield from train(context, site, model, trainings.TAXI)
+        yield from train(context, site, model, TAXI)
 
     @site.multi_asset(
         TAXI_PREDICTIONS,
@@ -50,8 +50,6 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
         deps=[model, FLIGHTS, IMPLAUSIBLE_FLIGHTS, WEATHER, DAY_FAULTS],
     )
     def taxi_predictions(context: dg.AssetExecutionContext) -> Results:
-        from airops_pipeline.lifecycle import scoring
-
-        yield from refresh_airports(context, site, scoring.taxi_predictions)
+        yield from refresh_airports(context, site, predictions_recipe)
 
     return [taxi_time_model, taxi_predictions]

@@ -2,11 +2,11 @@ import shutil
 
 import polars as pl
 import pytest
+from airops_pipeline.registry.claims import retire_if_outdated, review
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.registry.claims import retire_if_outdated, review
+from airops_pipeline.lifecycle.training import train_and_promote
 from airops_pipeline.registry.models import HAS_LINEAGE, LINEAGE_PATH, OUTDATED
-from airops_pipeline.registry.training import train_and_promote
 from tests.registry.toy import data_of, entry, rows_until
 
 

@@ -1,4 +1,4 @@
-"""What a version learned from, and whether that still stands.
+"""What a version learned from, and whether that has changed since.
 
 Only rows that it learned are looked at, so new days, late rows and a window that moves on change
 nothing. Values are compared within a tolerance, so neither does recomputing them.
@@ -7,13 +7,13 @@ nothing. Values are compared within a tolerance, so neither does recomputing the
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
-from airops_pipeline.modelling import Source, TrainingData
+from airops_pipeline.modelling import TrainingData, TrainingSource
 
 FEW_ROWS = 5  # so many corrections are everyday work, however small the data
 MOST_CHANGED = 0.05  # of all the rows learned
@@ -33,6 +33,7 @@ class Lineage:
         return cls({source.name: source.read(days) for source in data.sources}, data.settings)
 
     def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / SETTINGS_FILE).write_text(json.dumps(self.settings), encoding="utf-8")
         for name, rows in self.rows.items():
             rows.write_parquet(folder / f"{name}.parquet")
@@ -43,7 +44,7 @@ class Lineage:
         return cls(rows, json.loads((folder / SETTINGS_FILE).read_bytes()))
 
     def change(self, data: TrainingData) -> str | None:
-        """A sentence on what has since been changed or withdrawn; None if it all stands."""
+        """A sentence on what has since been changed or withdrawn; None if nothing has."""
         for name, then in self.settings.items():
             if (now := data.settings.get(name, then)) != then:
                 return f"It was trained with {name} {then}, which is now {now}."
@@ -60,7 +61,7 @@ class Lineage:
         return rows.height == len(self.rows.get(name, ()))
 
 
-def changed_rows(learned: pl.DataFrame, source: Source) -> str | None:
+def changed_rows(learned: pl.DataFrame, source: TrainingSource) -> str | None:
     """A sentence, if too many of these rows are no longer in the source as they were."""
     if learned.is_empty():
         return None
@@ -68,7 +69,7 @@ def changed_rows(learned: pl.DataFrame, source: Source) -> str | None:
     days = (
         _compared(learned, present, source)
         .group_by(DAY)
-        .agg(rows=pl.len(), changed=(~pl.col("stands")).sum())
+        .agg(rows=pl.len(), changed=(~pl.col("is_unchanged")).sum())
         .sort("day")
     )
     rows, changed = days.select(pl.sum("rows", "changed")).row(0)
@@ -88,22 +89,28 @@ def changed_rows(learned: pl.DataFrame, source: Source) -> str | None:
     return None
 
 
-def _compared(learned: pl.DataFrame, present: pl.DataFrame, source: Source) -> pl.DataFrame:
-    """`time`, and whether each row `stands`. A value that was unknown then may be anything now."""
-    key = [name for name in source.key if name in learned.columns]
-    pairs = learned.sort("time").join_asof(
-        present.sort("time").with_columns(found=True),
-        on="time",
-        by=key or None,
-        strategy="nearest",
-        tolerance=source.slack,
-        suffix="_now",
-        check_sortedness=False,
+def _compared(learned: pl.DataFrame, present: pl.DataFrame, source: TrainingSource) -> pl.DataFrame:
+    """`time`, and whether each row `is_unchanged`: any row of its key and about its time is alike.
+
+    The nearest alone would not do, since flights with no callsign share a key and a minute.
+    A value that was unknown then may be anything now.
+    """
+    time, key = pl.col("time"), [name for name in source.key if name in learned.columns]
+    slot = max(2 * source.slack, timedelta(minutes=1))  # so a row's matches lie in two slots
+    learned = learned.with_row_index("row")
+    in_slots = pl.concat(
+        learned.with_columns(slot=(time + shift).dt.truncate(slot))
+        for shift in {-source.slack, source.slack}
+    )
+    pairs = in_slots.join(
+        present.with_columns(slot=time.dt.truncate(slot)), on=[*key, "slot"], suffix="_now"
     )
 
-    def is_alike(name: str, tolerance: float | None) -> pl.Expr:
+    def is_alike(name: str, tolerance: float | timedelta | None) -> pl.Expr:
         then, now = pl.col(name), pl.col(f"{name}_now")
-        return then.is_null() | (then == now if tolerance is None else abs(then - now) <= tolerance)
+        is_same = then.is_null() | (then == now)
+        return is_same if tolerance is None else is_same | (abs(then - now) <= tolerance)
 
-    alike = [is_alike(*value) for value in source.tolerances.items() if value[0] in learned.columns]
-    return pairs.select("time", stands=pl.all_horizontal("found", *alike).fill_null(False))
+    tolerances: dict[str, float | timedelta | None] = {"time": source.slack, **source.tolerances}
+    matches = pairs.filter(is_alike(*one) for one in tolerances.items() if one[0] in learned)
+    return learned.select("time", is_unchanged=pl.col("row").is_in(matches["row"].implode()))

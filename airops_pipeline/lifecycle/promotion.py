@@ -1,4 +1,4 @@
-"""Who serves: the rule, on held-out errors alone."""
+"""Which model serves: the rule, on held-out errors alone."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 FEWEST_ROWS = 20  # a mean error over fewer rows says nothing
-ALL_ROWS = "all rows"
+ALL_ROWS = "rows"
 NO_CHAMPION = "There was no champion"
 
 
@@ -46,41 +46,46 @@ def judge(
     champion: pl.DataFrame | None,
     *,
     tolerance: float,
-    measure: str,
-    vacancy: str = NO_CHAMPION,
+    comparison: str,
+    why_no_champion: str = NO_CHAMPION,
 ) -> Verdict:
-    """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion.
+    """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion."""
 
-    `vacancy` says why there is none.
-    """
-
-    def told(score: Score) -> str:
-        return f"{score.group}: {measure.format(score.ours, score.theirs)}, n={score.rows}"
+    def in_words(score: Score) -> str:
+        rows = ALL_ROWS if score.group == ALL_ROWS else f"{score.group} rows"
+        return f"({comparison.format(score.ours, score.theirs)} on {score.rows:,} held-out {rows})"
 
     def worse(scores: list[Score], allowed: float) -> Score | None:
         return next((s for s in scores if not s.ours <= s.theirs * (1 + allowed)), None)
 
+    the_tolerance = f"the tolerance of {100 * tolerance:g}%"
     scores = [] if challenger is None else compare(challenger, baseline)
-    entrant: Literal["challenger", "baseline"] = "baseline"
+    candidate: Literal["challenger", "baseline"] = "baseline"
     errors, allowed = baseline, 0.0  # the baseline displaces a champion only on merit
     if challenger is None or not scores:
         so_far = "The data is too little for more than the baseline."
     elif not scores[0].ours < scores[0].theirs:
-        so_far = f"The challenger does not beat the baseline ({told(scores[0])})."
+        so_far = f"The challenger does not beat the baseline {in_words(scores[0])}."
     elif loss := worse(scores, tolerance):
-        so_far = f"The challenger is worse than the baseline ({told(loss)})."
+        so_far = f"The challenger is worse than the baseline {in_words(loss)}."
     else:
-        so_far = f"The challenger beats the baseline ({told(scores[0])})."
-        entrant, errors, allowed = "challenger", challenger, tolerance
+        so_far = f"The challenger beats the baseline {in_words(scores[0])}."
+        candidate, errors, allowed = "challenger", challenger, tolerance
 
     if champion is None:
-        return Verdict(entrant, f"{so_far} {vacancy}, so the {entrant} serves.")
+        return Verdict(candidate, f"{so_far} {why_no_champion}, so the {candidate} serves.")
     scores = compare(errors, champion)
     if not scores:
         unseen = "There is too little held-out data that the champion has not seen"
         return Verdict("champion", f"{so_far} {unseen}, so the champion stays.")
     if loss := worse(scores, allowed):
-        lost = f"The {entrant} is worse than the champion ({told(loss)})"
+        margin = f" by more than {the_tolerance}" if allowed else ""
+        lost = f"The {candidate} is worse than the champion{margin} {in_words(loss)}"
         return Verdict("champion", f"{so_far} {lost}, so the champion stays.")
-    won = f"The {entrant} is no worse than the champion ({told(scores[0])})"
-    return Verdict(entrant, f"{so_far} {won}, so the {entrant} serves.")
+    total = scores[0]
+    if total.ours > total.theirs:
+        result = f"is worse than the champion, but within {the_tolerance} {in_words(total)}"
+    else:
+        verb = "beats" if total.ours < total.theirs else "equals"
+        result = f"{verb} the champion {in_words(total)}"
+    return Verdict(candidate, f"{so_far} The {candidate} {result}, so the {candidate} serves.")

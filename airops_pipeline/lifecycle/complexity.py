@@ -1,0 +1,107 @@
+"""The sector-complexity model. Dagster's definitions load this, so the work imports late."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from airops_pipeline.home import Home
+from airops_pipeline.lifecycle.definition import HeadlineScore, ModelDefinition
+from airops_pipeline.modelling import Challenge, TrainingData, TrainingJob, TrainingPostponedError
+from airops_pipeline.registry.models import registered
+from airops_pipeline.settings.airspace import ComplexitySettings
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables import complexity as tables
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.ingest import RATINGS
+
+if TYPE_CHECKING:
+    from airops_pipeline.complexity.model import ComplexityModel
+
+
+def _load(folder: Path) -> "ComplexityModel":
+    from airops_pipeline.complexity.model import ComplexityModel
+
+    return ComplexityModel.load(folder)
+
+
+def _pyfunc() -> ModuleType:
+    from airops_pipeline.registry.serving import complexity
+
+    return complexity
+
+
+def _training_data(home: Home, _scope: str) -> TrainingData | None:
+    """While a rated sector is another volume, its factors say nothing about any model."""
+    from airops_pipeline.complexity.checking.volumes import changed_sectors
+    from airops_pipeline.lifecycle.complexity_lineage import complexity_data
+
+    return None if changed_sectors(home) else complexity_data(home)
+
+
+def _job(home: Home, scope: str, settings: ComplexitySettings) -> TrainingJob | None:
+    from airops_pipeline.complexity.recipes import training_fingerprint
+
+    ratings, factors = map(Warehouse(home).digests, (RATINGS, COMPLEXITY_FACTORS))
+    if not (ratings and factors):
+        return None
+    training_data = _training_data(home, scope)
+    if training_data is None:
+        raise TrainingPostponedError("Rated sectors have changed: see `airops status`.")
+
+    def train() -> "Challenge[ComplexityModel]":
+        from airops_pipeline.complexity import training
+
+        return training.train(home, settings)
+
+    return TrainingJob(
+        data=fingerprint([(digest, factors.get(day)) for day, digest in ratings.items()]),
+        fingerprint=training_fingerprint(home, settings),
+        train=train,
+        training_data=training_data,
+    )
+
+
+def _figures(warehouse: Warehouse, scope: str) -> Mapping[str, bytes]:
+    from airops_pipeline.report.complexity import training_charts
+
+    return {chart.title: chart.png() for chart in training_charts(warehouse, scope)}
+
+
+COMPLEXITY = ModelDefinition(
+    name="sector-complexity",
+    load=_load,
+    pyfunc=_pyfunc,
+    comparison="probability error {:.4f} against {:.4f}",  # the ranked probability score
+    settings=lambda settings: settings.complexity,
+    job=_job,
+    without_data="Not trained: it needs tracks, sectors and ratings. See `airops sheet`.",
+    training_data=_training_data,
+    tables=(
+        tables.SUSPECT_RATINGS,
+        tables.RATER_PROFILES,
+        tables.REMOVAL_SWEEP,
+        tables.RATING_REMOVALS,
+        tables.COMPLEXITY_TEST,
+    ),
+    figures=_figures,
+    score=HeadlineScore(
+        "accuracy", "count_only/accuracy", "gives the rated level for {:.0%} of held-out ratings"
+    ),
+    uses_earlier_champions=False,
+)
+
+
+def levels_recipe(home: Home) -> Recipe | None:
+    """None until a model exists, and empty while there is no champion, or an outdated one."""
+    from airops_pipeline.complexity.recipes import levels
+
+    if not home.settings.airspace.sectors:
+        return None
+    model = registered(home, COMPLEXITY)
+    record = COMPLEXITY.review(model)
+    if champions := COMPLEXITY.scoring_versions(record):
+        return levels(home, model.serving(champions[-1]))
+    table = tables.COMPLEXITY_LEVELS
+    return Recipe((table,), ALL, dict, lambda _: [table.empty()]) if record.versions else None

@@ -1,0 +1,72 @@
+"""Marking a version as outdated when its data was changed or withdrawn, or its files are lost."""
+
+from airops_pipeline.lifecycle.lineage import Lineage
+from airops_pipeline.modelling import M, TrainingData
+from airops_pipeline.registry.models import LINEAGE_PATH, RegisteredModel, RegistryEntry
+from airops_pipeline.registry.records import (
+    FILES_LOST,
+    HAS_LINEAGE,
+    LEARNED_UNTIL,
+    OUTDATED,
+    ROLLED_BACK_AT,
+    Version,
+)
+
+
+def review(model: RegisteredModel[M], data: TrainingData) -> None:
+    """Set or clear the champion's tag `OUTDATED`.
+
+    When that changes, the earlier champions are reviewed too: they may have learned the same rows.
+    The champion is tagged last, so that a review that was killed is done again in full.
+    """
+    with model.store.home.lock(f"review-{model.name}"):
+        record = model.record()
+        champion = record.champion
+        if champion is None or LEARNED_UNTIL not in champion.tags:
+            return
+        change = _change(model, champion, data)
+        is_news = bool(change) != (OUTDATED in champion.tags)
+        others = [
+            version
+            for version in record.champion_history[:-1]
+            if is_news or (version.tags.get(OUTDATED) == FILES_LOST) == model.has_files(version)
+        ]
+        # So that a rollback from before an upgrade holds.
+        others += [v for v in record.versions if ROLLED_BACK_AT in v.tags and is_unreviewed(v)]
+        for version in others:
+            _mark(model, version, _change(model, version, data))
+        _mark(model, champion, change)
+
+
+def is_unreviewed(version: Version) -> bool:
+    """Whether it was trained without a lineage, and has not been reviewed since."""
+    return LEARNED_UNTIL in version.tags and not version.tags.keys() & {HAS_LINEAGE, OUTDATED}
+
+
+def lineage_of(model: RegistryEntry, version: Version) -> Lineage | None:
+    """None for a version that was registered without one, or that has lost it."""
+    if HAS_LINEAGE not in version.tags or not model.has_files(version, LINEAGE_PATH):
+        return None
+    with model.files(version, LINEAGE_PATH) as folder:
+        return Lineage.load(folder)
+
+
+def _mark(model: RegistryEntry, version: Version, change: str | None) -> None:
+    if change and change != version.tags.get(OUTDATED):
+        model.tag(version.number, {OUTDATED: change})
+    elif not change and OUTDATED in version.tags:
+        model.untag(version.number, OUTDATED)
+
+
+def _change(model: RegisteredModel[M], version: Version, data: TrainingData) -> str | None:
+    if not model.has_files(version):
+        return version.tags.get(OUTDATED, FILES_LOST)
+    if lineage := lineage_of(model, version):
+        return lineage.change(data)
+    # It is judged once by what else it left behind, and takes today's rows for its own.
+    if change := data.change_without_lineage(model.serving(version)):
+        return change
+    today = Lineage.of(data, data.days_until(version.learned_until.date()))
+    rows = {n: r.filter(r["time"] <= version.learned_until) for n, r in today.rows.items()}
+    model.add_lineage(version, Lineage(rows, today.settings).save)
+    return None

@@ -1,0 +1,119 @@
+"""The taxi-time model of an airport. Dagster's definitions load this, so the work imports late."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.lifecycle.definition import HeadlineScore, ModelDefinition
+from airops_pipeline.modelling import Challenge, TrainingData, TrainingJob
+from airops_pipeline.monitoring.recipes import training_days
+from airops_pipeline.registry.models import registered
+from airops_pipeline.registry.records import FILES_LOST, OUTDATED
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.surface.days import BarredDays
+from airops_pipeline.warehouse.recipe import Recipe, fingerprint
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables import taxi as tables
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+if TYPE_CHECKING:
+    from airops_pipeline.taxi.model import TaxiModel
+
+
+def _load(folder: Path) -> "TaxiModel":
+    from airops_pipeline.taxi.model import TaxiModel
+
+    return TaxiModel.load(folder)
+
+
+def _pyfunc() -> ModuleType:
+    from airops_pipeline.registry.serving import taxi
+
+    return taxi
+
+
+def _training_data(home: Home, airport: str) -> TrainingData:
+    from airops_pipeline.lifecycle.taxi_lineage import taxi_data
+
+    return taxi_data(home, airport)
+
+
+def _job(home: Home, airport: str, settings: TaxiSettings) -> TrainingJob | None:
+    from airops_pipeline.taxi.recipes import training_fingerprint
+
+    days = training_days(home, airport)
+    if not days:
+        return None
+
+    def train() -> "Challenge[TaxiModel]":
+        from airops_pipeline.taxi import training
+
+        return training.train(home, airport, settings, days)
+
+    digests = Warehouse(home).digests(FLIGHTS, airport)
+    return TrainingJob(
+        data=fingerprint([digests.get(day) for day in days]),
+        fingerprint=training_fingerprint(home, airport, settings, days),
+        train=train,
+        training_data=_training_data(home, airport),
+    )
+
+
+def _figures(warehouse: Warehouse, airport: str) -> Mapping[str, bytes]:
+    from airops_pipeline.report.taxi import training_charts
+
+    return {chart.title: chart.png() for chart in training_charts(warehouse, airport)}
+
+
+TAXI = ModelDefinition(
+    name="taxi-time",
+    load=_load,
+    pyfunc=_pyfunc,
+    comparison="mean error {:.1f} s against {:.1f} s",
+    settings=lambda settings: settings.taxi,
+    job=_job,
+    without_data="Not trained: there are no sound days of flights yet.",
+    training_data=_training_data,
+    tables=(
+        tables.TAXI_TEST_PREDICTIONS,
+        tables.TAXI_SCORES,
+        tables.FLOW_TEST_FORECASTS,
+        tables.FLOW_SCORES,
+    ),
+    figures=_figures,
+    score=HeadlineScore("mae_s", "HA/mae_s", "misses held-out taxi times by {:.0f} s on average"),
+    uses_earlier_champions=True,
+)
+
+
+def predictions_recipe(home: Home, airport: str) -> Recipe | None:
+    """None until a model exists. No day keeps the predictions of a version whose data changed."""
+    from airops_pipeline.taxi.recipes import predictions
+
+    model, warehouse = registered(home, TAXI, airport), Warehouse(home)
+    record = TAXI.review(model)
+    if not record.versions:
+        return None
+    recipe = predictions(home, airport, [model.serving(v) for v in TAXI.scoring_versions(record)])
+    outdated = [v.number for v in record.versions if v.tags.get(OUTDATED) not in (None, FILES_LOST)]
+    begins = record.history_begins
+
+    def sound_days() -> dict[date, str]:
+        settled = {day for day in warehouse.digests(FLIGHTS, airport) if day < begins}
+        left_out = BarredDays.of(home, airport).utc_days
+        if outdated:
+            is_outdated = pl.col("version").is_in(outdated)
+            rows = warehouse.read(
+                tables.TAXI_PREDICTIONS, airport, settled, columns=["start_time"], where=is_outdated
+            )
+            left_out = left_out | set(rows["start_time"].dt.date())
+        days = {**recipe.fingerprints(), **dict.fromkeys(settled, "")}
+        return {day: own for day, own in days.items() if day not in left_out}
+
+    return replace(recipe, fingerprints=sound_days, settled_before=begins)

@@ -1,0 +1,118 @@
+"""What the taxi model learns from, in the form in which a lineage keeps and compares it."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, timedelta
+from functools import partial
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.values.callsigns import comparable
+from airops_pipeline.lifecycle.lineage import MOST_CHANGED, changed_rows
+from airops_pipeline.modelling import Serving, TrainingData, TrainingSource
+from airops_pipeline.surface.days import BarredDays
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.ingest import WEATHER
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+from airops_pipeline.warehouse.tables.taxi import TAXI_TEST_PREDICTIONS
+
+if TYPE_CHECKING:
+    from airops_pipeline.taxi.model import TaxiModel
+
+# Times that are found from tracks move by some seconds when more tracks come.
+FLIGHT_SLACK = timedelta(minutes=2)
+FLIGHT_TOLERANCES = {"taxi_s": 20, "stand": None, "runway": None}
+# More than rounding, and less than any wrong unit.
+WEATHER_TOLERANCES = {
+    "temperature_c": 1,
+    "dew_point_c": 1,
+    "wind_kt": 2,
+    "visibility_m": 500,
+    "snow": None,
+    "rain": None,
+}
+
+# For versions that kept no rows.
+LEARNED_FROM = re.compile(r"from ([\d,]+) flights on (\d+) day")  # in a taxi model's description
+LEARNED_TAXI_S = 60, 7200  # those versions learned no other taxi times
+MOST_MEAN_MOVED = 0.02  # its historical average misses the mean of its own flights by a tenth of it
+
+
+def taxi_data(home: Home, airport: str) -> TrainingData:
+    warehouse = Warehouse(home)
+
+    def sound(days: Sequence[date]) -> list[date]:
+        return sorted(set(days) - BarredDays.of(home, airport).utc_days)
+
+    def days_until(last: date) -> list[date]:
+        days = sound([day for day in warehouse.digests(FLIGHTS, airport) if day <= last])
+        return days[-home.settings.nightly.window_days :]
+
+    def flights(days: Sequence[date]) -> pl.DataFrame:
+        return _comparable(warehouse.read(FLIGHTS, airport, sound(days)))
+
+    def weather(days: Sequence[date]) -> pl.DataFrame:
+        return warehouse.read(WEATHER, airport, days, columns=["time", *WEATHER_TOLERANCES])
+
+    sources = (
+        TrainingSource(
+            "flights", flights, ("callsign", "direction"), FLIGHT_TOLERANCES, FLIGHT_SLACK
+        ),
+        TrainingSource("weather reports", weather, (), WEATHER_TOLERANCES),
+    )
+    settings = {"timezone": home.timezone(airport)}
+    return TrainingData(
+        sources,
+        settings,
+        days_until,
+        partial(_change_without_lineage, home, airport, sources[0]),
+    )
+
+
+def _comparable(flights: pl.DataFrame) -> pl.DataFrame:
+    """The finished flights, in the columns by which one is known again, however it is spelt."""
+    return flights.drop_nulls("taxi_s").select(
+        comparable(pl.col("callsign")).fill_null(""),
+        "direction",
+        "taxi_s",
+        "stand",
+        "runway",
+        time="start_time",
+    )
+
+
+def _change_without_lineage(
+    home: Home, airport: str, source: TrainingSource, champion: "Serving[TaxiModel]"
+) -> str | None:
+    """For a version that kept no rows: its files and the last held-out rows tell some of them."""
+    warehouse, model, until = Warehouse(home), champion.load(), champion.learned_until
+    if model.timezone != (zone := home.timezone(airport)):
+        return f"It was trained with timezone {model.timezone}, which is now {zone}."
+
+    sound = warehouse.digests(FLIGHTS, airport).keys() - BarredDays.of(home, airport).utc_days
+    told = LEARNED_FROM.search(model.description)
+    count, day_count = (int(n.replace(",", "")) for n in told.groups()) if told else (0, 1)
+    has_ended = pl.col("end_time").dt.truncate("1s") <= until
+    # One day more, since the newest may hold only flights that it did not learn.
+    days = sorted(day for day in sound if day <= until.date())[-day_count - 1 :]
+    flights = warehouse.read(
+        FLIGHTS, airport, days, where=has_ended & pl.col("taxi_s").is_between(*LEARNED_TAXI_S)
+    )
+    day = pl.col("start_time").dt.date()
+    flights = flights.filter(day.rank("dense", descending=True) <= day_count)
+    if flights.filter(pl.col("end_time") > until - timedelta(1)).is_empty():
+        return f"It learned from flights up to {until:%Y-%m-%d}, and the last are gone or left out."
+    days_left = flights.select(day.n_unique()).item()
+    if flights.height < (1 - MOST_CHANGED) * count or days_left < day_count:
+        return (
+            f"It learned from {count:,} flights on {day_count} days, and {flights.height:,} on "
+            f"{days_left} are left."
+        )
+    means = flights.select("taxi_s", then=model.average_s(flights)).drop_nulls().mean()
+    now_s, then_s = means.row(0)
+    if then_s and abs(now_s - then_s) > MOST_MEAN_MOVED * then_s:
+        return f"The flights that it learned from took {then_s:.0f} s, and now take {now_s:.0f} s."
+    held_out = warehouse.read(TAXI_TEST_PREDICTIONS, airport, where=pl.col("start_time") < until)
+    return changed_rows(_comparable(held_out), source)

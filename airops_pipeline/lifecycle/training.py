@@ -1,0 +1,150 @@
+"""One training: train if the data changed, register the result, judge it, and promote it."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from airops_pipeline.errors import NotEnoughDataError
+from airops_pipeline.lifecycle.lineage import Lineage
+from airops_pipeline.lifecycle.outdated import lineage_of
+from airops_pipeline.lifecycle.promotion import NO_CHAMPION, Verdict, judge
+from airops_pipeline.modelling import Challenge, M, TrainingJob
+from airops_pipeline.registry import runs
+from airops_pipeline.registry.models import RegisteredModel
+from airops_pipeline.registry.records import (
+    DATA,
+    OUTDATED,
+    REASON,
+    ROLLED_BACK_AT,
+    TRAINED_ON,
+    ModelRecord,
+    Version,
+)
+from airops_pipeline.registry.retention import prune
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    message: str
+    figures: Mapping[str, bytes] = field(default_factory=dict)
+
+
+def train_and_promote(
+    model: RegisteredModel[M],
+    job: TrainingJob,
+    tags: Mapping[str, str],
+    draw_figures: Callable[[], Mapping[str, bytes]] = dict,
+    *,
+    again: bool = False,
+) -> TrainingResult:
+    """A kill at any moment leaves the champion whole, and the next call trains again.
+
+    `draw_figures` gives PNGs by title, once the training's tables are stored. `again` trains even
+    on the data of the last time.
+    """
+    store, tags = model.store, {**tags, DATA: job.data}
+    with store.home.lock(f"training-{model.name}"):
+        if _is_up_to_date(model.own_record(), job) and not again:
+            return TrainingResult("Nothing new to learn from.")
+        log.info("Training %s", model.name)
+        days = job.training_data.days_until(date.max)
+        lineage = Lineage.of(job.training_data, days)
+        name = f"{model.name} {max(days)}" if days else model.name
+        try:
+            with runs.tracked_run(model, name, tags) as run:
+                with runs.checking_server(store, run):
+                    challenge = job.train()
+                runs.log_challenge(store, run, challenge)
+                for table, rows in challenge.tables.items():
+                    Warehouse(store.home).write(table, model.scope, WHOLE, rows)
+                runs.log_figures(store, run, figures := draw_figures())
+                before = model.record()
+                verdict = _verdict(model, before, challenge, job, lineage)
+                number = _register(model, run, name, challenge, verdict, lineage, tags)
+                message = _promote(model, number, verdict, before)
+        except NotEnoughDataError:
+            store.client.delete_run(run)
+            raise
+        store.client.set_registered_model_tag(model.name, TRAINED_ON, job.fingerprint)
+        prune(model)
+    return TrainingResult(message, figures)
+
+
+def _is_up_to_date(record: ModelRecord, job: TrainingJob) -> bool:
+    can_serve = record.champion is not None and OUTDATED not in record.champion.tags
+    return can_serve and record.tags.get(TRAINED_ON) == job.fingerprint
+
+
+def _verdict(
+    model: RegisteredModel[M],
+    record: ModelRecord,
+    challenge: Challenge[M],
+    job: TrainingJob,
+    lineage: Lineage,
+) -> Verdict:
+    def has_learned_the_same(version: Version) -> bool:
+        """The very same rows, or as many that an upgrade has recomputed to much the same values."""
+        if version.tags.get(DATA) == job.data:
+            return True
+        own = lineage_of(model, version)
+        return own is not None and own.has_size_of(lineage) and not own.change(job.training_data)
+
+    champion, why_no_champion = record.champion, NO_CHAMPION
+    if champion and (change := champion.tags.get(OUTDATED)):
+        why_no_champion = f"Version {champion.number} is outdated. {change} It is not compared"
+        champion = None
+    for version in record.versions if champion else []:
+        if ROLLED_BACK_AT in version.tags and has_learned_the_same(version):
+            same = f"Version {version.number} learned from the same data and was rolled back"
+            return Verdict("champion", f"{same}, so the champion stays.")
+    only_baseline = challenge.challenger is challenge.baseline
+    return judge(
+        None if only_baseline else challenge.errors(challenge.challenger),
+        challenge.errors(challenge.baseline),
+        challenge.errors(model.load(champion)) if champion else None,
+        tolerance=model.store.home.settings.registry.tolerance,
+        comparison=model.kind.comparison,
+        why_no_champion=why_no_champion,
+    )
+
+
+def _register(
+    model: RegisteredModel[M],
+    run: str,
+    run_name: str,
+    challenge: Challenge[M],
+    verdict: Verdict,
+    lineage: Lineage,
+    tags: Mapping[str, str],
+) -> int:
+    """The challenger whatever the verdict, and the baseline if it wins. Returns the last number."""
+    log.info("Registering %s", model.name)
+    tags = {**tags, REASON: verdict.reason}
+    model.store.client.set_tag(run, REASON, verdict.reason)
+
+    def register(run: str, trained: M, *, wins: bool) -> int:
+        with runs.checking_server(model.store, run):
+            final = challenge.refit(trained) if wins else trained
+        return runs.register(model, run, final, lineage.save, tags)
+
+    if verdict.winner != "baseline" or challenge.baseline is challenge.challenger:
+        return register(run, challenge.challenger, wins=verdict.winner != "champion")
+    register(run, challenge.challenger, wins=False)
+    with runs.tracked_run(model, f"{run_name} baseline", {**tags, runs.PARENT_RUN: run}) as own:
+        return register(own, challenge.baseline, wins=True)
+
+
+def _promote(model: RegisteredModel[M], number: int, verdict: Verdict, before: ModelRecord) -> str:
+    if verdict.winner == "champion":
+        return f"Version {number} was not promoted. {verdict.reason}"
+    if model.record().aliases != before.aliases:
+        moved = "An alias was moved by hand meanwhile, so the verdict no longer holds."
+        model.tag(number, {REASON: moved})
+        return f"Version {number} was not promoted. {moved}"
+    log.info("Promoting version %d of %s", number, model.name)
+    model.promote(number)
+    return f"Version {number} is the champion. {verdict.reason}"

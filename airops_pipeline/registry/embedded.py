@@ -1,0 +1,137 @@
+"""A home's own store: created, migrated for a newer MLflow, and kept right when the home moves.
+
+Each of these works on a draft that then replaces `mlflow.db`, so a kill leaves the store whole.
+"""
+
+import logging
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, ViewType
+from mlflow.exceptions import MlflowException
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.registry.location import IN_HOME, artifact_root, store_file, tracking_uri
+
+log = logging.getLogger(__name__)
+
+OPENED_BY = "mlflow_version"  # a file in the home's state
+
+
+def open_store(home: Home) -> MlflowClient:
+    """The caller holds the lock."""
+    uri, opened_by = tracking_uri(home), home.state / OPENED_BY
+    is_known = opened_by.exists() and opened_by.read_text() == mlflow.__version__
+    if not store_file(home).exists():
+        with _draft(home) as draft:
+            MlflowClient(_uri(draft)).search_experiments()
+    elif not is_known:  # before MLflow opens it, since it may migrate in place with no backup
+        _migrate(home)
+    if not is_known:
+        opened_by.write_text(mlflow.__version__)
+    try:
+        client = MlflowClient(uri, uri)
+    except MlflowException:  # an older store was put in its place
+        _migrate(home)
+        client = MlflowClient(uri, uri)
+
+    ours = _experiments(client, f"tags.`{IN_HOME}` = 'true'")
+    if moved := [one for one in ours if _root_and_name(one)[0] != artifact_root(home)]:
+        with _draft(home) as draft:
+            _follow_move(MlflowClient(_uri(draft), _uri(draft)), moved, artifact_root(home))
+    return client
+
+
+@contextmanager
+def _draft(home: Home) -> Iterator[Path]:
+    with replacing(store_file(home)) as draft:
+        if store_file(home).exists():
+            with (
+                closing(sqlite3.connect(store_file(home))) as store,
+                closing(sqlite3.connect(draft)) as copy,
+            ):
+                store.backup(copy)
+        yield draft
+
+
+def _uri(file: Path) -> str:
+    return f"sqlite:///{file.as_posix()}"
+
+
+def _migrate(home: Home) -> None:
+    with _draft(home) as draft:
+        before = draft.read_bytes()
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", _uri(draft)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            said = done.stderr.strip().rpartition("\n")[2]
+            raise AirOpsError(
+                f"MLflow {mlflow.__version__} cannot open {store_file(home)}, which is unchanged. "
+                f"If a newer MLflow wrote it, install that one. It said: {said}"
+            )
+        if draft.read_bytes() != before:
+            backup = home.root / f"mlflow.before-{mlflow.__version__}.db"
+            shutil.copyfile(store_file(home), backup)
+            log.info("The MLflow store was migrated. Its backup is %s.", backup)
+
+
+def _experiments(client: MlflowClient, condition: str) -> Sequence[Experiment]:
+    return client.search_experiments(ViewType.ALL, filter_string=condition)
+
+
+def _root_and_name(experiment: Experiment) -> tuple[str, str]:
+    root, _, name = str(experiment.artifact_location).rpartition("/")
+    return root, name
+
+
+def _follow_move(client: MlflowClient, moved: Sequence[Experiment], root: str) -> None:
+    """Or a copy of a home would load, write to and prune the files of the original.
+
+    MLflow cannot change an address. So new runs get a new experiment, and versions are made again.
+    """
+    for old in moved:
+        if old.lifecycle_stage != "active":
+            client.restore_experiment(old.experiment_id)
+        client.rename_experiment(old.experiment_id, f"{old.name} (before move {old.experiment_id})")
+        client.set_experiment_tag(old.experiment_id, IN_HOME, "moved")
+    former = _experiments(client, f"tags.`{IN_HOME}` = 'moved'")
+    earlier_here = {one.artifact_location: one for one in former if one.lifecycle_stage == "active"}
+    for name, old in {_root_and_name(one)[1]: one for one in moved}.items():
+        if earlier := earlier_here.get(f"{root}/{name}"):  # the home is back where it was
+            client.rename_experiment(earlier.experiment_id, name)
+            client.set_experiment_tag(earlier.experiment_id, IN_HOME, "true")
+        else:
+            client.create_experiment(name, f"{root}/{name}", old.tags)
+    for old_root in {_root_and_name(one)[0] for one in moved}:
+        versions = client.search_model_versions()
+        inside = (one for one in versions if str(one.source).startswith(f"{old_root}/"))
+        for name in {version.name for version in inside}:
+            _register_again(client, name, f"{old_root}/", f"{root}/")
+
+
+def _register_again(client: MlflowClient, name: str, old_root: str, root: str) -> None:
+    """With the same numbers, runs, tags and aliases."""
+    model = client.get_registered_model(name)
+    versions = {int(v.version): v for v in client.search_model_versions(f"name = '{name}'")}
+    sources = {n: client.get_model_version_download_uri(name, str(n)) for n in versions}
+    client.delete_registered_model(name)
+    client.create_registered_model(name, model.tags, model.description)
+    for number in range(1, max(versions) + 1):
+        if old := versions.get(number):
+            source = sources[number].replace(old_root, root)
+            client.create_model_version(
+                name, source, old.run_id, old.tags, old.run_link, old.description
+            )
+        else:  # MLflow gives the numbers in order
+            client.delete_model_version(name, client.create_model_version(name, root).version)
+    for alias, number in model.aliases.items():
+        client.set_registered_model_alias(name, alias, str(number))

@@ -1,0 +1,60 @@
+"""Links between the two UIs. They follow the addresses of the last `airops up`."""
+
+import json
+import os
+from collections.abc import Collection
+
+from airops_pipeline.errors import redacted
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+from airops_pipeline.registry import location
+from airops_pipeline.registry.store import Store
+
+ADDRESSES = "ui_addresses.json"  # a file in the home's state
+DEFAULTS = {"dagster": "http://127.0.0.1:3000", "mlflow": "http://127.0.0.1:5000"}
+RUN_ID, RUN_URL, NOTE = "dagster.run_id", "dagster.run_url", "mlflow.note.content"
+
+
+def remember_addresses(home: Home, *, dagster: str, mlflow: str) -> None:
+    with replacing(home.state / ADDRESSES) as draft:
+        draft.write_text(json.dumps({"dagster": dagster, "mlflow": mlflow}))
+
+
+def _address(home: Home, ui: str) -> str:
+    file = home.state / ADDRESSES
+    remembered: dict[str, str] = json.loads(file.read_text()) if file.exists() else DEFAULTS
+    return os.environ.get(f"AIROPS_{ui.upper()}_URL", remembered[ui])
+
+
+def mlflow_url(home: Home) -> str:
+    """It never holds a password."""
+    if (address := location.tracking_uri(home)).startswith("http"):
+        return redacted(address).rstrip("/")
+    return _address(home, "mlflow")
+
+
+def mlflow_run_url(store: Store, run_id: str) -> str:
+    """Without the last part, the UI opens in its view for language models."""
+    page = f"experiments/{store.client.get_run(run_id).info.experiment_id}/runs/{run_id}"
+    return f"{mlflow_url(store.home)}/#/{page}?workflowType=machine_learning"
+
+
+def dagster_run_tags(home: Home, run_id: str) -> dict[str, str]:
+    url = f"{_address(home, 'dagster')}/runs/{run_id}"
+    return {RUN_ID: run_id, RUN_URL: url, NOTE: f"Trained in [this Dagster run]({url})."}
+
+
+def update_dagster_links(store: Store, dagster_runs: Collection[str]) -> None:
+    """In the MLflow runs that these Dagster runs made. A note keeps what a user added to it."""
+    if not store.exists:
+        return
+    with store.explaining_outage():
+        experiments = [one.experiment_id for one in store.client.search_experiments()]
+        for run in store.client.search_runs(experiments, f"tags.`{RUN_URL}` LIKE '%'"):
+            tags = run.data.tags
+            if tags.get(RUN_ID) not in dagster_runs:
+                continue
+            old, new = tags[RUN_URL], dagster_run_tags(store.home, tags[RUN_ID])[RUN_URL]
+            if old != new:
+                store.client.set_tag(run.info.run_id, NOTE, tags.get(NOTE, "").replace(old, new))
+                store.client.set_tag(run.info.run_id, RUN_URL, new)

@@ -1,0 +1,62 @@
+import socket
+from types import SimpleNamespace
+
+import dagster as dg
+import psutil
+from mlflow.server.security_utils import is_allowed_host_header, should_block_cors_request
+
+from airops_pipeline.cli.servers import host_names, mlflow_access
+from airops_pipeline.lifecycle.training import train_and_promote
+from airops_pipeline.orchestration.training import update_mlflow_links
+from airops_pipeline.registry import links
+from tests.registry.toy import job
+
+
+def test_links_follow_the_last_addresses(new_model):
+    model = new_model()
+    home, client = model.store.home, model.store.client
+    train_and_promote(model, job(1, 50.0), links.dagster_run_tags(home, "abc"))
+    run = model.champion().run_id
+    first = links.mlflow_run_url(model.store, run)
+    assert (
+        first == f"http://127.0.0.1:5000/#/experiments/1/runs/{run}?workflowType=machine_learning"
+    )
+    instance = dg.DagsterInstance.ephemeral()
+    shown = {"mlflow": dg.MetadataValue.url(first)}
+    instance.report_runless_asset_event(dg.AssetMaterialization("toy_model", None, shown, "BIKF"))
+
+    links.remember_addresses(home, dagster="http://ops:81", mlflow="http://ops:82")
+    assert links.dagster_run_tags(home, "cron")["dagster.run_url"] == "http://ops:81/runs/cron"
+    links.update_dagster_links(model.store, {"a run of another Dagster instance"})
+    assert ":3000/" in client.get_run(run).data.tags["dagster.run_url"]
+    links.update_dagster_links(model.store, {"abc"})
+    assert "(http://ops:81/runs/abc)" in client.get_run(run).data.tags["mlflow.note.content"]
+
+    for address in ("http://ops:82", "http://ops:82", links.DEFAULTS["mlflow"]):
+        links.remember_addresses(home, dagster="", mlflow=address)
+        update_mlflow_links(home, instance)
+    records = instance.fetch_observations(dg.AssetKey("toy_model"), 9, ascending=True).records
+    assert [(r.partition_key, r.asset_observation.metadata["mlflow"].url) for r in records] == [
+        ("BIKF", first.replace("127.0.0.1:5000", "ops:82")),
+        ("BIKF", first),
+    ]
+
+
+def test_mlflow_admits_the_machines_names_and_no_others(monkeypatch):
+    cards = {
+        name: [SimpleNamespace(family=socket.AF_INET, address=address)]
+        for name, address in {"lo": "127.0.0.1", "eth0": "192.0.2.7"}.items()
+    }
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: cards)
+    monkeypatch.setattr(socket, "gethostname", lambda: "Ops")
+    monkeypatch.setattr(socket, "getfqdn", lambda: "ops.example")
+    assert host_names("0.0.0.0", [])[0] == "192.0.2.7"
+    assert host_names("::1", [])[0] == "[::1]"
+    names = host_names("0.0.0.0", ["Tower.example"])
+    assert names[0] == "tower.example"
+    hosts, origins = (value.split(",") for value in mlflow_access(names, 81).values())
+    for name in ("tower.example", "192.0.2.7", "ops", "ops.example", "localhost", "[::1]"):
+        assert is_allowed_host_header(hosts, f"{name}:81")
+        assert not should_block_cors_request(f"http://{name}:81", "POST", origins)
+    assert not is_allowed_host_header(hosts, "other.example:81")
+    assert should_block_cors_request("http://other.example:81", "POST", origins)
