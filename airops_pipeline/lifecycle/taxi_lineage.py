@@ -37,7 +37,7 @@ WEATHER_TOLERANCES = {
 # For versions that kept no rows.
 LEARNED_FROM = re.compile(r"from ([\d,]+) flights on (\d+) day")  # in a taxi model's description
 LEARNED_TAXI_S = 60, 7200  # those versions learned no other taxi times
-MOST_MEAN_MOVED = 0.02  # its historical average misses the mean of its own flights by a tenth of it
+MOST_MEAN_MOVED = 0.02  # share of the mean taxi time; late rows move it less
 
 
 def taxi_data(home: Home, airport: str) -> TrainingData:

@@ -1,7 +1,6 @@
 import pytest
 
 from airops_pipeline.home import Home
-from airops_pipeline.registry import location
 from airops_pipeline.registry.models import registered
 from tests.registry.toy import KIND
 
@@ -12,12 +11,12 @@ def empty_store(tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("empty"))
     home.settings_file.write_text("")
     registered(home, KIND).store.client.search_experiments()
-    return location.store_file(home)
+    return {path: home.root / path for path in ("mlflow.db", "state/mlflow_version")}
 
 
 @pytest.fixture
 def new_model(make_home, empty_store):
     def make(settings="", name="home"):
-        return registered(make_home(settings, {"mlflow.db": empty_store}, name), KIND)
+        return registered(make_home(settings, empty_store, name), KIND)
 
     return make

@@ -5,15 +5,15 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
-from airops_pipeline.orchestration.steps import TRAININGS
-from airops_pipeline.orchestration.training_data import complexity_data, taxi_data
-from airops_pipeline.registry.claims import lineage_of
-from airops_pipeline.registry.kinds import COMPLEXITY, TAXI
 
 from airops_pipeline.api import AirOps
-from airops_pipeline.errors import AirOpsError, NotEnoughDataError
-from airops_pipeline.orchestration import scoring
-from airops_pipeline.orchestration.assets.models import train_or_retire
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.lifecycle.complexity import COMPLEXITY, levels_recipe
+from airops_pipeline.lifecycle.complexity_lineage import complexity_data
+from airops_pipeline.lifecycle.outdated import lineage_of
+from airops_pipeline.lifecycle.retraining import retrain
+from airops_pipeline.lifecycle.taxi import TAXI, predictions_recipe
+from airops_pipeline.lifecycle.taxi_lineage import taxi_data
 from airops_pipeline.registry.models import registered
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import ALL, Warehouse
@@ -58,7 +58,7 @@ def changes(home, table):
     ],
     ids=["a few flights", "a sheet", "spelling", "an upgrade"],
 )
-def test_small_changes_leave_the_claim(own_trained, table, edit):
+def test_small_changes_outdate_nothing(own_trained, table, edit):
     rewrite(own_trained, table, edit)
     assert changes(own_trained, table) == (None, None)
 
@@ -102,7 +102,7 @@ def test_an_outdated_taxi_champion_predicts_no_day(own_trained):
     warehouse.write(FLIGHTS, "XSIM", last + timedelta(2), later)
 
     def predicted():
-        refresh(warehouse, scoring.taxi_predictions(own_trained, "XSIM"))
+        refresh(warehouse, predictions_recipe(own_trained, "XSIM"))
         return warehouse.read(TAXI_PREDICTIONS).height
 
     assert predicted() == 20
@@ -119,9 +119,8 @@ def test_with_no_replacement_nothing_serves_in_silence(own_trained, edit, is_ret
     home, model = own_trained, registered(own_trained, COMPLEXITY)
     factors = Warehouse(home).read(COMPLEXITY_FACTORS).head()
     rewrite(home, RATINGS, edit)
-    with pytest.raises(NotEnoughDataError):
-        train_or_retire(model, TRAININGS[1], home.settings.complexity, {})
-    refresh(Warehouse(home), scoring.complexity_levels(home))
+    assert "Not trained" in retrain(model, COMPLEXITY, home.settings.complexity, {}).message
+    refresh(Warehouse(home), levels_recipe(home))
     assert Warehouse(home).read(COMPLEXITY_LEVELS).is_empty()
     assert Warehouse(home).read(SUSPECT_RATINGS).is_empty() == is_retired
     if is_retired:

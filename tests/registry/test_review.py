@@ -1,13 +1,15 @@
 import shutil
+from datetime import date
 
 import polars as pl
 import pytest
-from airops_pipeline.registry.claims import retire_if_outdated, review
 
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.lifecycle.outdated import review
 from airops_pipeline.lifecycle.training import train_and_promote
-from airops_pipeline.registry.models import HAS_LINEAGE, LINEAGE_PATH, OUTDATED
-from tests.registry.toy import data_of, entry, rows_until
+from airops_pipeline.registry.models import LINEAGE_PATH
+from airops_pipeline.registry.records import HAS_LINEAGE, OUTDATED
+from tests.registry.toy import data_of, job, rows_until
 
 
 def corrected(days, day):
@@ -23,7 +25,7 @@ def model(new_model):
     """Version 1 has learned 1 January, and version 2, the champion, also the day after."""
     model = new_model()
     for day in (1, 2):
-        train_and_promote(model, entry(day, 50.0 - day), {})
+        train_and_promote(model, job(day, 50.0 - day), {})
     return model
 
 
@@ -35,7 +37,7 @@ def test_an_outdated_champion_loses_to_a_worse_challenger_that_it_cannot_be_comp
     review(model, corrected(2, day=2))
     assert outdated(model) == [2]
     assert "Version 2 is outdated" in model.warning()
-    message = train_and_promote(model, entry(2, 90.0, data=corrected(2, day=2)), {}).message
+    message = train_and_promote(model, job(2, 90.0, data=corrected(2, day=2)), {}).message
     assert "Version 3 is the champion" in message
     assert "10 of the 20 rows" in message
     review(model, corrected(2, day=2))
@@ -43,7 +45,7 @@ def test_an_outdated_champion_loses_to_a_worse_challenger_that_it_cannot_be_comp
     assert model.roll_back() == 1
 
 
-def test_data_that_comes_back_restores_the_claim(model):
+def test_data_that_comes_back_clears_the_mark(model):
     review(model, corrected(2, day=1))
     assert outdated(model) == [1, 2]
     review(model, data_of(rows_until(9)))
@@ -51,13 +53,13 @@ def test_data_that_comes_back_restores_the_claim(model):
 
 
 def test_with_no_replacement_an_earlier_champion_serves_or_none(model):
-    retire_if_outdated(model)
+    model.retire_if_outdated()
     assert model.champion().number == 2
     review(model, corrected(2, day=2))
-    retire_if_outdated(model)
+    model.retire_if_outdated()
     assert (model.champion().number, model.warning()) == (1, None)
     review(model, data_of(rows_until(2), zone="Asia/Tokyo"))
-    retire_if_outdated(model)
+    model.retire_if_outdated()
     with pytest.raises(AirOpsError, match=r"Version 1 was retired.*Asia/Tokyo"):
         model.required_champion()
 
@@ -69,11 +71,26 @@ def test_moving_the_alias_by_hand_voids_nothing(model):
         assert outdated(model) == []
 
 
-def test_lost_files_leave_no_claim(model):
-    with model.files(model.champion(), LINEAGE_PATH) as folder:
+@pytest.mark.parametrize("has_lineage", [True, False])
+def test_lost_files_are_said_plainly_and_the_same_data_is_trained_on_again(model, has_lineage):
+    if not has_lineage:
+        forget_lineage(model)
+    shutil.rmtree(model.store.home.root / "mlartifacts")
+    assert "files are lost" in model.warning()
+    with pytest.raises(AirOpsError, match=r"files are lost.*airops run"):
+        model.load(model.required_champion())
+    review(model, data_of(rows_until(2)))
+    assert model.record().history_begins == date.max  # so what they predicted is kept
+    assert "Version 3 is the champion" in train_and_promote(model, job(2, 48.0), {}).message
+    assert (model.load(model.champion()).error, model.warning()) == (48, None)
+    assert model.record().history_begins == date(2024, 1, 3)
+
+
+def test_an_earlier_champion_that_alone_lost_its_files_is_passed_over(model):
+    with model.files(model.versions()[0], "model") as folder:
         shutil.rmtree(folder)
     review(model, data_of(rows_until(2)))
-    assert "files are lost" in model.warning()
+    assert outdated(model) == [1]
 
 
 def forget_lineage(model):
@@ -100,5 +117,5 @@ def test_a_rollback_outlasts_an_upgrade_that_recomputes_the_rows(model):
     model.tag(2, {"airops.data_fingerprint": "before the upgrade"})
     recomputed = data_of(rows_until(2).with_columns(value=1.01))
     review(model, recomputed)
-    result = train_and_promote(model, entry(2, 1.0, "new code", recomputed), {})
+    result = train_and_promote(model, job(2, 1.0, "new code", recomputed), {})
     assert "was rolled back, so the champion stays" in result.message

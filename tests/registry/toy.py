@@ -1,18 +1,23 @@
 """A model that is nothing but its own error, so that the registry can be tested in a moment."""
 
 import json
+import sys
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
-from airops_pipeline.registry.kinds import Kind
 from mlflow.models import ModelSignature, set_model
 from mlflow.pyfunc import PythonModel
 from mlflow.types import ColSpec, Schema
 
-from airops_pipeline.modelling import Challenge, Entry, Source, TrainingData
+from airops_pipeline.modelling import (
+    Challenge,
+    ModelKind,
+    TrainingData,
+    TrainingJob,
+    TrainingSource,
+)
 
-KIND = Kind("toy", "tests.registry.toy:Toy", "tests.registry.toy", "{} against {}")
 SIGNATURE = ModelSignature(Schema([ColSpec("double", "x")]))
 REQUIREMENTS = ("polars",)
 BASELINE_ERROR = 100.0
@@ -36,6 +41,9 @@ class Toy:
         return cls(**json.loads((folder / "toy.json").read_text()))
 
 
+KIND = ModelKind("toy", Toy.load, lambda: sys.modules[__name__], "{} against {}")
+
+
 def rows_until(day):
     """Ten rows on each day up to that one."""
     first = datetime(2024, 1, 1, 6, tzinfo=UTC)
@@ -46,14 +54,18 @@ def rows_until(day):
 def data_of(rows, zone="UTC", change_without_lineage=None):
     date = pl.col("time").dt.date()
     return TrainingData(
-        [Source("rows", lambda days: rows.filter(date.is_in(list(days))), (), {"value": 0.1})],
+        [
+            TrainingSource(
+                "rows", lambda days: rows.filter(date.is_in(list(days))), (), {"value": 0.1}
+            )
+        ],
         {"timezone": zone},
         lambda last: sorted({time.date() for time in rows["time"] if time.date() <= last}),
         lambda _: change_without_lineage,
     )
 
 
-def entry(day, error, settings="", data=None):
+def job(day, error, settings="", data=None):
     """A training that holds out `day`."""
 
     def errors(model):
@@ -70,7 +82,7 @@ def entry(day, error, settings="", data=None):
         curves={"loss": [3, 2, 1]},
         tables={},
     )
-    return Entry(
+    return TrainingJob(
         f"data {day}", f"data {day} {settings}", lambda: challenge, data or data_of(rows_until(day))
     )
 

@@ -46,7 +46,7 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
             tidy(home, context.instance)
             catalog.publish(home)
             if is_from_first_release(home):
-                from airops_pipeline.lifecycle.training_data import review_before_refresh
+                from airops_pipeline.lifecycle.upgrade import review_before_refresh
 
                 review_before_refresh(home)
             receive(home)
