@@ -13,7 +13,7 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Delivery
 from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, window
-from airops_pipeline.ingest.merging import DELIVERED, Merged
+from airops_pipeline.ingest.merging.deduplication import DELIVERY_ORDER, Merged
 from airops_pipeline.ingest.merging.flights import merge_flights
 from airops_pipeline.ingest.merging.outcomes import CORRECTED, count_outcomes
 from airops_pipeline.ingest.merging.ratings import merge_ratings
@@ -94,7 +94,12 @@ class _Days:
         def of(day: date) -> str:
             inputs = self.staged.inputs(day, self.margin)
             files = [
-                (one.number, one.file, [*days.items()], one.is_early_for(day) and one.horizon)
+                (
+                    one.number,
+                    one.file,
+                    [*days.items()],
+                    one.is_early_for(day) and one.latest_possible_time,
+                )
                 for one, days in inputs
             ]
             corrections = [self.corrections[on] for on in self._corrected_days(inputs)]
@@ -115,10 +120,10 @@ class _Days:
         staged = self._set_aside(scan, day, inputs).collect()
 
         bad = staged.drop_nulls("reason")
-        rows, losers = self.merge(staged.filter(is_good) if bad.height else staged)
+        rows, replaced = self.merge(staged.filter(is_good) if bad.height else staged)
         if has_neighbours:
-            rows, bad, losers = (frame.filter(is_own) for frame in (rows, bad, losers))
-        rejected = self._rejected(bad, losers)
+            rows, bad, replaced = (frame.filter(is_own) for frame in (rows, bad, replaced))
+        rejected = self._rejected(bad, replaced)
         labels = {
             "airport": pl.lit(self.staged.airport),
             "day": pl.lit(None if day == WHOLE else day),
@@ -138,23 +143,23 @@ class _Days:
             row = pl.struct(pl.col(key).cast(pl.Int64), time=self.time)
             faults[CORRECTED] = row.is_in(corrected.select(*key, "time").to_struct().implode())
         if any(one.is_early_for(day) for one, _ in inputs):
-            horizons = {one.number: one.horizon for one, _ in inputs}
-            faults[IN_FUTURE] = self.time > pl.col("delivery").replace_strict(horizons)
+            latest_times = {one.number: one.latest_possible_time for one, _ in inputs}
+            faults[IN_FUTURE] = self.time > pl.col("delivery").replace_strict(latest_times)
         if day in self.staged.strays:
             faults[STRAY] = pl.lit(True)
         reasons = (pl.when(fault).then(pl.lit(reason)) for reason, fault in faults.items())
         return rows.with_columns(pl.coalesce("reason", *reasons))
 
-    def _rejected(self, bad: pl.DataFrame, losers: pl.DataFrame) -> pl.DataFrame:
-        rows = [bad, losers]
-        if (
-            self.staged.kind == "tracks"
-        ):  # only reports that could not be read are kept as they came
+    def _rejected(self, bad: pl.DataFrame, replaced: pl.DataFrame) -> pl.DataFrame:
+        if self.staged.kind == "tracks":  # only unreadable reports are kept as they came
             as_read = pl.struct("timestamp", *REPORT_VALUES).struct.json_encode()
-            rows = [part.with_columns(pl.coalesce("record", as_read)) for part in rows]
+            record = pl.coalesce("record", as_read)
+            bad, replaced = bad.with_columns(record), replaced.with_columns(record)
         # A bad row that every night's export repeats counts once.
-        rows[0] = rows[0].filter(pl.col("delivery") == pl.col("delivery").max().over("record"))
-        return pl.concat(part.select(*DELIVERED, "reason", "record") for part in rows)
+        bad = bad.filter(pl.col("delivery") == pl.col("delivery").max().over("record"))
+        return pl.concat(
+            part.select(*DELIVERY_ORDER, "reason", "record") for part in (bad, replaced)
+        )
 
     def _listed(self, rejected: pl.DataFrame) -> pl.DataFrame:
         """As rows of `rejected_rows`."""
@@ -163,9 +168,9 @@ class _Days:
         files = rejected.select("delivery", "member").unique()
         names = [_file_name(self.staged.deliveries[d], member) for d, member in files.iter_rows()]
         rows = rejected.join(files.with_columns(file=pl.Series(names)), ["delivery", "member"])
-        rows = rows.sort(*DELIVERED, "reason").with_columns(kind=pl.lit(self.staged.kind))
+        rows = rows.sort(*DELIVERY_ORDER, "reason").with_columns(kind=pl.lit(self.staged.kind))
         return rows.unique(REJECTED_ROWS.key, keep="first", maintain_order=True)
 
 
 def _file_name(delivery: Delivery, member: int) -> str:
-    return delivery.path_of(delivery.outcome.members[member] if delivery.outcome else "")
+    return delivery.path_of(delivery.result.members[member] if delivery.result else "")

@@ -12,15 +12,15 @@ from airops_pipeline.ingest.files.sources import ROW, Heading
 from airops_pipeline.ingest.files.unpack import check_file_size
 from airops_pipeline.ingest.formats.readers import own_readers, readers_for
 from airops_pipeline.ingest.formats.reading import (
-    Batch,
+    ReadTask,
+    RowBatch,
     Sheet,
-    Task,
-    furniture,
+    is_not_data,
     last_good_row,
     read_sheets,
 )
 from airops_pipeline.ingest.formats.recognise import UnrecognisedError, recognise
-from airops_pipeline.ingest.formats.unrecognised import PassedOver
+from airops_pipeline.ingest.formats.unrecognised import SkippedMembers
 from airops_pipeline.ingest.rows.flights import NO_START
 from airops_pipeline.ingest.values.scalars import UnclearError
 from airops_pipeline.settings.ingest import IngestSettings
@@ -84,7 +84,9 @@ def read_log(
 ) -> Log:
     """A file in any format of the inbox. `readers` is the folder of the user's own SQL readers."""
     file = f"flights/{airport}/{path.name}"
-    task = Task(file, "flights", airport, timezone, settings, own_readers(readers), NOT_YET_KNOWN)
+    task = ReadTask(
+        file, "flights", airport, timezone, settings, own_readers(readers), NOT_YET_KNOWN
+    )
     given: list[pl.DataFrame] = []
     flights: list[pl.DataFrame] = []
     try:
@@ -92,7 +94,7 @@ def read_log(
         for sheet in read_sheets(path, task):
             if isinstance(sheet, AirOpsError):
                 raise sheet
-            if isinstance(sheet, PassedOver):
+            if isinstance(sheet, SkippedMembers):
                 log.warning("%s: %s", path, sheet.note)
                 continue
             for batch in sheet.batches():
@@ -129,10 +131,10 @@ def parse_weather(frame: pl.DataFrame, airport: str, timezone: str) -> Observati
     return Observations(WEATHER.conform(rows.with_columns(airport=pl.lit(airport))), note or None)
 
 
-def _read_frame(frame: pl.DataFrame, kind: str, airport: str, timezone: str) -> Batch | None:
+def _read_frame(frame: pl.DataFrame, kind: str, airport: str, timezone: str) -> RowBatch | None:
     """None for a frame with no rows."""
     source = _FrameSource(frame)
-    task = Task(kind, kind, airport, timezone, IngestSettings(), stand_ins=NOT_YET_KNOWN)
+    task = ReadTask(kind, kind, airport, timezone, IngestSettings(), stand_ins=NOT_YET_KNOWN)
     try:
         match = recognise(source.headings(), readers_for(kind), task.rule, {}, NOT_YET_KNOWN)
     except UnrecognisedError as error:
@@ -151,14 +153,14 @@ def _read_frame(frame: pl.DataFrame, kind: str, airport: str, timezone: str) -> 
         ) from None
 
 
-def _numbered(batch: Batch, first: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _numbered(batch: RowBatch, first: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows of data alone, and the flights with their indices among them."""
-    given = batch.given.filter(~furniture(batch.given, last_good_row(batch.rows)))
+    given = batch.given.filter(~is_not_data(batch.given, last_good_row(batch.rows)))
     index = given[ROW].search_sorted(batch.rows["row"]).cast(pl.Int64) + first
     return given.drop(ROW), _with_notes(batch).with_columns(row=index)
 
 
-def _with_notes(batch: Batch) -> pl.DataFrame:
+def _with_notes(batch: RowBatch) -> pl.DataFrame:
     """The batch's rows, each with a `note` of its bad cells."""
     notes = batch.bad_cells.group_by("row").agg(note=(IGNORED + pl.col("reason")).str.join("; "))
     return batch.rows.cast({"row": pl.Int64}).join(notes, "row", "left", maintain_order="left")

@@ -9,10 +9,10 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.files.sources import Source, open_source
+from airops_pipeline.ingest.files.sources import TableSource, open_source
 from airops_pipeline.ingest.files.unpack import Unpacker
-from airops_pipeline.ingest.formats.readers import plain
-from airops_pipeline.ingest.formats.reading import TOTALS, explained
+from airops_pipeline.ingest.formats.readers import heading_key
+from airops_pipeline.ingest.formats.reading import TOTALS, explaining_errors
 from airops_pipeline.ingest.values import scalars
 from airops_pipeline.ingest.values.cells import UNDECODED
 from airops_pipeline.surface.stands import name_key, stand_key
@@ -52,7 +52,7 @@ def _read(path: Path, digest: str) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}  # `g1` is the group that was first written `G01`
     try:
-        with tempfile.TemporaryDirectory(prefix="airops-") as scratch, explained():
+        with tempfile.TemporaryDirectory(prefix="airops-") as scratch, explaining_errors():
             unpacker = Unpacker(Path(scratch), LARGEST_GB)
             for member in unpacker.members(path):
                 for group, stand in _pairs(open_source(member, None, unpacker)):
@@ -66,10 +66,10 @@ def _read(path: Path, digest: str) -> dict[str, list[str]]:
     return groups
 
 
-def _pairs(source: Source) -> list[tuple[str, str]]:
+def _pairs(source: TableSource) -> list[tuple[str, str]]:
     """The group and the stand of each row, other than totals and repeated headings."""
     for heading in source.headings():
-        labels = {plain(label): label for label in heading.labels}
+        labels = {heading_key(label): label for label in heading.labels}
         if labels.keys() >= set(COLUMNS):
             break
     else:

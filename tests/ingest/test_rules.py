@@ -6,7 +6,7 @@ import polars as pl
 import pydantic
 import pytest
 
-from airops_pipeline.ingest.formats.reading import Task, read_sheets
+from airops_pipeline.ingest.formats.reading import ReadTask, read_sheets
 from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
 
@@ -23,7 +23,9 @@ def read(tmp_path):
 
     def read(text, kind="flights", airport="EHAM", **rule):
         (path := tmp_path / "file").write_text(text)
-        task = Task(f"{kind}/a", kind, airport, "Europe/Amsterdam", IngestSettings(files=[rule]))
+        task = ReadTask(
+            f"{kind}/a", kind, airport, "Europe/Amsterdam", IngestSettings(files=[rule])
+        )
         for sheet in read_sheets(path, task):
             if isinstance(sheet, Exception):
                 return str(sheet)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from airops_pipeline.ingest.files import sources
-from airops_pipeline.ingest.formats.reading import Task, read_sheets
+from airops_pipeline.ingest.formats.reading import ReadTask, read_sheets
 from airops_pipeline.settings.ingest import IngestSettings
 
 FILE = "tracks/a"
@@ -21,7 +21,7 @@ def read(tmp_path):
 
     def read(text, **rule):
         (path := tmp_path / "file").write_text(text)
-        task = Task(FILE, "tracks", None, "UTC", IngestSettings(files=[rule]))
+        task = ReadTask(FILE, "tracks", None, "UTC", IngestSettings(files=[rule]))
         batches = [batch for sheet in read_sheets(path, task) for batch in sheet.batches()]
         return pl.concat(b.rows for b in batches), pl.concat(b.bad_cells for b in batches)
 
@@ -68,7 +68,7 @@ def test_a_bad_field_of_so6_costs_no_more_than_it_must(read):
 
 
 def test_real_so6(tmp_path, shared):
-    task = Task(FILE, "tracks", None, "UTC", IngestSettings())
+    task = ReadTask(FILE, "tracks", None, "UTC", IngestSettings())
     sheets = read_sheets(shared / "data/europe/sample_m3.so6.7z", task)
     rows = pl.concat(batch.rows for sheet in sheets for batch in sheet.batches())
     assert (rows.height, rows["callsign"].n_unique()) == (127_672 + 11_043, 11_043)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from metar.Metar import Metar
 
-from airops_pipeline.ingest.formats.reading import Task, read_sheets
+from airops_pipeline.ingest.formats.reading import ReadTask, read_sheets
 from airops_pipeline.ingest.rows import metar, wrong_units
 from airops_pipeline.settings import Settings
 
@@ -20,7 +20,7 @@ def read(tmp_path):
         (tmp_path / "a.csv").write_text(text)
         (tmp_path / "airops.toml").write_text(settings)
         ingest = Settings.read(tmp_path / "airops.toml").ingest
-        task = Task(f"{kind}/{airport}/a.csv", kind, airport, zone, ingest)
+        task = ReadTask(f"{kind}/{airport}/a.csv", kind, airport, zone, ingest)
         [batch] = [b for sheet in read_sheets(tmp_path / "a.csv", task) for b in sheet.batches()]
         assert batch.rows["reason"].count() == 0
         return batch.rows, batch.bad_cells["reason"].unique(maintain_order=True).to_list()

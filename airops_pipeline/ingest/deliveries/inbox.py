@@ -9,17 +9,24 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.comparing import compare_deliveries
-from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Ledger, Outcome, Sighting
-from airops_pipeline.ingest.deliveries.staging import reading_name, stage
+from airops_pipeline.ingest.deliveries.ledger import (
+    Archive,
+    Delivery,
+    InboxFile,
+    Ledger,
+    ReadResult,
+)
+from airops_pipeline.ingest.deliveries.staging import stage, staged_name
 from airops_pipeline.ingest.deliveries.tables import write_tables
-from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, check_file_size, is_passed_over
+from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, check_file_size, is_ignored
 from airops_pipeline.ingest.formats.readers import Reader, own_readers
-from airops_pipeline.ingest.formats.reading import Task
+from airops_pipeline.ingest.formats.reading import ReadTask
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.settings.airports import AIRPORT_CODE
 from airops_pipeline.warehouse.recipe import fingerprint
@@ -36,7 +43,7 @@ def receive(home: Home) -> None:
     archive = Archive(home)
     with home.lock("inbox"):
         ledger = archive.load()
-        _look(archive, ledger)
+        _scan_inbox(archive, ledger)
         archive.save(ledger)  # from here on the inbox may be emptied
         _read_new(archive, ledger)
         _publish(archive, ledger)
@@ -51,7 +58,7 @@ def forget(home: Home, file: str | Path, delivery: int | None = None) -> int:
     archive = Archive(home)
     with home.lock("inbox"):
         ledger = archive.load()
-        _look(archive, ledger)
+        _scan_inbox(archive, ledger)
         name = _known_name(home, ledger, Path(file))
         gone = [d for d in ledger.deliveries if d.file == name and delivery in (None, d.number)]
         if delivery is not None and not gone:
@@ -64,7 +71,7 @@ def forget(home: Home, file: str | Path, delivery: int | None = None) -> int:
         seen = ledger.inbox.get(name)
         was_refused = seen is not None and seen.refusal is not None
         if seen and delivery in (None, seen.delivery):
-            ledger.inbox[name] = Sighting(stat=seen.stat, digest=seen.digest)
+            ledger.inbox[name] = InboxFile(stat=seen.stat, digest=seen.digest)
         _publish(archive, ledger)
     return len(gone) + was_refused
 
@@ -72,11 +79,16 @@ def forget(home: Home, file: str | Path, delivery: int | None = None) -> int:
 def inbox_signature(home: Home) -> str:
     """A digest that changes when a file of the inbox, a reader or a setting does. It opens none."""
     own = [home.settings_file, *sorted(home.root.glob("readers/*.sql"))]
-    files = [(name, _stat(found)) for name, (_, found) in _files(home).items()]
-    return fingerprint(files, [_stat(path.stat()) for path in own if path.exists()])
+    files = [(name, _stat_signature(found.stat)) for name, found in _files(home).items()]
+    return fingerprint(files, [_stat_signature(path.stat()) for path in own if path.exists()])
 
 
-def _files(home: Home) -> dict[str, tuple[Path, os.stat_result]]:
+class _FoundFile(NamedTuple):
+    path: Path
+    stat: os.stat_result
+
+
+def _files(home: Home) -> dict[str, _FoundFile]:
     """The inbox's files by their names there, in the order in which they were last changed."""
 
     def refuse(error: OSError) -> None:
@@ -93,18 +105,19 @@ def _files(home: Home) -> dict[str, tuple[Path, os.stat_result]]:
         for path in (folder / name for name in names):
             name = os.fsencode(path.relative_to(home.inbox).as_posix()).decode(errors="replace")
             # A link that leads nowhere is listed, so that it is refused by name.
-            if not is_passed_over(name) and (path.is_file() or not path.exists()):
+            if not is_ignored(name) and (path.is_file() or not path.exists()):
                 with suppress(FileNotFoundError):
-                    found[name] = path, path.stat(follow_symlinks=path.exists())
-    return dict(sorted(found.items(), key=lambda item: (item[1][1].st_mtime_ns, item[0])))
+                    found[name] = _FoundFile(path, path.stat(follow_symlinks=path.exists()))
+    oldest_first = sorted(found, key=lambda name: (found[name].stat.st_mtime_ns, name))
+    return {name: found[name] for name in oldest_first}
 
 
-def _stat(found: os.stat_result) -> str:
+def _stat_signature(found: os.stat_result) -> str:
     # A copy can keep its source's size and time of change, but not its own status time.
     return f"{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
 
 
-def _place(name: str) -> tuple[str, str | None]:
+def _kind_and_airport(name: str) -> tuple[str, str | None]:
     """The kind and the airport that a file's folder gives it."""
     kind, *rest = name.casefold().split("/")
     if kind not in KINDS or not rest:
@@ -117,30 +130,30 @@ def _place(name: str) -> tuple[str, str | None]:
     return kind, rest[0].upper()
 
 
-def _look(archive: Archive, ledger: Ledger) -> None:
+def _scan_inbox(archive: Archive, ledger: Ledger) -> None:
     """Archive every content that is new to its file."""
-    sightings = {}
+    files = {}
     for name, (path, found) in _files(archive.home).items():
-        seen, stat = ledger.inbox.get(name), _stat(found)
+        seen, stat = ledger.inbox.get(name), _stat_signature(found)
         if seen and seen.stat == stat and not seen.refusal:
-            sightings[name] = seen
+            files[name] = seen
             continue
         try:
-            _place(name)
+            _kind_and_airport(name)
             check_file_size(found.st_size, archive.home.settings.ingest.largest_file_gb)
-            sightings[name] = _take(archive, ledger, name, path, stat)
+            files[name] = _archive_file(archive, ledger, name, path, stat)
         except AirOpsError as error:
-            sightings[name] = Sighting(stat=stat, refusal=str(error))
+            files[name] = InboxFile(stat=stat, refusal=str(error))
         except OSError as error:
             if error.filename != str(path):  # a full disk is no fault of the file's
                 raise
             if os.path.lexists(path):
                 refusal = f"it cannot be opened ({error.strerror}). Let AirOps read it."
-                sightings[name] = Sighting(stat=stat, refusal=refusal)
-    ledger.inbox = sightings
+                files[name] = InboxFile(stat=stat, refusal=refusal)
+    ledger.inbox = files
 
 
-def _take(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) -> Sighting:
+def _archive_file(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) -> InboxFile:
     # The digest is of the copy, so the two agree even if the file changes meanwhile.
     copy = archive.original(".incoming")
     with replacing(copy) as draft:
@@ -149,7 +162,7 @@ def _take(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) ->
     if (seen := ledger.inbox.get(name)) and seen.digest == digest:
         return seen.model_copy(update={"stat": stat})
     earlier = next((one for one in reversed(ledger.deliveries) if one.file == name), None)
-    kind, airport = _place(name)
+    kind, airport = _kind_and_airport(name)
     ledger.last_number += 1
     delivery = Delivery(
         number=ledger.last_number,
@@ -163,7 +176,7 @@ def _take(archive: Archive, ledger: Ledger, name: str, path: Path, stat: str) ->
     if earlier and _begins_with(original, archive.original(earlier.digest)):
         delivery.extends = earlier.number
     ledger.deliveries.append(delivery)
-    return Sighting(stat=stat, digest=digest, delivery=delivery.number)
+    return InboxFile(stat=stat, digest=digest, delivery=delivery.number)
 
 
 def _copy(source: Path, target: Path) -> str:
@@ -186,29 +199,29 @@ def _read_new(archive: Archive, ledger: Ledger) -> None:
     readers = own_readers(archive.home.root / "readers")
 
     def read(delivery: Delivery) -> None:
-        outcome = _outcome(archive, delivery, readers)
-        before = delivery.outcome
+        result = _read_delivery(archive, delivery, readers)
+        before = delivery.result
         # Rows that were read once are not lost to a slip in the settings or in a reader.
         was_better = (
-            before and before.has_good_rows and not (before.problem and outcome.has_good_rows)
+            before and before.has_good_rows and not (before.problem and result.has_good_rows)
         )
-        delivery.latest, delivery.kept = outcome, before if outcome.problem and was_better else None
+        delivery.latest, delivery.kept = result, before if result.problem and was_better else None
 
     with ThreadPoolExecutor(min(FILES_AT_ONCE, os.cpu_count() or 1)) as pool:
         list(pool.map(read, ledger.deliveries))
     for delivery in reversed(list(ledger.deliveries)):
         while delivery.extends and delivery.latest and delivery.latest.has_good_rows:
-            ledger.absorb(delivery)
+            ledger.drop_prefix_of(delivery)
 
 
-def _outcome(archive: Archive, delivery: Delivery, readers: list[Reader]) -> Outcome:
+def _read_delivery(archive: Archive, delivery: Delivery, readers: list[Reader]) -> ReadResult:
     home, airport = archive.home, delivery.airport
     try:
         zone = home.timezone(airport) if airport else "UTC"
     except AirOpsError as error:
-        return Outcome(staged="unread", problem=str(error))
-    task = Task(delivery.file, delivery.kind, airport, zone, home.settings.ingest, readers)
-    name = reading_name(archive, delivery, task)
+        return ReadResult(staged="unread", problem=str(error))
+    task = ReadTask(delivery.file, delivery.kind, airport, zone, home.settings.ingest, readers)
+    name = staged_name(archive, delivery, task)
     if delivery.latest and delivery.latest.staged == name and archive.staged(name).exists():
         return delivery.latest
     log.info("Reading %s", delivery.file)
@@ -234,6 +247,6 @@ def _known_name(home: Home, ledger: Ledger, file: Path) -> str:
 
 def _publish(archive: Archive, ledger: Ledger) -> None:
     archive.save(ledger)
-    archive.sweep(ledger)
+    archive.delete_unneeded(ledger)
     write_tables(archive.home, ledger)
     compare_deliveries(archive.home, ledger)

@@ -43,7 +43,7 @@ class BadCells(BaseModel):
     example: str | None = None
 
 
-class Outcome(BaseModel):
+class ReadResult(BaseModel):
     """What one reading of a file gave."""
 
     staged: str  # the fingerprint of that reading, and the name of the folder of its rows
@@ -73,33 +73,33 @@ class Delivery(BaseModel):
     size: int
     received_at: datetime
     extends: int | None = None  # the delivery whose bytes this one begins with
-    latest: Outcome | None = None
-    kept: Outcome | None = None  # an earlier reading that stays in use while the latest fails
+    latest: ReadResult | None = None
+    kept: ReadResult | None = None  # an earlier reading that stays in use while the latest fails
 
     @property
-    def outcome(self) -> Outcome | None:
+    def result(self) -> ReadResult | None:
         return self.kept or self.latest
 
     @property
     def days(self) -> dict[date, StagedDay]:
-        return self.outcome.days if self.outcome else {}
+        return self.result.days if self.result else {}
 
     @property
-    def horizon(self) -> datetime:
+    def latest_possible_time(self) -> datetime:
         """The latest time that its rows can truly have."""
         return self.received_at + CLOCK_MARGIN
 
     def is_early_for(self, day: date) -> bool:
         """Whether it came before that day was over."""
-        return day >= self.horizon.date()
+        return day >= self.latest_possible_time.date()
 
     def path_of(self, member: str) -> str:
         """The file's path in the inbox, and within it that of a sheet or an archive's member."""
         return f"{self.file}/{member}" if member else self.file
 
 
-class Sighting(BaseModel):
-    """A file as it lay in the inbox at the last look."""
+class InboxFile(BaseModel):
+    """A file as it lay in the inbox when that was last scanned."""
 
     stat: str  # changes whenever the content may have
     digest: str = ""  # empty if it was refused unread
@@ -110,9 +110,9 @@ class Sighting(BaseModel):
 class Ledger(BaseModel):
     last_number: int = 0
     deliveries: list[Delivery] = []  # oldest first
-    inbox: dict[str, Sighting] = {}
+    inbox: dict[str, InboxFile] = {}
 
-    def absorb(self, longer: Delivery) -> None:
+    def drop_prefix_of(self, longer: Delivery) -> None:
         """Drop the delivery that another begins with: a copy in progress, or a log that grows.
 
         Where nothing came between the two, the longer takes over its number, so that the days
@@ -123,10 +123,10 @@ class Ledger(BaseModel):
         longer.extends = None
         if shorter is None:  # forgotten
             return
-        rivals = (
+        same_folder = (
             d for d in self.deliveries if (d.kind, d.airport) == (longer.kind, longer.airport)
         )
-        is_next = not any(shorter.number < rival.number < longer.number for rival in rivals)
+        is_next = not any(shorter.number < other.number < longer.number for other in same_folder)
         if longer.kind == "ratings" and not is_next:
             return
         longer.extends, shorter.extends = shorter.extends, None
@@ -163,7 +163,7 @@ class Archive:
             with replacing(self.folder / "ledger.json") as draft:
                 draft.write_text(ledger.model_dump_json(), encoding="utf-8")
 
-    def sweep(self, ledger: Ledger) -> None:
+    def delete_unneeded(self, ledger: Ledger) -> None:
         """Delete what the ledger does not name, and what a killed run left half done."""
         digests = {delivery.digest for delivery in ledger.deliveries}
         for path in self.folder.glob("originals/*"):

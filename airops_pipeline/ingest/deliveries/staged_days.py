@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,15 +14,19 @@ from airops_pipeline.ingest.merging.strays import stray_days
 from airops_pipeline.warehouse.recipe import around, midnight
 from airops_pipeline.warehouse.store import WHOLE
 
-Inputs = list[
-    tuple[Delivery, dict[date, str]]
-]  # deliveries, with the digests of some of their days
+
+class DeliveryDays(NamedTuple):
+    delivery: Delivery
+    digests: dict[date, str]  # of some of its days
+
+
+Inputs = list[DeliveryDays]
 
 
 class StagedDays:
     """Rows with no date are those of the day WHOLE.
 
-    The ledger is loaded when it is first needed. Within `refresh`, its rows cannot be swept away.
+    The ledger is loaded when it is first needed. Within `refresh`, its rows cannot be deleted.
     """
 
     def __init__(
@@ -65,19 +70,26 @@ class StagedDays:
         """
         days = around(day) if margin and day != WHOLE else [day]
 
-        def bears(delivery: Delivery, on: date) -> bool:
+        def is_within_margin(delivery: Delivery, on: date) -> bool:
             if on == day:
                 return True
-            span, (begin, end) = delivery.days[on].span, window(day, margin)
-            return span is not None and span[0] <= end and span[1] >= begin
+            if (span := delivery.days[on].span) is None:
+                return False
+            (first, last), (begin, end) = span, window(day, margin)
+            return first <= end and last >= begin
 
         inputs: Inputs = []
         deliveries = {one.number: one for on in days for one in self.by_day.get(on, [])}
         for _, one in sorted(deliveries.items()):
-            digests = {on: one.days[on].digest for on in days if on in one.days and bears(one, on)}
-            is_repeat = inputs and digests == inputs[-1][1] and not inputs[-1][0].is_early_for(day)
+            digests = {
+                on: one.days[on].digest
+                for on in days
+                if on in one.days and is_within_margin(one, on)
+            }
+            last = inputs[-1] if inputs else None
+            is_repeat = last and digests == last.digests and not last.delivery.is_early_for(day)
             if digests and not is_repeat:
-                inputs.append((one, digests))
+                inputs.append(DeliveryDays(one, digests))
         return inputs
 
     def scan(self, inputs: Inputs) -> pl.LazyFrame:
@@ -85,8 +97,8 @@ class StagedDays:
         return pl.concat((self._scan(*one) for one in inputs), how="diagonal")
 
     def _scan(self, delivery: Delivery, days: Iterable[date]) -> pl.LazyFrame:
-        assert delivery.outcome is not None
-        folder = Archive(self.home).staged(delivery.outcome.staged)
+        assert delivery.result is not None
+        folder = Archive(self.home).staged(delivery.result.staged)
         files = sorted(file for day in days for file in (folder / day.isoformat()).iterdir())
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
         return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))

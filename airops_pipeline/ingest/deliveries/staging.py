@@ -11,18 +11,24 @@ import polars as pl
 import polars.selectors as cs
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.deliveries.ledger import Archive, BadCells, Delivery, Outcome, StagedDay
+from airops_pipeline.ingest.deliveries.ledger import (
+    Archive,
+    BadCells,
+    Delivery,
+    ReadResult,
+    StagedDay,
+)
 from airops_pipeline.ingest.files.sources import ROW
 from airops_pipeline.ingest.formats.readers import readers_for
 from airops_pipeline.ingest.formats.reading import (
-    Batch,
+    ReadTask,
+    RowBatch,
     Sheet,
-    Task,
-    explained,
-    furniture,
+    explaining_errors,
+    is_not_data,
     read_sheets,
 )
-from airops_pipeline.ingest.formats.unrecognised import PassedOver
+from airops_pipeline.ingest.formats.unrecognised import SkippedMembers
 from airops_pipeline.ingest.rows.flights import NO_START
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.rows.tracks import NO_POSITION
@@ -35,13 +41,13 @@ from airops_pipeline.warehouse.store import WHOLE, rows_digest
 FEW_DAYS = 3
 WAITING_MB = 100
 # Beyond both, the fault is likely in how the file is read and not in single rows.
-SUSPECT_SHARE = 1 / 3
-SUSPECT_ROWS = 20
+MISREAD_SHARE = 1 / 3
+MISREAD_ROWS = 20
 LISTED_ROWS = 20  # of those that have a bad cell in one column
 ORDINARY_REASONS = (NO_START, NO_POSITION)  # cancelled flights; transponders that give no position
 
 
-def reading_name(archive: Archive, delivery: Delivery, task: Task) -> str:
+def staged_name(archive: Archive, delivery: Delivery, task: ReadTask) -> str:
     """A digest of all that a delivery's staged rows depend on."""
     settings = (
         task.settings.model_dump(exclude={"files", "largest_file_gb"}),
@@ -49,40 +55,41 @@ def reading_name(archive: Archive, delivery: Delivery, task: Task) -> str:
     )
     readers = [reader.version for reader in readers_for(task.kind, task.own_readers)]
     place = task.file, task.zone
-    return fingerprint(
-        delivery.digest, place, settings, readers, code_version(archive.home, __name__)
-    )
+    code = code_version(archive.home, __name__)
+    return fingerprint(delivery.digest, place, settings, readers, code)
 
 
-def stage(archive: Archive, delivery: Delivery, task: Task) -> Outcome:
+def stage(archive: Archive, delivery: Delivery, task: ReadTask) -> ReadResult:
     """Read a delivery, unless that has been done. Its folder appears whole or not at all."""
-    folder = archive.staged(reading_name(archive, delivery, task))
+    folder = archive.staged(staged_name(archive, delivery, task))
     if not folder.exists():
         draft = folder.with_name(f".{uuid.uuid4().hex}")
         draft.mkdir(parents=True)
-        outcome = _read(archive.original(delivery.digest), task, draft, Outcome(staged=folder.name))
-        (draft / "outcome.json").write_text(outcome.model_dump_json(), encoding="utf-8")
+        result = _read(
+            archive.original(delivery.digest), task, draft, ReadResult(staged=folder.name)
+        )
+        (draft / "outcome.json").write_text(result.model_dump_json(), encoding="utf-8")
         draft.rename(folder)
-    return Outcome.model_validate_json((folder / "outcome.json").read_bytes())
+    return ReadResult.model_validate_json((folder / "outcome.json").read_bytes())
 
 
-def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
+def _read(path: Path, task: ReadTask, folder: Path, result: ReadResult) -> ReadResult:
     problems, stagers = [], []
     try:
-        for sheet in read_sheets(path, task, within=folder):  # swept up if the run is killed
+        for sheet in read_sheets(path, task, within=folder):  # deleted later if the run is killed
             if isinstance(sheet, AirOpsError):
                 problems.append(str(sheet))
-            elif isinstance(sheet, PassedOver):
-                outcome.notes.append(sheet.note)
+            elif isinstance(sheet, SkippedMembers):
+                result.notes.append(sheet.note)
             else:
-                stagers.append(stager := _Stager(sheet, folder, len(outcome.members)))
-                if problem := stager.add_to(outcome):
+                stagers.append(stager := _Stager(sheet, folder, len(result.members)))
+                if problem := stager.add_to(result):
                     problems.append(f"in {sheet.name}, {problem}" if sheet.name else problem)
     except AirOpsError as error:
         problems.append(str(error))
     # A rating sheet may come back blank.
     if (
-        not (problems or outcome.rows)
+        not (problems or result.rows)
         and task.kind != "ratings"
         and any(s.has_data and not (s.may_be_empty or s.sheet.is_part) for s in stagers)
     ):
@@ -92,8 +99,8 @@ def _read(path: Path, task: Task, folder: Path, outcome: Outcome) -> Outcome:
         problems.append(f"none of its rows holds {about}{found}. Is it in the right folder?")
     if problems:
         more = f"\n{len(problems) - 1} more of its files have problems." if problems[1:] else ""
-        outcome.problem = problems[0] + more
-    return outcome
+        result.problem = problems[0] + more
+    return result
 
 
 @dataclass
@@ -115,32 +122,32 @@ class _Stager:
     bad_cells: dict[tuple[str, str], BadCells] = field(default_factory=dict)
     other_airports: set[str] = field(default_factory=set)
 
-    def add_to(self, outcome: Outcome) -> str | None:
+    def add_to(self, result: ReadResult) -> str | None:
         """Stage the sheet, and return its problem. One that fails midway leaves no rows."""
         try:
-            with explained():
+            with explaining_errors():
                 for batch in self.sheet.batches():
-                    self._take(batch)
+                    self._add_batch(batch)
         except AirOpsError as error:
             for file in self.files:
                 file.unlink()
             return str(error)
         self._write()
-        outcome.members.append(self.sheet.name)
-        outcome.formats = list(dict.fromkeys([*outcome.formats, self.sheet.match.reader.name]))
-        outcome.notes = list(dict.fromkeys([*outcome.notes, *self.sheet.notes]))
-        idle, before = self.sheet.idle_rule_parts, outcome.idle_rule_parts
-        outcome.idle_rule_parts = {
+        result.members.append(self.sheet.name)
+        result.formats = list(dict.fromkeys([*result.formats, self.sheet.match.reader.name]))
+        result.notes = list(dict.fromkeys([*result.notes, *self.sheet.notes]))
+        idle, before = self.sheet.idle_rule_parts, result.idle_rule_parts
+        result.idle_rule_parts = {
             p: why for p, why in idle.items() if before is None or p in before
         }
-        outcome.bad_cells += self.bad_cells.values()
-        outcome.rows += self.rows
-        outcome.skipped_rows += self.skipped_rows
+        result.bad_cells += self.bad_cells.values()
+        result.rows += self.rows
+        result.skipped_rows += self.skipped_rows
         for day, staged in self.days.items():
-            outcome.days[day] = staged.after(outcome.days.get(day))
-        return self._suspicion()
+            result.days[day] = staged.after(result.days.get(day))
+        return self._misreading()
 
-    def _take(self, batch: Batch) -> None:
+    def _add_batch(self, batch: RowBatch) -> None:
         kind = self.sheet.task.kind
         rows = _with_records(batch, every=kind != "tracks").with_columns(
             member=pl.lit(self.member, pl.Int32),
@@ -156,7 +163,7 @@ class _Stager:
             self.may_be_empty = True
         else:
             self.skipped_rows += batch.given.height - rows["row"].set_sorted().n_unique()
-        self.has_data = self.has_data or bool(self.rows) or not furniture(batch.given, 0).all()
+        self.has_data = self.has_data or bool(self.rows) or not is_not_data(batch.given, 0).all()
         self.other_airports.update(batch.other_airports)
         self.waiting.append(rows)
         waiting_mb = sum(frame.estimated_size("mb") for frame in self.waiting)
@@ -187,19 +194,21 @@ class _Stager:
             staged = StagedDay(digest=rows_digest(part.drop("row")), span=span, good_rows=len(good))
             self.days[day] = staged.after(self.days.get(day))
 
-    def _suspicion(self) -> str | None:
-        odd = Counter({r: n for r, n in self.reasons.items() if r not in ORDINARY_REASONS})
-        is_all = 0 < self.rows == (odd if self.may_be_empty else self.reasons).total()
-        if not is_all and odd.total() < max(SUSPECT_ROWS, SUSPECT_SHARE * self.rows):
+    def _misreading(self) -> str | None:
+        unusual = Counter({r: n for r, n in self.reasons.items() if r not in ORDINARY_REASONS})
+        is_all = 0 < self.rows == (unusual if self.may_be_empty else self.reasons).total()
+        if not is_all and unusual.total() < max(MISREAD_ROWS, MISREAD_SHARE * self.rows):
             return None
-        reason, count = min((odd or self.reasons).items(), key=lambda item: (-item[1], item[0]))
+        counts = unusual or self.reasons
+        commonest = max(sorted(counts), key=counts.__getitem__)
         return (
-            f"in {count:,} of its {self.rows:,} rows {reason}, as in {self.examples[reason]}\n"
+            f"in {counts[commonest]:,} of its {self.rows:,} rows {commonest}, "
+            f"as in {self.examples[commonest]}\n"
             "Mend the file, or say how to read it under [[ingest.files]] in airops.toml."
         )
 
 
-def _with_records(batch: Batch, *, every: bool) -> pl.DataFrame:
+def _with_records(batch: RowBatch, *, every: bool) -> pl.DataFrame:
     """Add each row as it came. Reports are too many to keep twice, so only bad ones get it."""
     rows = batch.rows
     is_kept = rows["reason"].is_not_null() | every

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.deliveries.ledger import Delivery, Ledger, Outcome
+from airops_pipeline.ingest.deliveries.ledger import Delivery, Ledger, ReadResult
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_CELLS
@@ -34,13 +34,13 @@ def _bad_cells(delivery: Delivery) -> list[dict[str, Any]]:
             "first_rows": ", ".join(map(str, cells.first_rows)),
             "delivery": delivery.number,
         }
-        for cells in (delivery.outcome.bad_cells if delivery.outcome else [])
+        for cells in (delivery.result.bad_cells if delivery.result else [])
     ]
 
 
 def _described(delivery: Delivery, ledger: Ledger) -> dict[str, Any]:
-    outcome = delivery.outcome or Outcome(staged="")
-    problem, notes = delivery.latest and delivery.latest.problem, list(outcome.notes)
+    result = delivery.result or ReadResult(staged="")
+    problem, notes = delivery.latest and delivery.latest.problem, list(result.notes)
     seen = ledger.inbox.get(delivery.file)
     in_inbox = seen is not None and seen.delivery == delivery.number
     if delivery.kept:
@@ -51,10 +51,10 @@ def _described(delivery: Delivery, ledger: Ledger) -> dict[str, Any]:
     return {
         **delivery.model_dump(include={"file", "kind", "airport", "received_at"}),
         "delivery": delivery.number,
-        "format": ", ".join(outcome.formats) or None,
+        "format": ", ".join(result.formats) or None,
         "in_inbox": in_inbox,
-        "rows": outcome.rows,
-        "skipped_rows": outcome.skipped_rows,
+        "rows": result.rows,
+        "skipped_rows": result.skipped_rows,
         "note": "; ".join(notes) or None,
         "problem": problem and _sentence(problem),
     }

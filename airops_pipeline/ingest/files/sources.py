@@ -60,7 +60,7 @@ class Heading:
         ]
 
 
-class Source(Protocol):
+class TableSource(Protocol):
     def headings(self) -> list[Heading]: ...
 
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
@@ -97,7 +97,7 @@ def _cursor() -> duckdb.DuckDBPyConnection:
     return _database().cursor().execute("SET enable_progress_bar = false")
 
 
-def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> Source:
+def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> TableSource:
     with member.path.open("rb") as file:
         head = file.read(HEAD_BYTES)
         file.seek(max(0, file.seek(0, 2) - 64))

@@ -65,7 +65,7 @@ BOOKKEEPING = re.compile(
 )
 
 
-def is_passed_over(path: str) -> bool:
+def is_ignored(path: str) -> bool:
     """Hidden files, downloads in progress, editors' leavings and the notes that come with data."""
     parts = PurePosixPath(path.casefold()).parts
     return (
@@ -219,7 +219,7 @@ class _SevenZipFile(py7zr.io.NullIO):
 def _data_names(names: list[str]) -> list[str]:
     if len(names) > MOST_MEMBERS:
         raise AirOpsError(f"it holds more than {MOST_MEMBERS:,} files. Split it.")
-    return sorted(name for name in names if not is_passed_over(name))
+    return sorted(name for name in names if not is_ignored(name))
 
 
 def check_file_size(size: int, limit_gb: float) -> None:

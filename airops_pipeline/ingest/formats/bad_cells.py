@@ -3,17 +3,19 @@
 import polars as pl
 
 from airops_pipeline.ingest.files.sources import ROW
-from airops_pipeline.ingest.formats.recognise import Match
+from airops_pipeline.ingest.formats.recognise import FormatMatch
 
 
-def named_by_heading(bad_cells: pl.DataFrame, match: Match) -> pl.DataFrame:
+def named_by_heading(bad_cells: pl.DataFrame, match: FormatMatch) -> pl.DataFrame:
     """For cells that were found bad under a reader's names."""
     if bad_cells.is_empty():
         return bad_cells
     return bad_cells.with_columns(pl.col("column").replace(match.source.labels))
 
 
-def traced_to_headings(bad_cells: pl.DataFrame, match: Match, given: pl.DataFrame) -> pl.DataFrame:
+def traced_to_headings(
+    bad_cells: pl.DataFrame, match: FormatMatch, given: pl.DataFrame
+) -> pl.DataFrame:
     """For cells that a reader has passed on under our names. Each is known by its value."""
     if bad_cells.is_empty():
         return bad_cells

@@ -10,7 +10,7 @@ from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.files.sources import ROW, connect
 from airops_pipeline.ingest.formats.readers import Reader
-from airops_pipeline.ingest.formats.recognise import Columns
+from airops_pipeline.ingest.formats.recognise import ColumnSources
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values import clocks
 from airops_pipeline.ingest.values.cells import Cells
@@ -104,7 +104,9 @@ def stated_units(rows: pl.DataFrame) -> dict[str, str]:
     return symbols({name: str(unit) for name, unit in units.items() if unit})
 
 
-def columns_beside(beside: Columns, rows: pl.DataFrame, given: pl.DataFrame) -> list[pl.Series]:
+def columns_beside(
+    beside: ColumnSources, rows: pl.DataFrame, given: pl.DataFrame
+) -> list[pl.Series]:
     """Our own columns of the file, row for row with a reader's.
 
     One that a rule maps replaces the reader's. Any other serves where the reader has none.

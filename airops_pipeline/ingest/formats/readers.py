@@ -24,13 +24,13 @@ REMEMBERED_NAMES = 2**12  # every file of an archive is tried with every reader
 
 
 @lru_cache(REMEMBERED_NAMES)
-def plain(name: str) -> str:
+def heading_key(name: str) -> str:
     """A heading without case, spaces or punctuation: `Start Time` is `start_time`."""
     return re.sub(r"[\W_]+", "", tidy(name).casefold())
 
 
 @dataclass
-class Column:
+class ReaderColumn:
     spellings: list[str]  # the first is its name in the reader's SQL
     type: str = "text"
 
@@ -44,7 +44,7 @@ class Reader:
     date_order: DateOrder | None = None
     no_value: tuple[str, ...] = ()
     survey: str = ""  # SQL expressions whose values are counted over the whole file first
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, ReaderColumn] = field(default_factory=dict)
     needs: list[list[list[str]]] = field(default_factory=list)  # all of: one of: all of these
     fields: list[str] = field(default_factory=list)  # in their order, if there are no headings
 
@@ -65,17 +65,19 @@ class Reader:
 
     @cached_property
     def spellings(self) -> set[str]:
-        """Every plain heading that it knows."""
-        return {plain(one) for column in self.columns.values() for one in column.spellings}
+        """Every heading key that it knows."""
+        return {heading_key(one) for column in self.columns.values() for one in column.spellings}
 
     @property
     def needed_columns(self) -> set[str]:
         return {name for need in self.needs for names in need for name in names}
 
-    def find(self, plain_names: Collection[str]) -> dict[str, str]:
+    def find(self, keys: Collection[str]) -> dict[str, str]:
         """For each of its columns that is among the names, the name."""
         found = {
-            name: next((plain(one) for one in column.spellings if plain(one) in plain_names), "")
+            name: next(
+                (heading_key(one) for one in column.spellings if heading_key(one) in keys), ""
+            )
             for name, column in self.columns.items()
         }
         return {name: spelling for name, spelling in found.items() if spelling}
@@ -90,19 +92,19 @@ class Reader:
         return [name for names in nearest for name in names if name not in found]
 
     @property
-    def demands(self) -> int:
-        """Of two readers that fit a file, the one that demands more is the one meant."""
+    def needed_count(self) -> int:
+        """Of two readers that fit a file, the one that needs more is the one meant."""
         return sum(len(need[0]) for need in self.needs)
 
     def _declare(self, written: str) -> str:
         parts = re.fullmatch(r"(.*?)(?:\((\w+)\))?", written.strip())
-        if not parts or not plain(parts[1]) or parts[2] not in (None, *TYPES):
+        if not parts or not heading_key(parts[1]) or parts[2] not in (None, *TYPES):
             raise AirOpsError(
                 f"The reader {self.name} declares '{written.strip()}'. "
                 f"Write a column's name, then if you like one of ({'), ('.join(TYPES)})."
             )
         spellings = [spelling.strip() for spelling in parts[1].split("|")]
-        self.columns.setdefault(spellings[0], Column(spellings, parts[2] or "text"))
+        self.columns.setdefault(spellings[0], ReaderColumn(spellings, parts[2] or "text"))
         return spellings[0]
 
 
@@ -161,5 +163,5 @@ def readers_for(kind: str, own: Iterable[Reader] = ()) -> list[Reader]:
     """The readers of one kind in the order in which they are tried: the user's first."""
     # A tie goes to the first name, so a rating sheet is not taken for the ratings that it shows.
     groups = own, built_in_readers().values()
-    ordered = (sorted(group, key=lambda reader: -reader.demands) for group in groups)
+    ordered = (sorted(group, key=lambda reader: -reader.needed_count) for group in groups)
     return [reader for group in ordered for reader in group if reader.kind == kind]

@@ -15,14 +15,14 @@ import polars as pl
 
 from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.files.sources import OVERFLOW, ROW, Source, open_source
+from airops_pipeline.ingest.files.sources import OVERFLOW, ROW, TableSource, open_source
 from airops_pipeline.ingest.files.unpack import Member, Unpacker
 from airops_pipeline.ingest.formats.bad_cells import named_by_heading, traced_to_headings
 from airops_pipeline.ingest.formats.conversion import Converter, columns_beside, stated_units
 from airops_pipeline.ingest.formats.quantities import standardise
-from airops_pipeline.ingest.formats.readers import Reader, plain, readers_for
+from airops_pipeline.ingest.formats.readers import Reader, heading_key, readers_for
 from airops_pipeline.ingest.formats.recognise import (
-    Match,
+    FormatMatch,
     StandIns,
     UnrecognisedError,
     folder_values,
@@ -30,7 +30,7 @@ from airops_pipeline.ingest.formats.recognise import (
 )
 from airops_pipeline.ingest.formats.rules import idle_parts
 from airops_pipeline.ingest.formats.unrecognised import (
-    PassedOver,
+    SkippedMembers,
     Unrecognised,
     first_rows,
     nearest_match,
@@ -44,11 +44,13 @@ log = logging.getLogger(__name__)
 
 LISTED_UNUSED = 15
 FOOTER_ROWS = 20
+LONGEST_CAUSE = 300  # characters of a library's message
+QUOTED_PATH = r""" (in )?(file )?["']/[^"']*["'],?"""
 TOTALS = r"(?i)^\s*(grand )?(total|sum|average|mean)s?\b"
 
 
 @dataclass(frozen=True)
-class Task:
+class ReadTask:
     """Everything but its bytes that decides how a file is read."""
 
     file: str  # its path in the inbox
@@ -74,7 +76,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     given: pl.DataFrame  # the file's own columns, and ROW
     rows: pl.DataFrame  # our columns, with `row` and `reason`; perhaps `record`
     bad_cells: pl.DataFrame  # optional cells that were left empty
@@ -86,9 +88,9 @@ class Sheet:
     """One table of a file: the file itself, a member of an archive, or a sheet of a workbook."""
 
     name: str
-    match: Match
-    source: Source
-    task: Task
+    match: FormatMatch
+    source: TableSource
+    task: ReadTask
 
     @cached_property
     def style(self) -> Style:
@@ -107,8 +109,8 @@ class Sheet:
             units=rule.units,
         )
 
-    def batches(self) -> Iterator[Batch]:
-        with explained(self.match.reader.name):
+    def batches(self) -> Iterator[RowBatch]:
+        with explaining_errors(self.match.reader.name):
             converter = None if self.match.reader.is_ours else self._converter()
             for given in self.source.batches(self.match.heading, self._unseen):
                 if given.height:
@@ -147,7 +149,7 @@ class Sheet:
             converter.survey(map(self._cells, self.source.batches(match.heading, self._unseen)))
         return converter
 
-    def _batch(self, given: pl.DataFrame, converter: Converter | None) -> Batch:
+    def _batch(self, given: pl.DataFrame, converter: Converter | None) -> RowBatch:
         cells = source = self._cells(given)
         given = given.drop(OVERFLOW, strict=False)
         if converter:
@@ -163,7 +165,7 @@ class Sheet:
             kept = rows["row"].filter(rows["reason"].is_null())
             bad_cells = bad_cells.filter(pl.col("row").is_in(kept.implode()))
             bad_cells = bad_cells.unique(["row", "column"], keep="first").sort("row", "column")
-        return Batch(given, _without_furniture(rows, given), bad_cells, others)
+        return RowBatch(given, _only_data(rows, given), bad_cells, others)
 
     def _cells(self, given: pl.DataFrame) -> Cells:
         """The columns that the reader wants, under its names for them."""
@@ -181,7 +183,7 @@ class Sheet:
         beside = self.match.beside
         for column in columns_beside(beside, rows, given):
             rows = rows.with_columns(column)
-            if plain(beside.labels.get(column.name, "")) not in self.match.reader.spellings:
+            if heading_key(beside.labels.get(column.name, "")) not in self.match.reader.spellings:
                 units.pop(column.name, None)  # not a heading of the format, so not in its unit
         self.style.units = units | self.task.rule.units
         return Cells(rows, self.style)
@@ -202,8 +204,8 @@ def checked(cells: Cells, kind: str, codes: list[str]) -> tuple[pl.DataFrame, li
 
 
 def read_sheets(
-    path: Path, task: Task, within: Path | None = None
-) -> Iterator[Sheet | PassedOver | AirOpsError]:
+    path: Path, task: ReadTask, within: Path | None = None
+) -> Iterator[Sheet | SkippedMembers | AirOpsError]:
     """Each table of a file, or why it cannot be read. Read one before asking for the next.
 
     Notes that come with the data, such as a workbook's cover sheet, are named last. What is
@@ -211,14 +213,15 @@ def read_sheets(
     """
     readers = readers_for(task.kind, task.own_readers)
     encoding = task.rule.encoding or task.settings.encoding
-    notes: list[tuple[str, AirOpsError]] = []
+    notes: list[str] = []  # the names of the members that hold no data
+    first_problem = None
     members = 0
-    with tempfile.TemporaryDirectory(prefix="airops-", dir=within) as scratch, explained():
+    with tempfile.TemporaryDirectory(prefix="airops-", dir=within) as scratch, explaining_errors():
         unpacker = Unpacker(Path(scratch), task.settings.largest_unpacked_gb)
         for member in unpacker.members(path):
             members += 1
             try:
-                with explained():
+                with explaining_errors():
                     source = open_source(member, encoding, unpacker)
                     headings = source.headings()
                 match = recognise(
@@ -230,21 +233,24 @@ def read_sheets(
                 if table.looks_like_data:
                     yield problem
                 else:
-                    notes.append((member.name, problem))
+                    notes.append(member.name)
+                    first_problem = first_problem or problem
             except AirOpsError as error:
                 yield _named(error, member)
             else:
                 yield Sheet(member.name, match, source, task)
     if members == len(notes):
-        yield notes[0][1] if notes else AirOpsError("it is empty. Export it again.")
-    if any(name for name, _ in notes):
-        yield PassedOver([name for name, _ in notes])
+        yield first_problem or AirOpsError("it is empty. Export it again.")
+    if any(notes):
+        yield SkippedMembers(notes)
 
 
-def _unrecognised(source: Source, matches: Sequence[Match], stand_ins: StandIns) -> Unrecognised:
+def _unrecognised(
+    source: TableSource, matches: Sequence[FormatMatch], stand_ins: StandIns
+) -> Unrecognised:
     nearest = nearest_match(matches, stand_ins)
     sample = no_rows(nearest.heading)
-    with suppress(AirOpsError), explained():  # a note need not even be a table
+    with suppress(AirOpsError), explaining_errors():  # a note need not even be a table
         sample = first_rows(source, nearest.heading)
     missing: list[str] = []
     for name in nearest.lacks(stand_ins):
@@ -258,7 +264,7 @@ def _named(error: AirOpsError, member: Member) -> AirOpsError:
 
 
 @contextmanager
-def explained(reader: str = "") -> Iterator[None]:
+def explaining_errors(reader: str = "") -> Iterator[None]:
     """Turn whatever a bad file or a faulty reader raises into a message, so that others load.
 
     What the machine is short of is no fault of the file's, and is raised as it is.
@@ -273,27 +279,28 @@ def explained(reader: str = "") -> Iterator[None]:
             raise
         log.debug("A file could not be read", exc_info=True)
         # The file that it names is our copy, under a name that means nothing to the user.
-        cause = re.sub(r""" (in )?(file )?["']/[^"']*["'],?""", "", str(error).partition("\n")[0])[
-            :300
-        ]
+        first_line = str(error).partition("\n")[0]
+        cause = re.sub(QUOTED_PATH, "", first_line)[:LONGEST_CAUSE]
         cure = f"Mend it, or {reader}" if reader.endswith(".sql") else "Export or copy it again"
         raise AirOpsError(f"it cannot be read ({cause}). {cure}.") from None
 
 
-def furniture(given: pl.DataFrame, last_good_row: int) -> pl.Series:
+def is_not_data(given: pl.DataFrame, last_good_row: int) -> pl.Series:
     """Rows that are no data: empty ones, repeated headings, a footer below the last good row."""
     if set(given.drop(ROW).dtypes) != {pl.String}:  # a typed file has none of these
         return pl.repeat(False, given.height, eager=True)
     # By place, since Polars would take a heading such as * for a pattern.
     texts = [pl.nth(place).str.strip_chars() for place in range(given.width - 1)]
     filled = pl.sum_horizontal((text != "").fill_null(False) for text in texts)
-    echoes = pl.sum_horizontal(
+    repeated_headings = pl.sum_horizontal(
         (text == name.strip()).fill_null(False)
         for text, name in zip(texts, given.columns, strict=False)
     )
     is_last = (pl.col(ROW) > last_good_row) & (pl.int_range(pl.len(), 0, -1) <= FOOTER_ROWS)
     is_footer = is_last & ((filled == 1) | texts[0].str.contains(TOTALS))
-    return given.select(((filled == 0) | (echoes > 1) | is_footer).fill_null(False)).to_series()
+    return given.select(
+        ((filled == 0) | (repeated_headings > 1) | is_footer).fill_null(False)
+    ).to_series()
 
 
 def last_good_row(rows: pl.DataFrame) -> int:
@@ -301,9 +308,9 @@ def last_good_row(rows: pl.DataFrame) -> int:
     return good[-1] if len(good) else 0
 
 
-def _without_furniture(rows: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
+def _only_data(rows: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
     if not rows["reason"].count() or "record" in rows:
         return rows
     bad = given.filter(pl.col(ROW).is_in(rows.drop_nulls("reason")["row"].implode()))
-    dropped = bad[ROW].filter(furniture(bad, last_good_row(rows)))
+    dropped = bad[ROW].filter(is_not_data(bad, last_good_row(rows)))
     return rows.filter(~pl.col("row").is_in(dropped.implode()))

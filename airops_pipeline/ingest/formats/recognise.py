@@ -10,7 +10,7 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.files.sources import ROW, Heading
-from airops_pipeline.ingest.formats.readers import Reader, built_in_readers, plain
+from airops_pipeline.ingest.formats.readers import Reader, built_in_readers, heading_key
 from airops_pipeline.settings.ingest import FileRule
 
 NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", re.IGNORECASE)
@@ -22,13 +22,13 @@ StandIns = Mapping[str, Sequence[str]]  # a needed column may be absent if one o
 class UnrecognisedError(Exception):
     """No reader fits. `matches` are all the headings with all the readers."""
 
-    def __init__(self, matches: Sequence["Match"]) -> None:
+    def __init__(self, matches: Sequence["FormatMatch"]) -> None:
         super().__init__()
         self.matches = matches
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnSources:
     """Where some named columns come from."""
 
     labels: dict[str, str] = field(default_factory=dict)  # those that the file has: its labels
@@ -47,11 +47,13 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Match:
+class FormatMatch:
     heading: Heading
     reader: Reader
-    source: Columns  # those that the reader declares
-    beside: Columns = field(default_factory=Columns)  # our own, which go past the reader
+    source: ColumnSources  # those that the reader declares
+    beside: ColumnSources = field(
+        default_factory=ColumnSources
+    )  # our own, which go past the reader
 
     def lacks(self, stand_ins: StandIns) -> list[str]:
         found = self.source.names
@@ -75,12 +77,12 @@ def recognise(
     rule: FileRule,
     folders: Mapping[str, str],
     stand_ins: StandIns,
-) -> Match:
+) -> FormatMatch:
     """The first heading that some reader fits, or else the best fit that stand-ins allow."""
     names = _Names(rule, folders)
     matches = []
     for heading, reader in _candidates(headings, readers):
-        match = Match(heading, reader, names.find(heading, reader))
+        match = FormatMatch(heading, reader, names.find(heading, reader))
         if not match.lacks({}):
             return names.completed(match)
         matches.append(match)
@@ -119,20 +121,22 @@ class _Names:
     """Finds a reader's columns among a file's, as its rule and its folders name them."""
 
     def __init__(self, rule: FileRule, folders: Mapping[str, str]) -> None:
-        self.mapping = {plain(ours): plain(theirs) for ours, theirs in rule.columns.items()}
-        self.folders = {plain(key): value for key, value in folders.items()}
-        self.constants = {plain(name): value for name, value in rule.constants.items()}
+        self.mapping = {
+            heading_key(ours): heading_key(theirs) for ours, theirs in rule.columns.items()
+        }
+        self.folders = {heading_key(key): value for key, value in folders.items()}
+        self.constants = {heading_key(name): value for name, value in rule.constants.items()}
 
-    def find(self, heading: Heading, reader: Reader) -> Columns:
+    def find(self, heading: Heading, reader: Reader) -> ColumnSources:
         headed = self._headed(heading, reader)
         labels = {name: heading.labels[_places(heading)[key][0]] for name, key in headed.items()}
         in_folders = {n: self.folders[key] for n, key in self._keys(self.folders, reader).items()}
         stated = {name: self.constants[key] for name, key in reader.find(self.constants).items()}
         constants = {n: value for n, value in (stated | in_folders).items() if n not in labels}
         mapped = {name for name, key in headed.items() if key in self.mapping.values()}
-        return Columns(labels, constants, frozenset(mapped))
+        return ColumnSources(labels, constants, frozenset(mapped))
 
-    def completed(self, match: Match) -> Match:
+    def completed(self, match: FormatMatch) -> FormatMatch:
         """With those of our own columns that the file has and its reader does not ask for."""
         heading, reader = match.heading, match.reader
         for name, key in self._headed(heading, reader).items():
@@ -143,24 +147,24 @@ class _Names:
             return match
         ours = built_in_readers()[reader.kind]
         found = self.find(heading, ours)
-        free = {name for name in found.names if plain(name) not in reader.spellings}
+        free = {name for name in found.names if heading_key(name) not in reader.spellings}
         # With no rule, only a heading that the format has no other use for, in a reader of ours.
         optional = set() if reader.is_users else free - ours.needed_columns
         labels = {
             name: label
             for name, label in found.labels.items()
             if name in (free & found.mapped)
-            or (name in optional and plain(label) not in reader.spellings)
+            or (name in optional and heading_key(label) not in reader.spellings)
         }
         constants = {name: value for name, value in found.constants.items() if name in free}
-        beside = Columns(labels, constants, found.mapped.intersection(labels))
-        return Match(heading, reader, match.source, beside)
+        beside = ColumnSources(labels, constants, found.mapped.intersection(labels))
+        return FormatMatch(heading, reader, match.source, beside)
 
     def _headed(self, heading: Heading, reader: Reader) -> dict[str, str]:
         return self._keys(_places(heading), reader)
 
     def _keys(self, given: Mapping[str, object], reader: Reader) -> dict[str, str]:
-        """For each of the reader's columns that is there, the plain name under which it is."""
+        """For each of the reader's columns that is there, the heading key under which it is."""
         mapping = {ours: key for ours, key in self.mapping.items() if ours in reader.spellings}
         renamed = {ours: key for ours, key in mapping.items() if key in given}
         ignored = {ours for ours, key in self.mapping.items() if not key}
@@ -170,9 +174,9 @@ class _Names:
 
 @lru_cache(1)  # all readers are tried on one heading before the next
 def _places(heading: Heading) -> dict[str, list[int]]:
-    """The places of the columns that go by each plain name."""
+    """The places of the columns that go by each heading key."""
     places: dict[str, list[int]] = {}
     for place, name in enumerate(heading.names):
-        places.setdefault(plain(name), []).append(place)
+        places.setdefault(heading_key(name), []).append(place)
     places.pop("", None)
     return places

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
-from airops_pipeline.ingest.formats.readers import built_in_readers, plain
-from airops_pipeline.ingest.formats.recognise import Match
+from airops_pipeline.ingest.formats.readers import built_in_readers, heading_key
+from airops_pipeline.ingest.formats.recognise import FormatMatch
 from airops_pipeline.settings.ingest import FileRule
 
 
 def idle_parts(
-    rule: FileRule, match: Match, folders: Mapping[str, str], used: Collection[str]
+    rule: FileRule, match: FormatMatch, folders: Mapping[str, str], used: Collection[str]
 ) -> dict[str, str]:
     """Why each of them did nothing. `used` are the parts that reading the rows has called for."""
     idle = dict(_idle_columns(rule, match, folders)) | dict(_idle_constants(rule, match))
@@ -24,21 +24,21 @@ def idle_parts(
 
 
 def _idle_columns(
-    rule: FileRule, match: Match, folders: Mapping[str, str]
+    rule: FileRule, match: FormatMatch, folders: Mapping[str, str]
 ) -> Iterator[tuple[str, str]]:
-    given = {plain(name): name for name in (*match.heading.names, *folders)}
-    used = {plain(name) for name in (*match.used_labels, *folders)}
+    given = {heading_key(name): name for name in (*match.heading.names, *folders)}
+    used = {heading_key(name) for name in (*match.used_labels, *folders)}
     for ours, theirs in rule.columns.items():
         heading = theirs or ours
-        if plain(heading) not in given:
+        if heading_key(heading) not in given:
             yield f"columns.{ours}", f"there is no heading {heading}{_likely(heading, given)}"
         elif theirs and (unknown := _unknown(ours, match)):
             yield f"columns.{ours}", unknown
-        elif theirs and plain(theirs) not in used:
+        elif theirs and heading_key(theirs) not in used:
             yield f"columns.{ours}", f"{match.reader.name} takes it from another column"
 
 
-def _idle_constants(rule: FileRule, match: Match) -> Iterator[tuple[str, str]]:
+def _idle_constants(rule: FileRule, match: FormatMatch) -> Iterator[tuple[str, str]]:
     applied = {*match.source.constants.values(), *match.beside.constants.values()}
     for name, value in rule.constants.items():
         if unknown := _unknown(name, match):
@@ -48,14 +48,16 @@ def _idle_constants(rule: FileRule, match: Match) -> Iterator[tuple[str, str]]:
             yield f"constants.{name}", f"the file has that column ({cure})"
 
 
-def _unknown(name: str, match: Match) -> str | None:
+def _unknown(name: str, match: FormatMatch) -> str | None:
     reader = match.reader
-    known = {plain(one): one for one in (*built_in_readers()[reader.kind].columns, *reader.columns)}
-    if plain(name) in reader.spellings | built_in_readers()[reader.kind].spellings:
+    known = {
+        heading_key(one): one for one in (*built_in_readers()[reader.kind].columns, *reader.columns)
+    }
+    if heading_key(name) in reader.spellings | built_in_readers()[reader.kind].spellings:
         return None
     return f"{reader.kind} have no column {name}{_likely(name, known)}"
 
 
 def _likely(name: str, known: Mapping[str, str]) -> str:
-    near = get_close_matches(plain(name), known, n=1)
+    near = get_close_matches(heading_key(name), known, n=1)
     return f" (but there is {known[near[0]]})" if near else ""

@@ -7,13 +7,13 @@ from difflib import get_close_matches
 import polars as pl
 
 from airops_pipeline.ingest.formats.quantities import coordinates
-from airops_pipeline.ingest.formats.readers import plain
-from airops_pipeline.ingest.formats.recognise import Match
+from airops_pipeline.ingest.formats.readers import heading_key
+from airops_pipeline.ingest.formats.recognise import FormatMatch
 from airops_pipeline.ingest.rows.flights import DIRECTIONS
 from airops_pipeline.ingest.values.scalars import keyword, tidy
 
 # Only near spellings: a loose guess, pasted unread, would take a schedule for the facts.
-LEAST_LIKENESS = 0.88
+LEAST_SIMILARITY = 0.88
 UNIT = "(ft|feet|m|met(re|er)s|kts?|knots|ms|mps|kmh|kph|fpm|ftmin|deg(rees)?)?"
 # Plain headings that can only mean one of our columns.
 USUAL_HEADINGS = {
@@ -30,7 +30,7 @@ USUAL_HEADINGS = {
     "runway": r"rwy",
     "rater": r"controller|expert|ratedby",
 }
-# The end of a plain heading that names its unit.
+# The end of a heading key that names its unit.
 HEADING_UNITS = {
     "altitude": {"FL": r"^(fl|flightlevel)$", "m": r"(m|met(re|er)s)$"},
     "groundspeed": {"m/s": r"(ms|mps)$", "km/h": r"(kmh|kph)$"},
@@ -42,9 +42,11 @@ NESTED = r'^\s*(\{\s*"|\[\s*[\[{])'
 BY_READER = "write a reader for it in the home's readers/, as the manual shows"
 
 
-def cure(nearest: Match, missing: list[str], sample: pl.DataFrame, file: str) -> list[str]:
+def cure(nearest: FormatMatch, missing: list[str], sample: pl.DataFrame, file: str) -> list[str]:
     """The lines that say how to read the file. `sample` is some of its rows, as text."""
-    unused = {plain(label): label for label in sample.columns if label not in nearest.used_labels}
+    unused = {
+        heading_key(label): label for label in sample.columns if label not in nearest.used_labels
+    }
     nested = [key for key, label in unused.items() if sample[label].str.contains(NESTED).any()]
     if nested and len(unused) - len(nested) < len(missing):
         return [f"Its values lie within lists or objects. Export a table, or {BY_READER}."]
@@ -70,7 +72,7 @@ def cure(nearest: Match, missing: list[str], sample: pl.DataFrame, file: str) ->
     ]
 
 
-def _guesses(nearest: Match, missing: list[str], unused: dict[str, str]) -> dict[str, str]:
+def _guesses(nearest: FormatMatch, missing: list[str], unused: dict[str, str]) -> dict[str, str]:
     """The likely label of each column that is not found. They are taken out of `unused`."""
     optional = [n for n in nearest.reader.columns if n not in {*missing, *nearest.source.names}]
     guesses = {}
@@ -78,8 +80,8 @@ def _guesses(nearest: Match, missing: list[str], unused: dict[str, str]) -> dict
         usual = USUAL_HEADINGS.get(name, "") if nearest.reader.is_ours else ""
         found = [key for key in unused if key and re.fullmatch(usual, key)]
         if name in missing:
-            found += get_close_matches(plain(name), unused, n=1, cutoff=LEAST_LIKENESS)
-            found += [key for key in unused if len(key) > 2 and plain(name).startswith(key)]
+            found += get_close_matches(heading_key(name), unused, n=1, cutoff=LEAST_SIMILARITY)
+            found += [key for key in unused if len(key) > 2 and heading_key(name).startswith(key)]
         if found:
             guesses[name] = unused.pop(found[0])
     return guesses
@@ -87,7 +89,7 @@ def _guesses(nearest: Match, missing: list[str], unused: dict[str, str]) -> dict
 
 def _mapping_lines(name: str, label: str) -> list[str]:
     units = HEADING_UNITS.get(name, {})
-    named = [symbol for symbol, ending in units.items() if re.search(ending, plain(label))]
+    named = [symbol for symbol, ending in units.items() if re.search(ending, heading_key(label))]
     return [f"columns.{name} = {_quoted(label)}", *(f'units.{name} = "{s}"' for s in named)]
 
 

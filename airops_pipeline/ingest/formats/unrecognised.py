@@ -8,8 +8,8 @@ from statistics import mode
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.files.sources import Heading, Source
-from airops_pipeline.ingest.formats.recognise import Match, StandIns
+from airops_pipeline.ingest.files.sources import Heading, TableSource
+from airops_pipeline.ingest.formats.recognise import FormatMatch, StandIns
 from airops_pipeline.ingest.formats.suggestion import cure
 from airops_pipeline.ingest.values.cells import ENCODING_CURE, UNDECODED
 from airops_pipeline.ingest.values.scalars import tidy
@@ -24,7 +24,7 @@ TIME_OF_DAY = r"\d:\d\d|^[12]\d{9,13}(\.\d+)?$"
 
 
 @dataclass(frozen=True)
-class PassedOver:
+class SkippedMembers:
     """The members of a file that are taken to be notes."""
 
     names: list[str]
@@ -40,7 +40,7 @@ class PassedOver:
 class Unrecognised:
     """A table that no reader fits, seen under the heading and the reader that come closest."""
 
-    nearest: Match
+    nearest: FormatMatch
     missing: list[str]
     sample: pl.DataFrame  # its first rows, as text
 
@@ -68,21 +68,21 @@ class Unrecognised:
         return AirOpsError("\n".join(lines + cure(self.nearest, self.missing, self.sample, file)))
 
 
-def nearest_match(matches: Sequence[Match], stand_ins: StandIns) -> Match:
+def nearest_match(matches: Sequence[FormatMatch], stand_ins: StandIns) -> FormatMatch:
     widths = [len(match.heading.names) for match in matches if match.reader.is_ours]
     usual_width = mode([width for width in widths if width > 1] or [1])
 
-    def likeness(match: Match) -> tuple[int, bool, bool]:
-        met = match.reader.demands - len(match.lacks(stand_ins))
+    def similarity(match: FormatMatch) -> tuple[int, bool, bool]:
+        met = match.reader.needed_count - len(match.lacks(stand_ins))
         is_full = len(match.heading.names) == usual_width and all(match.heading.names[1:-1])
         return met if met > 1 else 0, is_full, match.reader.is_ours
 
-    # Formats of tracks share most headings and differ in units, which a likeness must not decide.
+    # Formats of tracks share most headings and differ in units, which similarity must not decide.
     offered = [m for m in matches if m.reader.kind != "tracks" or m.reader.is_ours]
-    return max(offered + [match for match in matches if match.reader.is_users], key=likeness)
+    return max(offered + [match for match in matches if match.reader.is_users], key=similarity)
 
 
-def first_rows(source: Source, heading: Heading) -> pl.DataFrame:
+def first_rows(source: TableSource, heading: Heading) -> pl.DataFrame:
     rows = next(source.batches(heading, ()), pl.DataFrame()).head(SAMPLE_ROWS)
     texts = {c.name: _as_text(c) for c in rows if c.name in heading.labels}
     return no_rows(heading) if rows.is_empty() else pl.DataFrame(texts)

@@ -25,7 +25,7 @@ TIME, DELIVERY = pl.col("time"), pl.col("delivery")
 
 
 @dataclass(frozen=True)
-class Likeness:
+class MatchRule:
     """One way to know a row again."""
 
     values: tuple[str | pl.Expr, ...]  # those that the correction leaves as they are
@@ -39,17 +39,17 @@ class Likeness:
 
 CALLSIGN, UNMOVED = comparable(pl.col("callsign")), (timedelta(0), timedelta(0))
 ENDED = pl.coalesce(pl.col("end_time").cast(pl.String), "callsign")  # a start alone is too common
-LIKENESSES = {
+MATCH_RULES = {
     "flights": (
-        Likeness((CALLSIGN,), series=("direction",), tolerance=timedelta(hours=1)),
-        Likeness(("start_time", ENDED, "direction", "stand"), shifts=UNMOVED),  # other callsigns
-        Likeness(("start_time", "end_time", CALLSIGN), shifts=UNMOVED),  # directions swapped
+        MatchRule((CALLSIGN,), series=("direction",), tolerance=timedelta(hours=1)),
+        MatchRule(("start_time", ENDED, "direction", "stand"), shifts=UNMOVED),  # other callsigns
+        MatchRule(("start_time", "end_time", CALLSIGN), shifts=UNMOVED),  # directions swapped
     ),
-    "tracks": (Likeness((pl.coalesce("icao24", "callsign"), "latitude", "longitude")),),
+    "tracks": (MatchRule((pl.coalesce("icao24", "callsign"), "latitude", "longitude")),),
     "weather": (
-        Likeness(("temperature_c", "dew_point_c", "pressure_hpa", "wind_kt"), distinctive=False),
+        MatchRule(("temperature_c", "dew_point_c", "pressure_hpa", "wind_kt"), distinctive=False),
     ),
-    "ratings": (Likeness(("level",), series=("sector", "rater"), distinctive=False),),
+    "ratings": (MatchRule(("level",), series=("sector", "rater"), distinctive=False),),
 }
 
 
@@ -59,20 +59,20 @@ def corrected_rows(staged: pl.LazyFrame, kind: str, time: str) -> pl.DataFrame:
     `staged` are the good rows of a few successive days, with the `file` of their `delivery`.
     """
     found = []
-    for likeness in LIKENESSES[kind]:
+    for rule in MATCH_RULES[kind]:
         rows = staged.select(
             "delivery",
             "member",
             "row",
             "file",
             time=time,
-            series=_digest(*likeness.series),
-            values=_digest(*likeness.series, *likeness.values),
-            key=_digest(time, *LIKENESSES[kind][0].series, *LIKENESSES[kind][0].values),
+            series=_digest(*rule.series),
+            values=_digest(*rule.series, *rule.values),
+            key=_digest(time, *MATCH_RULES[kind][0].series, *MATCH_RULES[kind][0].values),
         ).collect()
-        evidence = _evidence(_moving_sample(rows) if kind == "tracks" else rows, likeness)
-        shifts = _convincing(_pairs(evidence, likeness), evidence, likeness)
-        found.append(_given_again(rows, shifts, likeness))
+        informative = _informative_rows(_moving_sample(rows) if kind == "tracks" else rows, rule)
+        shifts = _agreed_shifts(_pairs(informative, rule), informative, rule)
+        found.append(_given_again(rows, shifts, rule))
     row = ["delivery", "member", "row", "time"]
     return (
         pl.concat(found).sort(*row, "corrected_by").unique(row, keep="first", maintain_order=True)
@@ -90,29 +90,29 @@ def _moving_sample(reports: pl.DataFrame) -> pl.DataFrame:
     return sample.filter(pl.struct("delivery", "values").is_unique())
 
 
-def _evidence(rows: pl.DataFrame, likeness: Likeness) -> pl.DataFrame:
+def _informative_rows(rows: pl.DataFrame, rule: MatchRule) -> pl.DataFrame:
     """The rows that can show a correction. One `stands` if no later delivery has its key."""
     rows = rows.with_columns(stands=DELIVERY.max().over("key") == DELIVERY)
-    if likeness.distinctive:
+    if rule.distinctive:
         return rows
     values = pl.col("values")
     return rows.sort("time").filter((values != values.shift()).over("delivery", "series"))
 
 
-def _pairs(rows: pl.DataFrame, likeness: Likeness) -> pl.DataFrame:
+def _pairs(rows: pl.DataFrame, rule: MatchRule) -> pl.DataFrame:
     """Each standing row, with its `shift` to each row like it that a `later` delivery has."""
-    rows = rows.with_columns(step=0 if likeness.distinctive else TIME - TIME.dt.truncate(ZONE_STEP))
+    rows = rows.with_columns(step=0 if rule.distinctive else TIME - TIME.dt.truncate(ZONE_STEP))
     later = rows.select("values", "step", later="delivery", later_time="time")
     return (
         rows.filter("stands")
         .join(later, ["values", "step"])
         .select("delivery", "series", "values", "time", "later", shift=pl.col("later_time") - TIME)
-        .filter(pl.col("later") > DELIVERY, pl.col("shift").abs().is_between(*likeness.shifts))
+        .filter(pl.col("later") > DELIVERY, pl.col("shift").abs().is_between(*rule.shifts))
         .unique()
     )
 
 
-def _convincing(pairs: pl.DataFrame, rows: pl.DataFrame, likeness: Likeness) -> pl.DataFrame:
+def _agreed_shifts(pairs: pl.DataFrame, rows: pl.DataFrame, rule: MatchRule) -> pl.DataFrame:
     """The `shift` of each `delivery` and `series` that nearly all its rows agree on.
 
     Either they are all that a file's earlier version held, or they fill a stretch of time in
@@ -122,19 +122,19 @@ def _convincing(pairs: pl.DataFrame, rows: pl.DataFrame, likeness: Likeness) -> 
     files = rows.group_by("delivery").agg(
         pl.first("file"), begins=TIME.min(), ends=TIME.max(), standing=pl.sum("stands")
     )
-    stretches = (
+    matches = (
         pairs.group_by("delivery", "series", "later", "shift")
         .agg(matched=pl.len(), first=TIME.min(), last=TIME.max())
         .with_columns(matched_in_all=matched.sum().over("delivery", "later", "shift"))
         .join(files, "delivery")
         .join(files, left_on="later", right_on="delivery", suffix="_later")
     )
-    versions = stretches.filter(
+    versions = matches.filter(
         pl.col("file") == pl.col("file_later"),
-        matched_in_all >= (FEWEST_DISTINCTIVE_ROWS if likeness.distinctive else FEWEST_ROWS),
+        matched_in_all >= (FEWEST_DISTINCTIVE_ROWS if rule.distinctive else FEWEST_ROWS),
         matched_in_all >= LEAST_SHARE * pl.col("standing"),
     )
-    overlapping = stretches.filter(
+    overlapping = matches.filter(
         pl.col("begins") <= pl.col("ends_later"),
         pl.col("begins_later") <= pl.col("ends"),
         matched >= FEWEST_ROWS,
@@ -149,13 +149,13 @@ def _convincing(pairs: pl.DataFrame, rows: pl.DataFrame, likeness: Likeness) -> 
     return pl.concat(s.select("delivery", "series", "shift") for s in (versions, filled)).unique()
 
 
-def _given_again(rows: pl.DataFrame, shifts: pl.DataFrame, likeness: Likeness) -> pl.DataFrame:
+def _given_again(rows: pl.DataFrame, shifts: pl.DataFrame, rule: MatchRule) -> pl.DataFrame:
     """The rows that a later delivery has at their shifted time, and their earlier copies."""
     suspects = rows.join(shifts, ["delivery", "series"])
     later = rows.select("values", corrected_by="delivery", later_time="time", later_key="key")
     miss = pl.col("later_time") - TIME - pl.col("shift")
-    if likeness.tolerance:
-        pairs = suspects.join(later, "values").filter(miss.abs() <= likeness.tolerance)
+    if rule.tolerance:
+        pairs = suspects.join(later, "values").filter(miss.abs() <= rule.tolerance)
     else:  # the same, without pairing each report of a parked aircraft with every other
         moved = suspects.with_columns(later_time=TIME + pl.col("shift"))
         pairs = moved.join(later, ["values", "later_time"])

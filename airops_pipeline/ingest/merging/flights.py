@@ -5,7 +5,13 @@ from itertools import combinations
 
 import polars as pl
 
-from airops_pipeline.ingest.merging import DELIVERED, REPLACED, Merged, contest, parted
+from airops_pipeline.ingest.merging.deduplication import (
+    DELIVERY_ORDER,
+    REPLACED,
+    Merged,
+    mark_replaced,
+    split_rejected,
+)
 from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 
@@ -22,18 +28,18 @@ def merge_flights(rows: pl.DataFrame, longest_minutes: int) -> Merged:
     """
     is_plausible = pl.col("taxi_s").is_between(0, 60 * longest_minutes, closed="right")
     rows = rows.with_columns(implausible=~is_plausible.fill_null(True))
-    worth = pl.col("end_time").is_not_null(), ~pl.col("implausible")
-    rows = rows.sort(*worth, *DELIVERED)
+    precedence = pl.col("end_time").is_not_null(), ~pl.col("implausible")
+    rows = rows.sort(*precedence, *DELIVERY_ORDER)
     rows = rows.with_columns(flight=_flight_numbers(rows, timedelta(minutes=longest_minutes)))
-    rows = contest(rows, ["flight"], FLIGHT_VALUES, REPLACED.format("flight"))
-    winners, losers = parted(rows, ["start_time", "callsign", "direction"])
+    rows = mark_replaced(rows, ["flight"], FLIGHT_VALUES, REPLACED.format("flight"))
+    kept, replaced = split_rejected(rows, ["start_time", "callsign", "direction"])
     too_long = pl.lit(TOO_LONG.format(longest_minutes))
     fault = pl.when(pl.col("taxi_s") <= 0).then(pl.lit(NO_TIME)).otherwise(too_long)
-    return winners, pl.concat([losers, winners.filter("implausible").with_columns(reason=fault)])
+    return kept, pl.concat([replaced, kept.filter("implausible").with_columns(reason=fault)])
 
 
 def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
-    """One number for the rows of each flight. `rows` are in order, the strongest last.
+    """One number for the rows of each flight. `rows` are in order, the preferred last.
 
     Rows with one key are one flight. So are two keys with one callsign and direction that overlap
     in time, unless some delivery lists both: then they are two flights, as that delivery says.
@@ -55,16 +61,16 @@ def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
     is_apart = (start >= pl.col("until").cum_max().shift()).fill_null(True)
     keys = keys.with_columns(cluster=is_apart.cum_sum().over("name", "direction"))
     clusters = keys.filter(pl.len().over("name", "direction", "cluster") > 1)
-    winners: dict[int, int] = {}
+    replaced_by: dict[int, int] = {}
     for cluster in clusters.sort("flight", descending=True).partition_by(
         "name", "direction", "cluster"
     ):
-        for stronger, weaker in combinations(cluster.to_dicts(), 2):
+        for preferred, other in combinations(cluster.to_dicts(), 2):
             overlap = (
-                stronger["start_time"] < weaker["until"]
-                and weaker["start_time"] < stronger["until"]
+                preferred["start_time"] < other["until"]
+                and other["start_time"] < preferred["until"]
             )
-            are_two = any(delivery in weaker["listed_in"] for delivery in stronger["listed_in"])
-            if overlap and not are_two and stronger["flight"] not in winners:
-                winners.setdefault(weaker["flight"], stronger["flight"])
-    return rows["flight"].replace(winners)
+            are_two = any(delivery in other["listed_in"] for delivery in preferred["listed_in"])
+            if overlap and not are_two and preferred["flight"] not in replaced_by:
+                replaced_by.setdefault(other["flight"], preferred["flight"])
+    return rows["flight"].replace(replaced_by)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from airops_pipeline.ingest.merging import REPLACED
+from airops_pipeline.ingest.merging.deduplication import REPLACED
 from airops_pipeline.warehouse.tables.ingest import WEATHER
 
 CORRECTED = "a later delivery corrects it"
@@ -18,7 +18,7 @@ IS_SUPERSEDED = REASON.str.starts_with(REPLACED.partition("{")[0]) | REASON.is_i
 )
 
 # Why a row of a table counts for nothing all the same.
-IDLE_REASONS = {
+UNUSABLE_REASONS = {
     "flights": pl.lit(None, pl.String),
     "weather": pl.when(
         pl.all_horizontal(pl.col(WEATHER.columns.keys() - WEATHER.key).is_null())
@@ -49,5 +49,8 @@ def count_outcomes(kind: str, kept: pl.DataFrame, rejected: pl.DataFrame) -> pl.
         counts = rows.select("delivery", reason=reason).group_by("delivery", "reason").len("rows")
         return counts.with_columns(outcome=outcome)
 
-    counts = counted(kept, IDLE_REASONS[kind], "unusable"), counted(rejected, REASON, "rejected")
+    counts = (
+        counted(kept, UNUSABLE_REASONS[kind], "unusable"),
+        counted(rejected, REASON, "rejected"),
+    )
     return pl.concat(counts).sort("delivery", "outcome", "reason")

@@ -8,7 +8,7 @@ from typing import Self
 
 import polars as pl
 
-from airops_pipeline.ingest.merging import DELIVERED
+from airops_pipeline.ingest.merging.deduplication import DELIVERY_ORDER
 
 
 def name_key(name: str) -> str:
@@ -26,7 +26,7 @@ class Spellings:
     @classmethod
     def of(cls, staged: pl.LazyFrame, sector_names: Sequence[str]) -> Self:
         """A sector is spelt as the sectors file has it, and any other name as it first came."""
-        rows = staged.sort(DELIVERED).select("sector", "rater").collect()
+        rows = staged.sort(DELIVERY_ORDER).select("sector", "rater").collect()
         sectors, raters = (column.drop_nulls().unique(maintain_order=True) for column in rows)
         return cls(_respellings(sectors, sector_names), _respellings(raters, ()))
 

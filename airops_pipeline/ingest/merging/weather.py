@@ -2,12 +2,20 @@
 
 import polars as pl
 
-from airops_pipeline.ingest.merging import DELIVERED, REPLACED, Merged, contest, parted
+from airops_pipeline.ingest.merging.deduplication import (
+    DELIVERY_ORDER,
+    REPLACED,
+    Merged,
+    mark_replaced,
+    split_rejected,
+)
 from airops_pipeline.warehouse.tables.ingest import WEATHER
 
 WEATHER_VALUES = [name for name in WEATHER.columns if name != "airport"]
 
 
 def merge_weather(rows: pl.DataFrame) -> Merged:
-    rows = contest(rows.sort(DELIVERED), ["time"], WEATHER_VALUES, REPLACED.format("time"))
-    return parted(rows, ["time"])
+    rows = mark_replaced(
+        rows.sort(DELIVERY_ORDER), ["time"], WEATHER_VALUES, REPLACED.format("time")
+    )
+    return split_rejected(rows, ["time"])

@@ -15,7 +15,7 @@ from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS,
 
 
 @dataclass(frozen=True)
-class Kind:
+class InputKind:
     """One folder of the inbox."""
 
     table: Table
@@ -26,16 +26,18 @@ class Kind:
 
 
 KINDS = {
-    "flights": Kind(
+    "flights": InputKind(
         FLIGHT_LOG, check_flights, "start_time", per_airport=True, needed=("start_time", "end_time")
     ),
-    "weather": Kind(WEATHER, check_weather, "time", per_airport=True, needed=("time",)),
-    "tracks": Kind(
+    "weather": InputKind(WEATHER, check_weather, "time", per_airport=True, needed=("time",)),
+    "tracks": InputKind(
         TRACKS,
         check_tracks,
         "timestamp",
         per_airport=False,
         needed=("timestamp", "latitude", "longitude"),
     ),
-    "ratings": Kind(RATINGS, check_ratings, "minute", per_airport=False, needed=("time", "level")),
+    "ratings": InputKind(
+        RATINGS, check_ratings, "minute", per_airport=False, needed=("time", "level")
+    ),
 }

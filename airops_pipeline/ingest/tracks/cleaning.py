@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.arrays import Mask
-from airops_pipeline.ingest.merging import REPLACED, contest
+from airops_pipeline.ingest.merging.deduplication import REPLACED, mark_replaced
 from airops_pipeline.ingest.rows.tracks import REPORT_VALUES
 from airops_pipeline.ingest.tracks import glitches
 from airops_pipeline.ingest.tracks.branches import branches
@@ -74,7 +74,9 @@ def _once_each(rows: pl.DataFrame, reports: Reports) -> tuple[Reports, pl.DataFr
     contested = rows[reports.rows[places]].with_columns(clock=reports.seconds[places], place=places)
     # Within a delivery the values decide, so that the order of a file's rows does not.
     contested = contested.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
-    decided = contest(contested, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time"))
+    decided = mark_replaced(
+        contested, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time")
+    )
     is_dropped[decided.filter(pl.col("reason").is_null())["place"].to_numpy()] = False
     return reports.without(is_dropped), decided.drop_nulls("reason").drop("clock", "place")
 

@@ -1,0 +1,37 @@
+"""What the merging of every kind of rows shares: one row is kept for each key.
+
+Each `merge_` function takes staged rows that have no reason yet. It returns the rows of its table,
+and the rejected ones with their reasons. A replaced row that says nothing new is in neither.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+Merged = tuple[pl.DataFrame, pl.DataFrame]
+
+DELIVERY_ORDER = ["delivery", "member", "row"]  # the order in which rows came
+REPLACED = "another row of the same {} replaces it"
+
+
+def mark_replaced(
+    rows: pl.DataFrame, key: Sequence[str], values: Sequence[str], reason: str
+) -> pl.DataFrame:
+    """Of the rows that share a key, all but the last get the reason. Identical rows count once."""
+    if rows.n_unique(key) == rows.height:
+        return rows
+    rows = rows.unique(
+        [*key, *(v for v in values if v not in key)], keep="last", maintain_order=True
+    )
+    is_last = pl.struct(key).is_last_distinct()
+    differs = pl.any_horizontal(
+        pl.col(name).is_not_null() & pl.col(name).ne_missing(pl.col(name).last().over(key))
+        for name in values
+    )
+    rows = rows.with_columns(reason=pl.when(~is_last).then(pl.lit(reason)))
+    return rows.filter(is_last | differs)
+
+
+def split_rejected(rows: pl.DataFrame, order: Sequence[str]) -> Merged:
+    """The rows without a reason, in this order, and those with one."""
+    return rows.filter(pl.col("reason").is_null()).sort(order), rows.drop_nulls("reason")
