@@ -21,13 +21,13 @@ from threadpoolctl import threadpool_limits
 from airops_pipeline.complexity.classifiers import CLASSIFIERS, probabilities
 from airops_pipeline.complexity.examples import (
     factor_matrix,
-    learning_and_test,
     rated_minutes,
-    with_stretches,
+    train_test_split,
+    with_time_blocks,
 )
 from airops_pipeline.complexity.fitting import fit_scorer
-from airops_pipeline.complexity.scorer import Panel
-from airops_pipeline.complexity.suspects import noise_levels, removal, suspect_list
+from airops_pipeline.complexity.scorer import RaterPanel
+from airops_pipeline.complexity.suspects import noise_scores, rows_to_remove, suspect_list
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.store import Warehouse
@@ -56,7 +56,7 @@ def scores(learning, removed, test):
         name: probabilities(learner, *data, 5, 0).argmax(axis=1) + 1
         for name, learner in LEARNERS.items()
     }
-    scorer = fit_scorer(learning, Panel.of(learning), removed, ROUNDS, 0)
+    scorer = fit_scorer(learning, RaterPanel.of(learning), removed, ROUNDS, 0)
     levels["AirOps"] = scorer.level(scorer.score(test))
     errors = {name: np.abs(own - test["level"].to_numpy()) for name, own in levels.items()}
     cells = {name: f"{100 * (e == 0).mean():.1f} / {e.mean():.3f}" for name, e in errors.items()}
@@ -65,9 +65,9 @@ def scores(learning, removed, test):
 
 def experiments(home, truth):
     warehouse = Warehouse(home.open())
-    learning = with_stretches(rated_minutes(warehouse))
+    learning = with_time_blocks(rated_minutes(warehouse))
     if truth is None:
-        learning, test = learning_and_test(learning)
+        learning, test = train_test_split(learning)
         against = "trusted ratings" if test["trusted"].all() else "noisy ratings"
     else:
         levels = pl.read_csv(truth, try_parse_dates=True).rename({"time": "minute"})
@@ -76,7 +76,7 @@ def experiments(home, truth):
     print(f"Accuracy in per cent / MAE, against {test.height} {against}.\n")
 
     lists = {name: suspect_list(learning, one, 0) for name, one in CLASSIFIERS.items()}
-    learning = learning.with_columns(noise_levels(lists.values(), learning.height))
+    learning = learning.with_columns(noise_scores(lists.values(), learning.height))
     strategies = {
         "None": np.zeros(learning.height, bool),
         "One classifier (XGBoost)": np.isin(np.arange(learning.height), lists["XGBoost"]),
@@ -89,7 +89,7 @@ def experiments(home, truth):
         [
             {
                 "Share of suspects": f"{share:.0%}",
-                **scores(learning, removal(learning, share), test),
+                **scores(learning, rows_to_remove(learning, share), test),
             }
             for share in np.linspace(0, 1, 11)
         ]

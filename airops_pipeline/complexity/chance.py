@@ -28,7 +28,7 @@ def beats_chance(models: Sequence[HoldoutModel], ratings: pl.DataFrame) -> bool:
         if gains.mean() > max(LEAST_SKILL * guess.to_numpy().mean(), CLEAR * standard_error):
             return True
     fit = Correlation.of(ratings, ratings.select(LOAD).to_numpy(), alike="1m")
-    return bool(fit.r > LEAST_CORRELATION and fit.above() > CLEAR)
+    return bool(fit.r > LEAST_CORRELATION and fit.z_score() > CLEAR)
 
 
 def _blind_errors(ratings: pl.DataFrame) -> pl.Series:

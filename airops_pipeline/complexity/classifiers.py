@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from airops_pipeline.arrays import Floats, Ints
-from airops_pipeline.complexity.curves import spread
+from airops_pipeline.complexity.curves import standard_deviation
 
 Classifier = Callable[[Floats, Ints, Floats, int], Floats]
 
@@ -80,7 +80,7 @@ def probabilities(
     """A column for each of `count` classes, also for those that the training rows lack."""
     present, dense = np.unique(classes, return_inverse=True)
     known = np.sqrt(factors)  # most factors have long tails
-    centre, scale = known.mean(axis=0), spread(known)
+    centre, scale = known.mean(axis=0), standard_deviation(known)
     result = np.zeros((len(asked), count))
     if len(present) == 1:
         result[:, present] = 1

@@ -15,14 +15,14 @@ PRODUCT_FAMILY = 4
 INTERACTING = 8  # only the strongest factors are multiplied in pairs
 
 
-def spread(values: Floats) -> Floats:
+def standard_deviation(values: Floats) -> Floats:
     """The standard deviation of each column, or 1 where it is constant."""
     deviation = values.std(axis=0)
     return np.where(deviation > 1e-9 * np.abs(values).max(axis=0), deviation, 1)
 
 
 @dataclass(frozen=True)
-class Shapes:
+class BasisFunctions:
     """Each factor in each shape, standardised over the rated minutes."""
 
     knots: Floats  # (knots, factors)
@@ -39,7 +39,7 @@ class Shapes:
         typical = np.where(factors.any(axis=0), factors.mean(axis=0), 1)
         fitted = np.transpose(knots), typical, factors.max(axis=0)
         raw = cls(*fitted, np.zeros(1), np.ones(1))(factors)
-        return cls(*fitted, raw.mean(axis=0), spread(raw))
+        return cls(*fitted, raw.mean(axis=0), standard_deviation(raw))
 
     def __call__(self, factors: Floats) -> Floats:
         """(rows, shapes, factors). A curve is flat beyond what was rated, so it cannot turn."""
@@ -50,7 +50,7 @@ class Shapes:
 
 
 @dataclass(frozen=True)
-class Products:
+class Interactions:
     """Products of the strongest factors' curves, standardised."""
 
     curves: Floats  # (shapes, factors): the weights of the curves that are multiplied
@@ -63,7 +63,7 @@ class Products:
         strongest = np.argsort(-(shaped * curves).sum(axis=1).std(axis=0))[:count]
         pairs = strongest[np.array(np.triu_indices(count), dtype=np.intp)]
         raw = cls(curves, pairs, np.zeros(1), np.ones(1))(shaped)
-        return cls(curves, pairs, raw.mean(axis=0), spread(raw))
+        return cls(curves, pairs, raw.mean(axis=0), standard_deviation(raw))
 
     def __call__(self, shaped: Floats) -> Floats:
         """(rows, products)."""

@@ -19,7 +19,7 @@ ALIKE_GROUPS = 20  # minutes in one twentieth of the scores count as the same tr
 RATINGS_PER_GROUP = 20  # in smaller groups a rater would mostly be compared with themselves
 
 
-def judged(examples: pl.DataFrame, scorer: Scorer, removed: Mask) -> pl.DataFrame:
+def scored(examples: pl.DataFrame, scorer: Scorer, removed: Mask) -> pl.DataFrame:
     """The examples with the scorer's view of each, and `removed`."""
     score = scorer.score(examples)
     levels = np.array(scorer.panel.levels)
@@ -31,20 +31,20 @@ def judged(examples: pl.DataFrame, scorer: Scorer, removed: Mask) -> pl.DataFram
         predicted_level=scorer.level(score),
         suggested_level=scorer.panel.likeliest(others),
         likeliest_rating=scorer.likeliest_rating(examples),
-        wrong_probability=scorer.wrong(examples),
+        wrong_probability=scorer.wrong_probability(examples),
         removed=removed,
     )
 
 
 def tables(
-    judged: pl.DataFrame, test: pl.DataFrame, sweep: pl.DataFrame
+    scored: pl.DataFrame, test: pl.DataFrame, sweep: pl.DataFrame
 ) -> dict[Table, pl.DataFrame]:
-    per_level = judged.group_by("level").agg(
+    per_level = scored.group_by("level").agg(
         pl.sum("removed"), ratings=pl.len(), suspects=SUSPECT.sum()
     )
     found = {
-        SUSPECT_RATINGS: judged.filter(SUSPECT).sort("nv", descending=True, maintain_order=True),
-        RATER_PROFILES: _rater_profiles(judged),
+        SUSPECT_RATINGS: scored.filter(SUSPECT).sort("nv", descending=True, maintain_order=True),
+        RATER_PROFILES: _rater_profiles(scored),
         RATING_REMOVALS: per_level.sort("level"),
         REMOVAL_SWEEP: sweep,
         COMPLEXITY_TEST: test,
@@ -52,8 +52,8 @@ def tables(
     return {table: table.conform(rows) for table, rows in found.items()}
 
 
-def metrics(judged: pl.DataFrame, test: pl.DataFrame) -> dict[str, float]:
-    counts = judged.select(pl.sum("removed"), ratings=pl.len(), suspects=SUSPECT.sum())
+def metrics(scored: pl.DataFrame, test: pl.DataFrame) -> dict[str, float]:
+    counts = scored.select(pl.sum("removed"), ratings=pl.len(), suspects=SUSPECT.sum())
     return {
         **counts.row(0, named=True),
         "test_ratings": test.height,
@@ -62,13 +62,13 @@ def metrics(judged: pl.DataFrame, test: pl.DataFrame) -> dict[str, float]:
     }
 
 
-def _rater_profiles(judged: pl.DataFrame) -> pl.DataFrame:
+def _rater_profiles(scored: pl.DataFrame) -> pl.DataFrame:
     """Raters seldom rate the same minute, so each is compared with all on like minutes."""
     level = pl.col("level")
-    groups = int(np.clip(judged.height // RATINGS_PER_GROUP, 1, ALIKE_GROUPS))
+    groups = int(np.clip(scored.height // RATINGS_PER_GROUP, 1, ALIKE_GROUPS))
     alike = (pl.col("score").rank("min") - 1) * groups // pl.len()
     return (
-        judged.with_columns(alike=alike)
+        scored.with_columns(alike=alike)
         .with_columns(above=level - level.mean().over("alike"))
         .group_by("rater")
         .agg(

@@ -11,11 +11,17 @@ import polars as pl
 import xgboost
 
 from airops_pipeline.arrays import Floats, Mask
-from airops_pipeline.complexity.curves import FAMILIES, PRODUCT_FAMILY, Products, Shapes, spread
+from airops_pipeline.complexity.curves import (
+    FAMILIES,
+    PRODUCT_FAMILY,
+    BasisFunctions,
+    Interactions,
+    standard_deviation,
+)
 from airops_pipeline.complexity.examples import factor_matrix
 from airops_pipeline.complexity.ordinal import fit_ordinal
-from airops_pipeline.complexity.scale import Scale
-from airops_pipeline.complexity.scorer import Panel, Scorer
+from airops_pipeline.complexity.scale import OrdinalScale
+from airops_pipeline.complexity.scorer import RaterPanel, Scorer
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 
 TREES = {
@@ -30,20 +36,22 @@ TREES = {
 }
 
 
-def fit_count_scorer(examples: pl.DataFrame, panel: Panel) -> Scorer:
+def fit_count_scorer(examples: pl.DataFrame, panel: RaterPanel) -> Scorer:
     """The baseline: the same scale and raters, on the aircraft count and its root alone."""
     factors = factor_matrix(examples)
-    shapes = Shapes.of(factors)
+    shapes = BasisFunctions.of(factors)
     shaped, count = shapes(factors), FACTORS.index("aircraft")
     fit = fit_ordinal(shaped[:, :2, count], FAMILIES[:2], panel.labels(examples))
     curves = np.zeros(shaped.shape[1:])
     curves[:2, count] = fit.weights
-    scorer = Scorer(panel, fit.scale, shapes, curves, Products.of(shaped, curves, 0), np.zeros(0))
+    scorer = Scorer(
+        panel, fit.scale, shapes, curves, Interactions.of(shaped, curves, 0), np.zeros(0)
+    )
     return _with_units(scorer, examples)
 
 
 def fit_scorer(
-    examples: pl.DataFrame, panel: Panel, removed: Mask, rounds: int, seed: int
+    examples: pl.DataFrame, panel: RaterPanel, removed: Mask, rounds: int, seed: int
 ) -> Scorer:
     """Learn the score from the ratings that are not `removed`."""
     kept = examples.filter(~removed)
@@ -54,8 +62,8 @@ def fit_scorer(
 def _rescaled(scorer: Scorer, examples: pl.DataFrame) -> Scorer:
     """The kept ratings look more consistent than raters are, so the scale comes from them all."""
     score, labels = scorer.score(examples)[:, None], scorer.panel.labels(examples)
-    fit = fit_ordinal((score - score.mean()) / spread(score), FAMILIES[:1], labels)
-    gain = float(fit.weights[0] / spread(score)[0])
+    fit = fit_ordinal((score - score.mean()) / standard_deviation(score), FAMILIES[:1], labels)
+    gain = float(fit.weights[0] / standard_deviation(score)[0])
     scale = replace(fit.scale, cuts=fit.scale.cuts + gain * score.mean())
     return replace(scorer, scale=scale, gain=gain)
 
@@ -63,22 +71,22 @@ def _rescaled(scorer: Scorer, examples: pl.DataFrame) -> Scorer:
 def _with_units(scorer: Scorer, examples: pl.DataFrame) -> Scorer:
     score = scorer.score(examples)
     level = scorer.scale.levels(score) @ scorer.panel.levels
-    return replace(scorer, levels_per_score=float(level.std() / spread(score)))
+    return replace(scorer, levels_per_score=float(level.std() / standard_deviation(score)))
 
 
-def _smooth(examples: pl.DataFrame, panel: Panel) -> Scorer:
+def _smooth(examples: pl.DataFrame, panel: RaterPanel) -> Scorer:
     """The mean of a fit of curves alone and one with their products, which beats either."""
     factors, labels = factor_matrix(examples), panel.labels(examples)
-    shapes = Shapes.of(factors)
+    shapes = BasisFunctions.of(factors)
     shaped = shapes(factors)
     design, families = shaped.reshape(len(shaped), -1), np.repeat(FAMILIES, len(FACTORS))
     alone = fit_ordinal(design, families, labels)
 
-    products = Products.of(shaped, alone.weights.reshape(shaped.shape[1:]))
+    products = Interactions.of(shaped, alone.weights.reshape(shaped.shape[1:]))
     families = np.append(families, np.full(products.pairs.shape[1], PRODUCT_FAMILY))
     both = fit_ordinal(np.hstack([design, products(shaped)]), families, labels, like=alone)
     curves, product_weights = np.split(both.weights, [design.shape[1]])
-    scale = Scale(**{n: (v + vars(both.scale)[n]) / 2 for n, v in vars(alone.scale).items()})
+    scale = OrdinalScale(**{n: (v + vars(both.scale)[n]) / 2 for n, v in vars(alone.scale).items()})
     curves = (products.curves + curves.reshape(products.curves.shape)) / 2
     return Scorer(panel, scale, shapes, curves, products, product_weights / 2)
 

@@ -1,8 +1,8 @@
 """How models are compared on ratings that they have not seen.
 
 A champion has been refitted on every rating, so it keeps holdout models, fitted without some
-stretches of time, to be tested in its place. A stretch is held out by a hash that never changes,
-so the next challenger is tested on the very stretches that those models left out.
+blocks of time, to be tested in its place. A block is held out by a hash that never changes,
+so the next challenger is tested on the very blocks that those models left out.
 """
 
 from collections.abc import Sequence

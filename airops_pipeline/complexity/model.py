@@ -9,12 +9,13 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from airops_pipeline.arrays import Floats
 from airops_pipeline.complexity.examples import factor_matrix
 from airops_pipeline.complexity.holdout import HoldoutModel
 from airops_pipeline.complexity.scorer import Scorer
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.tables.airspace import FACTORS
-from airops_pipeline.warehouse.tables.complexity import DRIVERS, PREDICTION_COLUMNS
+from airops_pipeline.warehouse.tables.complexity import DRIVERS, LEVELS, PREDICTION_COLUMNS
 
 LEARNED_FILE = "twin_{}.parquet"  # what each holdout model learned from; saved models fix the name
 ROWS_PER_BATCH = 10_000  # bounds the memory: a row becomes some 200 numbers
@@ -51,23 +52,32 @@ class ComplexityModel:
         if rows.is_empty():
             return pl.DataFrame(schema=PREDICTION_COLUMNS)
         answers = pl.concat(map(self._answers, rows.iter_slices(ROWS_PER_BATCH)))
-        return answers.with_columns(outside_learned=self.rated_range.outside(rows))
+        answers = answers.with_columns(outside_learned=self.rated_range.outside(rows))
+        return answers.select(list(PREDICTION_COLUMNS))
 
     def _answers(self, rows: pl.DataFrame) -> pl.DataFrame:
-        parts = self.scorer.contributions(factor_matrix(rows))
-        score = parts.sum(axis=1)
-        chances = self.scorer.panel.on_all_levels(self.scorer.scale.levels(score))
-        # The drivers are the factors that push furthest the way that the whole score has gone.
-        strongest = np.argsort(np.where(score[:, None] < 0, parts, -parts), kind="stable")
-        strongest = strongest[:, :DRIVERS]
-        effects = np.take_along_axis(parts, strongest, axis=1) * self.scorer.levels_per_score
-        drivers = [
-            pl.Series(FACTORS).gather(factor).set(pl.Series(effect == 0), None)
-            for factor, effect in zip(strongest.T, effects.T, strict=True)
-        ]
-        count_level = self.count_scorer.level(self.count_scorer.score(rows))
-        columns = [self.scorer.level(score), *chances.T, *drivers, *effects.T, count_level]
-        return pl.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=False)))
+        contributions = self.scorer.contributions(factor_matrix(rows))
+        score = contributions.sum(axis=1)
+        probabilities = self.scorer.panel.on_all_levels(self.scorer.scale.levels(score))
+        columns = {
+            "level": self.scorer.level(score),
+            **{f"probability_{level}": p for level, p in zip(LEVELS, probabilities.T, strict=True)},
+            **self._drivers(contributions, score),
+            "count_level": self.count_scorer.level(self.count_scorer.score(rows)),
+        }
+        return pl.DataFrame(columns)
+
+    def _drivers(self, contributions: Floats, score: Floats) -> dict[str, pl.Series]:
+        """The factors that push furthest the way that the whole score has gone, and how far."""
+        against = np.where(score[:, None] < 0, contributions, -contributions)
+        strongest = np.argsort(against, kind="stable")[:, :DRIVERS]
+        in_levels = np.take_along_axis(contributions, strongest, 1) * self.scorer.levels_per_score
+        columns = {}
+        for rank, (factor, effect) in enumerate(zip(strongest.T, in_levels.T, strict=True), 1):
+            names = pl.Series(FACTORS).gather(factor)
+            columns[f"driver_{rank}"] = names.set(pl.Series(effect == 0), None)
+            columns[f"effect_{rank}"] = pl.Series(effect)
+        return columns
 
     def save(self, folder: Path) -> None:
         scorers = [self.scorer, self.count_scorer, *(held.scorer for held in self.holdout_models)]

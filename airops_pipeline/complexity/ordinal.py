@@ -1,4 +1,4 @@
-"""Fit a linear score together with its cuts and every rater's habits.
+"""Fit a linear score together with its cuts and every rater's offset and errors.
 
 Newton steps on the posterior, with the outer product of the ratings' gradients for its curvature.
 Between steps the priors' widths are re-estimated from the evidence (MacKay's rule), so there is
@@ -6,12 +6,13 @@ no strength of regularisation to search for.
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from scipy.special import logit, softmax
 
 from airops_pipeline.arrays import Floats, Ints
-from airops_pipeline.complexity.scale import REFERENCE, TINY, Scale, shares
+from airops_pipeline.complexity.scale import REFERENCE, TINY, OrdinalScale, level_probabilities
 
 STEPS = 25  # more change nothing on the invented ratings in benchmarks/
 WARM_UP = 3  # steps before slips and priors may move: at first every rating looks like a slip
@@ -19,12 +20,12 @@ HALVINGS = 10
 SLIP_LOG_ODDS = (-2.5, -2.5, -4.0)  # prior of writing one level up, one down, or further off
 REFERENCE_LOG_ODDS = (-5.0, -5.0, -7.0)
 # Precisions of the normal priors. Those of weights and offsets are only where they start.
-PRECISIONS = {"weights": 20, "offsets": 3, "cuts": 1e-3, "slips": 1, "cells": 1, "habits": 3}
+PRECISIONS = {"weights": 20, "offsets": 3, "cuts": 1e-3, "slips": 1, "cells": 1, "rater_slips": 3}
 TAIL = 4  # degrees of freedom of a weight's prior; heavier tails overfit a few hundred ratings
 
 
 @dataclass(frozen=True)
-class Labels:
+class EncodedRatings:
     rating: Ints  # 0 to levels - 1
     rater: Ints  # 0 to raters - 1, or REFERENCE
     levels: int
@@ -34,121 +35,134 @@ class Labels:
 @dataclass(frozen=True)
 class OrdinalFit:
     weights: Floats
-    scale: Scale
-    merit: float  # the log-likelihood, less the effective number of parameters
-    offsets_from: int
+    scale: OrdinalScale
+    penalised_likelihood: float  # the log-likelihood, less the effective number of parameters
+    offsets_from: int  # the step from which the raters' offsets could move
 
 
 def fit_ordinal(
-    design: Floats, families: Ints, labels: Labels, like: OrdinalFit | None = None
+    design: Floats, families: Ints, labels: EncodedRatings, like: OrdinalFit | None = None
 ) -> OrdinalFit:
     """The best weights for the columns of `design`, each of which belongs to one of `families`.
 
-    A rater who is often one level high may have an offset or a habit of slipping. Each reading
+    A rater who is often one level high may have an offset, or may often slip. Each explanation
     is a local optimum, so both are tried, unless `like` has settled it.
     """
     starts = (0, STEPS // 2) if like is None else (like.offsets_from,)
-    fits = (_Posterior(design, families, labels).climb(start) for start in starts)
-    return max(fits, key=lambda fit: fit.merit)
+    fits = (_Posterior(design, families, labels).maximise(start) for start in starts)
+    return max(fits, key=lambda fit: fit.penalised_likelihood)
 
 
 class _Posterior:
     """All parameters in one vector.
 
     The log-odds of writing level k for level j are a sum: `slips` by direction, for all raters;
-    `cells` for that very j and k, for all raters; and each rater's own `habits` by direction.
+    `cells` for that very j and k, for all raters; and each rater's own `rater_slips`.
     """
 
-    def __init__(self, design: Floats, families: Ints, labels: Labels) -> None:
+    def __init__(self, design: Floats, families: Ints, labels: EncodedRatings) -> None:
         self.design, self.families, self.labels = design, families, labels
         levels, raters = labels.levels, labels.raters
         off = np.arange(levels) - np.arange(levels)[:, None]  # (seen, written)
         self.directions = np.stack([off == 1, off == -1, abs(off) > 1]).astype(float)
         self.cells = np.eye(levels**2)[off.ravel() != 0].reshape(-1, levels, levels)
-        self.who = np.eye(raters + 1)[labels.rater, :-1]  # a row of zeros for the reference
+        self.is_rater = np.eye(raters + 1)[labels.rater, :-1]  # a row of zeros for the reference
 
-        sizes = (design.shape[1], raters, levels - 1, 3, len(self.cells), 3 * raters)
-        ends = np.cumsum(sizes)
-        self.at = {n: slice(e - s, e) for n, s, e in zip(PRECISIONS, sizes, ends, strict=True)}
-        self.precision = np.repeat(list(PRECISIONS.values()), sizes).astype(float)
-        self.mean = np.zeros(ends[-1])
-        self.mean[self.at["slips"]] = SLIP_LOG_ODDS
+        sizes = {
+            "weights": design.shape[1],
+            "offsets": raters,
+            "cuts": levels - 1,
+            "slips": len(self.directions),
+            "cells": len(self.cells),
+            "rater_slips": len(self.directions) * raters,
+        }
+        ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+        self.part = {name: slice(end - sizes[name], end) for name, end in ends.items()}
+        self.precision = np.concatenate([np.full(sizes[n], PRECISIONS[n], float) for n in sizes])
+        self.mean = np.zeros(len(self.precision))
+        self.mean[self.part["slips"]] = SLIP_LOG_ODDS
         self.family_variance = np.full(families.max() + 1, 1 / PRECISIONS["weights"])
 
-    def climb(self, offsets_from: int) -> OrdinalFit:
+    def maximise(self, offsets_from: int) -> OrdinalFit:
         point = self.mean.copy()
         counts = np.bincount(self.labels.rating, minlength=self.labels.levels) + 0.5
-        point[self.at["cuts"]] = logit(np.cumsum(counts)[:-1] / counts.sum())
+        point[self.part["cuts"]] = logit(np.cumsum(counts)[:-1] / counts.sum())
         for step in range(STEPS):
             gradients = self._gradients(point)
             if step < WARM_UP:
-                gradients[:, self.at["slips"].start :] = 0
+                gradients[:, self.part["slips"].start :] = 0
             if step < offsets_from:
-                gradients[:, self.at["offsets"]] = 0
+                gradients[:, self.part["offsets"]] = 0
             covariance = np.linalg.inv(gradients.T @ gradients + np.diag(self.precision))
-            uphill = gradients.sum(axis=0) - self.precision * (point - self.mean)
-            point = self._advance(point, covariance @ uphill)
+            gradient = gradients.sum(axis=0) - self.precision * (point - self.mean)
+            point = self._line_search(point, covariance @ gradient)
             determined = (1 - self.precision * covariance.diagonal()).clip(0)  # by the data, 0 to 1
             if step >= WARM_UP:
                 self._adapt_priors(point, determined)
-        merit = self._log_likelihood(point) - determined.sum()
-        return OrdinalFit(point[self.at["weights"]], self._scale(point), merit, offsets_from)
+        penalised_likelihood = self._log_likelihood(point) - determined.sum()
+        return OrdinalFit(
+            point[self.part["weights"]], self._scale(point), penalised_likelihood, offsets_from
+        )
 
-    def _scale(self, point: Floats) -> Scale:
-        own = point[self.at["slips"]] + point[self.at["habits"]].reshape(-1, 3)
+    def _scale(self, point: Floats) -> OrdinalScale:
+        own = point[self.part["slips"]] + point[self.part["rater_slips"]].reshape(-1, 3)
         log_odds = np.tensordot(np.vstack([own, REFERENCE_LOG_ODDS]), self.directions, 1)
-        log_odds[:REFERENCE] += np.tensordot(point[self.at["cells"]], self.cells, 1)
-        offsets = np.append(point[self.at["offsets"]], 0)
-        return Scale(point[self.at["cuts"]], offsets, softmax(log_odds, axis=2))
+        log_odds[:REFERENCE] += np.tensordot(point[self.part["cells"]], self.cells, 1)
+        offsets = np.append(point[self.part["offsets"]], 0)
+        return OrdinalScale(point[self.part["cuts"]], offsets, softmax(log_odds, axis=2))
 
-    def _chances(self, point: Floats) -> tuple[Scale, Floats, Floats]:
+    def _probabilities(self, point: Floats) -> tuple[OrdinalScale, Floats, Floats]:
         """The scale, P(below each cut), and P(the rating | each level seen)."""
         scale, labels = self._scale(point), self.labels
-        below = scale.below(self.design @ point[self.at["weights"]], labels.rater)
+        below = scale.below(self.design @ point[self.part["weights"]], labels.rater)
         return scale, below, scale.confusion[labels.rater, :, labels.rating]
 
     def _log_likelihood(self, point: Floats) -> float:
-        _, below, written = self._chances(point)
-        return float(np.log(np.einsum("nj,nj->n", shares(below), written) + TINY).sum())
+        _, below, written = self._probabilities(point)
+        return float(
+            np.log(np.einsum("nj,nj->n", level_probabilities(below), written) + TINY).sum()
+        )
 
     def _gradients(self, point: Floats) -> Floats:
         """Of each rating's log-likelihood, (ratings, parameters)."""
-        scale, below, written = self._chances(point)
+        scale, below, written = self._probabilities(point)
         labels, rows = self.labels, len(below)
-        joint = shares(below) * written
+        joint = level_probabilities(below) * written
         likelihood = joint.sum(axis=1, keepdims=True) + TINY
         cuts = -below * (1 - below) * np.diff(written, axis=1) / likelihood
         score = -cuts.sum(axis=1, keepdims=True)
-        surprise = np.eye(labels.levels)[labels.rating, None] - scale.confusion[labels.rater]
-        log_odds = ((joint / likelihood)[:, :, None] * surprise).reshape(rows, -1)
+        residual = np.eye(labels.levels)[labels.rating, None] - scale.confusion[labels.rater]
+        log_odds = ((joint / likelihood)[:, :, None] * residual).reshape(rows, -1)
         log_odds[labels.rater == REFERENCE] = 0
         slips = log_odds @ self.directions.reshape(3, -1).T
         cells = log_odds @ self.cells.reshape(len(self.cells), -1).T
-        habits = (self.who[:, :, None] * slips[:, None]).reshape(rows, -1)
-        return np.hstack([self.design * score, self.who * score, cuts, slips, cells, habits])
+        rater_slips = (self.is_rater[:, :, None] * slips[:, None]).reshape(rows, -1)
+        return np.hstack(
+            [self.design * score, self.is_rater * score, cuts, slips, cells, rater_slips]
+        )
 
-    def _advance(self, point: Floats, step: Floats) -> Floats:
-        """The longest part of a step that goes uphill."""
+    def _line_search(self, point: Floats, step: Floats) -> Floats:
+        """The longest part of a step that raises the posterior."""
 
-        def height(at: Floats) -> float:
-            return self._log_likelihood(at) - float(self.precision @ (at - self.mean) ** 2) / 2
+        def log_posterior(of: Floats) -> float:
+            return self._log_likelihood(of) - float(self.precision @ (of - self.mean) ** 2) / 2
 
-        here = height(point)
+        here = log_posterior(point)
         for halvings in range(HALVINGS):
             there = point + step / 2**halvings
-            there[self.at["cuts"]] = np.maximum.accumulate(there[self.at["cuts"]])
-            if height(there) >= here:
+            there[self.part["cuts"]] = np.maximum.accumulate(there[self.part["cuts"]])
+            if log_posterior(there) >= here:
                 return np.asarray(there)
         return point
 
     def _adapt_priors(self, point: Floats, determined: Floats) -> None:
         """The small constants hold a prior where it is while the data says nothing of it."""
-        at = self.at["offsets"]
-        self.precision[at] = (determined[at].sum() + 0.3) / ((point[at] ** 2).sum() + 0.1)
-        at = self.at["weights"]
-        squares = point[at] ** 2
-        found = np.bincount(self.families, self.precision[at] * squares) + 0.01
-        expected = np.bincount(self.families, determined[at]) + 0.01
+        part = self.part["offsets"]
+        self.precision[part] = (determined[part].sum() + 0.3) / ((point[part] ** 2).sum() + 0.1)
+        part = self.part["weights"]
+        squares = point[part] ** 2
+        found = np.bincount(self.families, self.precision[part] * squares) + 0.01
+        expected = np.bincount(self.families, determined[part]) + 0.01
         self.family_variance *= np.clip(found / expected, 0.5, 2)
         variance = self.family_variance[self.families]
-        self.precision[at] = (TAIL + determined[at]) / (TAIL * variance + squares)
+        self.precision[part] = (TAIL + determined[part]) / (TAIL * variance + squares)

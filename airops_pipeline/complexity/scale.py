@@ -16,13 +16,13 @@ REFERENCE = -1  # the rater whose scale the levels are on: no offset, and hardly
 TINY = 1e-9  # keeps the logarithm of an impossible rating finite
 
 
-def shares(below: Floats) -> Floats:
+def level_probabilities(below: Floats) -> Floats:
     """Each level's probability, from the probabilities of lying below each cut."""
     return np.diff(below, prepend=0, append=1, axis=1)
 
 
 @dataclass(frozen=True)
-class Scale:
+class OrdinalScale:
     cuts: Floats  # (levels - 1,), rising
     offsets: Floats  # (raters + 1,); the last is the reference's, here and below
     confusion: Floats  # (raters + 1, level seen, level written)
@@ -32,11 +32,11 @@ class Scale:
 
     def levels(self, score: Floats) -> Floats:
         """The probability of each level, (rows, levels)."""
-        return shares(self.below(score))
+        return level_probabilities(self.below(score))
 
     def ratings(self, score: Floats, rater: Ints) -> Floats:
         """The probability that each row's rater writes down each level, (rows, levels)."""
-        seen = shares(self.below(score, rater))
+        seen = level_probabilities(self.below(score, rater))
         return np.asarray(np.einsum("nj,njk->nk", seen, self.confusion[rater]) + TINY)
 
     def newton_terms(self, score: Floats, rater: Ints, rating: Ints) -> tuple[Floats, Floats]:
@@ -50,7 +50,7 @@ class Scale:
         relative = slopes / self.ratings(score, rater)
         return -relative[np.arange(len(rating)), rating], (relative * slopes).sum(axis=1)
 
-    def wrong(self, score: Floats, rater: Ints, rating: Ints) -> Floats:
+    def wrong_probability(self, score: Floats, rater: Ints, rating: Ints) -> Floats:
         """The probability that each rating is not the minute's level.
 
         Ratings cannot tell whether the blur lies in the traffic, and so is in the level too, or in

@@ -8,19 +8,19 @@ import polars as pl
 import xgboost
 
 from airops_pipeline.arrays import Floats, Ints
-from airops_pipeline.complexity.curves import Products, Shapes
+from airops_pipeline.complexity.curves import BasisFunctions, Interactions
 from airops_pipeline.complexity.examples import VETTED, factor_matrix
-from airops_pipeline.complexity.ordinal import Labels
-from airops_pipeline.complexity.scale import REFERENCE, Scale
+from airops_pipeline.complexity.ordinal import EncodedRatings
+from airops_pipeline.complexity.scale import REFERENCE, OrdinalScale
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import LEVELS
 
-MOST_RATERS = 24  # with habits of their own; the others share one set
+MOST_RATERS = 24  # with an offset and errors of their own; the others share one set
 LEAST_OWN_RATINGS = 10
 
 
 @dataclass(frozen=True)
-class Panel:
+class RaterPanel:
     """The levels and the raters that a set of ratings has."""
 
     levels: list[int]
@@ -46,26 +46,26 @@ class Panel:
         index = pl.when(VETTED & self.vetted_are_reference).then(REFERENCE).otherwise(own)
         return examples.select(index).to_series().to_numpy().astype(np.intp)
 
-    def likeliest(self, chances: Floats) -> Ints:
-        return np.asarray(np.take(self.levels, chances.argmax(axis=1)))
+    def likeliest(self, probabilities: Floats) -> Ints:
+        return np.asarray(np.take(self.levels, probabilities.argmax(axis=1)))
 
-    def on_all_levels(self, chances: Floats) -> Floats:
-        """A column for each of the five levels. One that nobody gave has no chance."""
-        return np.asarray(chances @ np.equal.outer(self.levels, LEVELS))
+    def on_all_levels(self, probabilities: Floats) -> Floats:
+        """A column for each of the five levels. One that nobody gave has probability 0."""
+        return np.asarray(probabilities @ np.equal.outer(self.levels, LEVELS))
 
-    def labels(self, examples: pl.DataFrame) -> Labels:
+    def labels(self, examples: pl.DataFrame) -> EncodedRatings:
         """A level that the panel never gave counts as the next above it, or else the highest."""
         rating = np.searchsorted(self.levels[:-1], examples["level"].to_numpy())
-        return Labels(rating, self.rater(examples), len(self.levels), len(self.raters) + 1)
+        return EncodedRatings(rating, self.rater(examples), len(self.levels), len(self.raters) + 1)
 
 
 @dataclass(frozen=True)
 class Scorer:
-    panel: Panel
-    scale: Scale
-    shapes: Shapes
+    panel: RaterPanel
+    scale: OrdinalScale
+    shapes: BasisFunctions
     curves: Floats  # (shapes, factors)
-    products: Products
+    products: Interactions
     product_weights: Floats
     levels_per_score: float = 1  # what a unit of score is worth over the rated minutes
     trees: xgboost.Booster | None = None
@@ -97,16 +97,16 @@ class Scorer:
     def likeliest_rating(self, examples: pl.DataFrame) -> Ints:
         return self.panel.likeliest(self.ratings(examples))
 
-    def wrong(self, examples: pl.DataFrame) -> Floats:
+    def wrong_probability(self, examples: pl.DataFrame) -> Floats:
         """The probability that each rating is wrong."""
         labels = self.panel.labels(examples)
-        return self.scale.wrong(self.score(examples), labels.rater, labels.rating)
+        return self.scale.wrong_probability(self.score(examples), labels.rater, labels.rating)
 
     def first_trees(self, rounds: int) -> Self:
         return replace(self, trees=None if self.trees is None else self.trees[:rounds])
 
     def to_json(self) -> dict[str, Any]:
-        def lists(part: Scale | Shapes | Products) -> dict[str, Any]:
+        def lists(part: OrdinalScale | BasisFunctions | Interactions) -> dict[str, Any]:
             return {name: values.tolist() for name, values in vars(part).items()}
 
         return {
@@ -130,13 +130,13 @@ class Scorer:
             {"nthread": 1}, model_file=bytearray(saved["trees"], "utf-8")
         )
         return cls(
-            Panel(**saved["panel"]),
-            Scale(**arrays("scale")),
-            Shapes(**arrays("shapes")),
-            np.array(saved["curves"]),
-            Products(**arrays("products")),
-            np.array(saved["product_weights"]),
-            saved["levels_per_score"],
-            trees,
-            saved["gain"],
+            panel=RaterPanel(**saved["panel"]),
+            scale=OrdinalScale(**arrays("scale")),
+            shapes=BasisFunctions(**arrays("shapes")),
+            curves=np.array(saved["curves"]),
+            products=Interactions(**arrays("products")),
+            product_weights=np.array(saved["product_weights"]),
+            levels_per_score=saved["levels_per_score"],
+            trees=trees,
+            gain=saved["gain"],
         )

@@ -75,43 +75,47 @@ def choose_minutes(
     rated = rated_minutes(warehouse).filter(wanted)
     unrated = factors.join(rated, KEY, "anti", maintain_order="left").filter(pl.col("aircraft") > 0)
     if model is None:
-        return _spread(unrated, count)
+        return _stratified(unrated, count)
 
     answers = model.predict(unrated)
-    sureness = answers.select(pl.max_horizontal("^probability_.$")).to_series()
-    known = unrated.with_columns(sureness=sureness).filter(~answers["outside_learned"])
-    unsure = _thinned(known.sort("sureness", *KEY)).select(*KEY, why=pl.lit("model unsure"))
+    confidence = answers.select(pl.max_horizontal("^probability_.$")).to_series()
+    known = unrated.with_columns(confidence=confidence).filter(~answers["outside_learned"])
+    unsure = _near_copies_last(known.sort("sureness", *KEY)).select(
+        *KEY, why=pl.lit("model unsure")
+    )
     # The model's doubt means nothing in minutes beyond the rated ones, which come first only
     # when their sector is asked for by name.
-    unlike = _spread(unrated.filter(answers["outside_learned"]), count)
-    doubted = _doubted(rated, model)
-    likely = doubted.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")
+    beyond_rated = _stratified(unrated.filter(answers["outside_learned"]), count)
+    suspect = _by_wrong_probability(rated, model)
+    likely = suspect.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")
     first = count - int(UNRATED_SHARE * count)
-    new = [unlike, unsure] if sectors else [unsure]
-    order = [likely.head(first), *new, doubted.select(*KEY, "why"), unlike]
+    new = [beyond_rated, unsure] if sectors else [unsure]
+    order = [likely.head(first), *new, suspect.select(*KEY, "why"), beyond_rated]
     return pl.concat(order).unique(KEY, keep="first", maintain_order=True).head(count)
 
 
-def _doubted(rated: pl.DataFrame, model: "ComplexityModel") -> pl.DataFrame:
+def _by_wrong_probability(rated: pl.DataFrame, model: "ComplexityModel") -> pl.DataFrame:
     """Minutes without a vetted rating, by the chance that their worst rating is wrong."""
-    open_to_doubt = rated.filter(~VETTED.any().over(KEY))
-    wrong = model.scorer.wrong(open_to_doubt) if open_to_doubt.height else np.zeros(0)
+    unvetted = rated.filter(~VETTED.any().over(KEY))
+    wrong = model.scorer.wrong_probability(unvetted) if unvetted.height else np.zeros(0)
     return (
-        open_to_doubt.with_columns(wrong=wrong, why=pl.lit("rating in doubt"))
+        unvetted.with_columns(wrong=wrong, why=pl.lit("rating in doubt"))
         .sort("wrong", descending=True, maintain_order=True)
         .unique(KEY, keep="first", maintain_order=True)
     )
 
 
-def _thinned(rows: pl.DataFrame) -> pl.DataFrame:
+def _near_copies_last(rows: pl.DataFrame) -> pl.DataFrame:
     """The same order, but with the near copies of an earlier row moved to the end."""
     turn = pl.int_range(pl.len()).over("sector", pl.col("minute").dt.truncate(APART))
     return rows.sort(turn, maintain_order=True)
 
 
-def _spread(unrated: pl.DataFrame, count: int) -> pl.DataFrame:
+def _stratified(unrated: pl.DataFrame, count: int) -> pl.DataFrame:
     """Sectors in turn, each from quiet to busy in like measure, so that every level turns up."""
-    shuffled = _thinned(unrated.select(*KEY, "aircraft").sample(fraction=1, shuffle=True, seed=0))
+    shuffled = _near_copies_last(
+        unrated.select(*KEY, "aircraft").sample(fraction=1, shuffle=True, seed=0)
+    )
     load = 2 * len(LEVELS) * pl.col("aircraft") // (pl.max("aircraft").over("sector") + 1)
     turn = pl.int_range(pl.len()).over("sector", "load")
     picked = shuffled.with_columns(load=load).sort(turn, maintain_order=True).head(count)
@@ -132,14 +136,18 @@ def _workbook(chosen: pl.DataFrame, pictures: Sequence[bytes]) -> bytes:
         for row, (sector, minute, why) in enumerate(chosen.iter_rows(), 1):
             sheet.set_row_pixels(row, PICTURE_PX + 4)
             # Written as strings, so that a name such as =A1 is no formula.
-            for column, text in ((0, sector), (1, f"{minute:%Y-%m-%dT%H:%M:%SZ}"), (4, why)):
-                sheet.write_string(row, column, text, plain)
-            sheet.write_row(row, 2, [None, None], to_fill)
+            texts = {"sector": sector, "time": f"{minute:%Y-%m-%dT%H:%M:%SZ}", "why": why}
+            for column, heading in enumerate(COLUMN_PX):
+                if heading in texts:
+                    sheet.write_string(row, column, texts[heading], plain)
+                else:
+                    sheet.write_blank(row, column, None, to_fill)
             scale = PICTURE_PX / radar.HEIGHT_PX
             placing = {"x_scale": scale, "y_scale": scale, "object_position": 1, "y_offset": 2}
             image = {"image_data": io.BytesIO(pictures[row - 1]), "description": "Radar picture"}
             sheet.insert_image(row, len(COLUMN_PX), f"{row}.png", placing | image)
         hint = "1 (very easy) to 5 (very hard). Leave it empty to skip this minute."
         rule = {"validate": "list", "source": list(LEVELS), "input_message": hint}
-        sheet.data_validation(1, 2, chosen.height, 2, rule)
+        level_column = list(COLUMN_PX).index("expert_level")
+        sheet.data_validation(1, level_column, chosen.height, level_column, rule)
     return file.getvalue()

@@ -37,7 +37,7 @@ def suspect_list(examples: pl.DataFrame, classifier: Classifier, seed: int) -> I
     return np.asarray(ranked[~vetted[ranked]])
 
 
-def noise_levels(lists: Iterable[Sequence[int] | Ints], rows: int) -> pl.DataFrame:
+def noise_scores(lists: Iterable[Sequence[int] | Ints], rows: int) -> pl.DataFrame:
     """The paper's NST, the lists that hold a row, and NV, the sum of how high they rank it."""
     nst, nv = np.zeros(rows, int), np.zeros(rows)
     for ranked in lists:
@@ -47,13 +47,13 @@ def noise_levels(lists: Iterable[Sequence[int] | Ints], rows: int) -> pl.DataFra
     return pl.DataFrame({"nst": nst, "nv": nv})
 
 
-def with_noise_levels(examples: pl.DataFrame, seed: int) -> pl.DataFrame:
+def with_noise_scores(examples: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Add `nst` and `nv`."""
     lists = (suspect_list(examples, classifier, seed) for classifier in CLASSIFIERS.values())
-    return examples.with_columns(noise_levels(lists, examples.height))
+    return examples.with_columns(noise_scores(lists, examples.height))
 
 
-def removal(examples: pl.DataFrame, share: float) -> Mask:
+def rows_to_remove(examples: pl.DataFrame, share: float) -> Mask:
     """Of that share of the suspects, highest `nv` first, those that their level can spare."""
     place = pl.col("nv").rank("ordinal", descending=True)
     ratings = pl.len().over("level")

@@ -10,8 +10,8 @@ import polars as pl
 from airops_pipeline.arrays import Mask
 from airops_pipeline.complexity.examples import held_out
 from airops_pipeline.complexity.fitting import fit_scorer
-from airops_pipeline.complexity.scorer import Panel, Scorer
-from airops_pipeline.complexity.suspects import removal, with_noise_levels
+from airops_pipeline.complexity.scorer import RaterPanel, Scorer
+from airops_pipeline.complexity.suspects import rows_to_remove, with_noise_scores
 from airops_pipeline.settings.airspace import ComplexitySettings
 
 SHARES = (0.0, 0.1, 0.2, 0.4, 0.7, 1.0)
@@ -22,30 +22,32 @@ CLEAR_WIN = 2
 
 
 @dataclass(frozen=True)
-class Choice:
+class Hyperparameters:
     share: float
     rounds: int
     sweep: pl.DataFrame  # the table removal_sweep
     losses: list[float]  # on the validation ratings, for each of ROUNDS
 
 
-def choose(examples: pl.DataFrame, panel: Panel, settings: ComplexitySettings) -> Choice:
+def tune(
+    examples: pl.DataFrame, panel: RaterPanel, settings: ComplexitySettings
+) -> Hyperparameters:
     """The validation ratings have no part in finding the suspects."""
     aside = held_out(examples, "validation")
     validation, seed = examples.filter(aside), settings.seed
-    learning = with_noise_levels(examples.filter(~aside), seed)
+    training = with_noise_scores(examples.filter(~aside), seed)
 
-    longest = fit_scorer(learning, panel, removal(learning, 0), max(ROUNDS), seed)
+    longest = fit_scorer(training, panel, rows_to_remove(training, 0), max(ROUNDS), seed)
     losses = [_log_loss(longest.first_trees(rounds), validation) for rounds in ROUNDS]
     rounds = ROUNDS[np.argmin(losses)]
 
     fixed = settings.removal_share
     shares = sorted({*SHARES, fixed or 0})
-    removed = [removal(learning, share) for share in shares]
+    removed = [rows_to_remove(training, share) for share in shares]
 
     def without(rows: Mask) -> Scorer:
         if rows.any():
-            return fit_scorer(learning, panel, rows, rounds, seed)
+            return fit_scorer(training, panel, rows, rounds, seed)
         return longest.first_trees(rounds)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -62,7 +64,7 @@ def choose(examples: pl.DataFrame, panel: Panel, settings: ComplexitySettings) -
         "mae": errors.mean(axis=1),
         "chosen": np.equal(shares, share),
     }
-    return Choice(share, rounds, pl.DataFrame(sweep), losses)
+    return Hyperparameters(share, rounds, pl.DataFrame(sweep), losses)
 
 
 def _log_loss(scorer: Scorer, examples: pl.DataFrame) -> float:

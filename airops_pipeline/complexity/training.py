@@ -1,4 +1,4 @@
-"""Train the sector-complexity model, and hand it to the registry with the means to judge it."""
+"""Train the sector-complexity model, and hand it to the registry with the means to evaluate it."""
 
 import numpy as np
 import polars as pl
@@ -9,16 +9,16 @@ from airops_pipeline.complexity.chance import beats_chance
 from airops_pipeline.complexity.checking.volumes import record_rated_volumes
 from airops_pipeline.complexity.examples import (
     LEAST_RATINGS,
-    further_tests,
-    learning_and_test,
-    with_stretches,
+    extra_test_sets,
+    train_test_split,
+    with_time_blocks,
 )
 from airops_pipeline.complexity.fitting import fit_count_scorer, fit_scorer
 from airops_pipeline.complexity.holdout import RATING, HoldoutModel, holdout_errors
 from airops_pipeline.complexity.model import ComplexityModel, RatedRange
-from airops_pipeline.complexity.scorer import Panel, Scorer
-from airops_pipeline.complexity.suspects import removal, with_noise_levels
-from airops_pipeline.complexity.sweep import ROUNDS, choose
+from airops_pipeline.complexity.scorer import RaterPanel, Scorer
+from airops_pipeline.complexity.suspects import rows_to_remove, with_noise_scores
+from airops_pipeline.complexity.sweep import ROUNDS, tune
 from airops_pipeline.complexity.usable import rated_minutes
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.home import Home
@@ -46,32 +46,32 @@ def train(home: Home, settings: ComplexitySettings) -> Challenge[ComplexityModel
 
 def train_on(examples: pl.DataFrame, settings: ComplexitySettings) -> Challenge[ComplexityModel]:
     """Learn from rows of `rated_minutes`."""
-    examples, panel, seed = with_stretches(examples), Panel.of(examples), settings.seed
-    learning, test = learning_and_test(examples)
-    choice = choose(learning, panel, settings)
-    pairs = [_holdout_models(learning, panel, choice.share, choice.rounds, seed)]
-    further = further_tests(learning, test)
-    for part in further:
-        # The choice was tuned on these ratings, so their models must do without it.
-        rest = examples.join(part, "stretch", "anti", maintain_order="left")
+    examples, panel, seed = with_time_blocks(examples), RaterPanel.of(examples), settings.seed
+    training, test = train_test_split(examples)
+    tuned = tune(training, panel, settings)
+    pairs = [_holdout_models(training, panel, tuned.share, tuned.rounds, seed)]
+    extra = extra_test_sets(training, test)
+    for part in extra:
+        # The hyperparameters were tuned on these ratings, so their models do without them.
+        rest = examples.join(part, "block", "anti", maintain_order="left")
         pairs.append(_holdout_models(rest, panel, settings.removal_share or 0, min(ROUNDS), seed))
     full_models, count_models = (list(side) for side in zip(*pairs, strict=True))
     scorer, count = full_models[0].scorer, count_models[0].scorer
-    challenger = _model(FULL, scorer, count, full_models, learning)
-    baseline = _model(COUNT_ONLY, count, count, count_models, learning)
+    challenger = _model(FULL, scorer, count, full_models, training)
+    baseline = _model(COUNT_ONLY, count, count, count_models, training)
 
-    examples = with_noise_levels(examples, seed)
-    removed = removal(examples, choice.share)
-    final = fit_scorer(examples, panel, removed, choice.rounds, seed)
+    examples = with_noise_scores(examples, seed)
+    removed = rows_to_remove(examples, tuned.share)
+    final = fit_scorer(examples, panel, removed, tuned.rounds, seed)
 
     def refit(model: ComplexityModel) -> ComplexityModel:
         count = fit_count_scorer(examples, panel)
         main = count if model is baseline else final
         return _model(model.description, main, count, model.holdout_models, examples)
 
-    held_out, answers = pl.concat([test, *further]), challenger.predict(test)
+    held_out, answers = pl.concat([test, *extra]), challenger.predict(test)
     test = test.with_columns(answers["count_level"], predicted_level=answers["level"])
-    judged = evaluation.judged(examples, final, removed)
+    scored = evaluation.scored(examples, final, removed)
     return Challenge(
         challenger=challenger,
         baseline=baseline,
@@ -79,28 +79,28 @@ def train_on(examples: pl.DataFrame, settings: ComplexitySettings) -> Challenge[
         refit=refit,
         parameters={
             "seed": seed,
-            "removal_share": choice.share,
-            "rounds": choice.rounds,
+            "removal_share": tuned.share,
+            "rounds": tuned.rounds,
             "tested_on": "trusted ratings" if test["trusted"].all() else "noisy ratings",
         },
-        metrics=evaluation.metrics(judged, test),
+        metrics=evaluation.metrics(scored, test),
         curves={
-            "validation_loss_by_rounds": choice.losses,
-            "validation_accuracy_by_share": choice.sweep["accuracy"].to_list(),
+            "validation_loss_by_rounds": tuned.losses,
+            "validation_accuracy_by_share": tuned.sweep["accuracy"].to_list(),
         },
-        tables=evaluation.tables(judged, test, choice.sweep),
+        tables=evaluation.tables(scored, test, tuned.sweep),
     )
 
 
 def _holdout_models(
-    learning: pl.DataFrame, panel: Panel, share: float, rounds: int, seed: int
+    training: pl.DataFrame, panel: RaterPanel, share: float, rounds: int, seed: int
 ) -> tuple[HoldoutModel, HoldoutModel]:
     """The model and the baseline on these ratings. No others have a part in finding suspects."""
-    removed = np.zeros(learning.height, bool)
+    removed = np.zeros(training.height, bool)
     if share:
-        removed = removal(with_noise_levels(learning, seed), share)
-    scorer, learned = fit_scorer(learning, panel, removed, rounds, seed), learning.select(RATING)
-    return HoldoutModel(scorer, learned), HoldoutModel(fit_count_scorer(learning, panel), learned)
+        removed = rows_to_remove(with_noise_scores(training, seed), share)
+    scorer, learned = fit_scorer(training, panel, removed, rounds, seed), training.select(RATING)
+    return HoldoutModel(scorer, learned), HoldoutModel(fit_count_scorer(training, panel), learned)
 
 
 def _model(

@@ -51,7 +51,7 @@ class Correlation:
         r = _dot(level, traffic) / np.sqrt(squares[0] * squares[1]).clip(CONSTANT)
         return cls(np.where(tells, r, 0), np.where(tells, independent, 0))
 
-    def above(self, other: Floats | float = 0) -> Floats:
+    def z_score(self, other: Floats | float = 0) -> Floats:
         """By how many standard errors each lies above another correlation (Fisher's z)."""
         ours, theirs = (np.arctanh(np.clip(r, -CLOSEST, CLOSEST)) for r in (self.r, other))
         return np.asarray((ours - theirs) * np.sqrt((self.independent - 3).clip(0)))

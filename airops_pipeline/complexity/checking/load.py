@@ -13,33 +13,34 @@ LOAD = (
     + pl.col("crossing_pairs").sqrt() / 3
 )
 BACKGROUND_MINUTES = 120  # long enough to hold the time of day, and none of the minute's own
+RATINGS_PER_BATCH = 5000  # bounds the memory: each is looked up at some 200 shifts
+EPOCH_MINUTE = pl.col("minute").dt.epoch("s") // 60
 
 
 class LoadHistory:
     """Each sector's load minute by minute, and its mean over the hours around."""
 
     def __init__(self, factors: pl.DataFrame) -> None:
-        self._sectors = factors["sector"].unique().sort()
-        rows = factors.select("sector", key=self._key(), load=LOAD).sort("key")
-        window = f"{BACKGROUND_MINUTES}i"
-        background = rows.rolling("key", period=window, offset=f"-{BACKGROUND_MINUTES // 2}i").agg(
-            pl.mean("load")
+        rows = factors.select("sector", minute=EPOCH_MINUTE, load=LOAD).sort("minute")
+        background = pl.mean("load").rolling(
+            "minute", period=f"{BACKGROUND_MINUTES}i", offset=f"-{BACKGROUND_MINUTES // 2}i"
         )
-        self._keys = rows["key"].to_numpy()
-        self._values = np.array([rows["load"], background["load"]], np.float32)
+        self._by_sector = {
+            sector: own.with_columns(background=background)
+            for (sector,), own in rows.group_by("sector")
+        }
 
     def at(self, ratings: pl.DataFrame, shift_minutes: Ints) -> tuple[Floats, Floats]:
         """The load and its background, (ratings, shifts). NaN where that minute was not seen."""
-        keys = ratings.select(self._key()).to_series().to_numpy()
-        found = np.empty((2, *shift_minutes.shape), np.float32)
-        for column, shift in enumerate(shift_minutes.T):
-            place = self._keys.searchsorted(keys + shift).clip(max=len(self._keys) - 1)
-            is_seen = self._keys[place] == keys + shift
-            found[:, :, column] = np.where(is_seen, self._values[:, place], np.nan)
-        return found[0], found[1]
-
-    def _key(self) -> pl.Expr:
-        """Minutes on one line, on which the sectors lie thousands of years apart."""
-        count = len(self._sectors)
-        sector = pl.col("sector").replace_strict(self._sectors, range(count), default=count)
-        return sector.cast(pl.Int64) * 2**33 + pl.col("minute").dt.epoch("s") // 60
+        load, background = np.full((2, *shift_minutes.shape), np.nan, np.float32)
+        rated = ratings.select("sector", minute=EPOCH_MINUTE).with_row_index("row")
+        for sector, history in self._by_sector.items():
+            minutes = history["minute"].to_numpy()
+            for batch in rated.filter(sector=sector).iter_slices(RATINGS_PER_BATCH):
+                rows = batch["row"].to_numpy()
+                wanted = batch["minute"].to_numpy()[:, None] + shift_minutes[rows]
+                place = minutes.searchsorted(wanted).clip(max=len(minutes) - 1)
+                is_seen = minutes[place] == wanted
+                for name, found in (("load", load), ("background", background)):
+                    found[rows] = np.where(is_seen, history[name].to_numpy()[place], np.nan)
+        return load, background

@@ -6,6 +6,7 @@ from math import cos, radians
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
+from airportsdata import Airport
 
 from airops_pipeline.airport_codes import known_airports
 from airops_pipeline.airspace.sectors import Volume
@@ -18,12 +19,12 @@ def local_zone(volumes: Sequence[Volume]) -> str:
     middle = max((volume.area.shape for volume in volumes), key=lambda shape: shape.area).centroid
     longitude, latitude = float(middle.x), float(middle.y)
 
-    def squared_distance(place: tuple[float, float, str]) -> float:
-        east = ((place[0] - longitude + 180) % 360 - 180) * cos(radians(latitude))
-        return east**2 + (place[1] - latitude) ** 2
+    def squared_distance(airport: Airport) -> float:
+        east = ((airport["lon"] - longitude + 180) % 360 - 180) * cos(radians(latitude))
+        return east**2 + (airport["lat"] - latitude) ** 2
 
-    places = ((one["lon"], one["lat"], one["tz"]) for one in known_airports().values() if one["tz"])
-    return min(places, key=squared_distance)[2]
+    with_zones = (airport for airport in known_airports().values() if airport["tz"])
+    return min(with_zones, key=squared_distance)["tz"]
 
 
 def offset_minutes(zone: str) -> pl.Expr:
