@@ -160,7 +160,7 @@ class _FaultTests:
         return bool(fit.z_score() > LIKELY and fit.r > WEAK)
 
     def _with_load(self, rows: pl.DataFrame, shifts: list[int]) -> Correlation:
-        return Correlation.of(rows, self.load[np.ix_(rows["place"].to_numpy(), shifts)])
+        return Correlation.of(rows, self.load[np.ix_(rows["place"].to_numpy(), np.array(shifts))])
 
     def _without_background(
         self, rows: pl.DataFrame, shifts: list[int] | None = None
