@@ -80,7 +80,7 @@ def choose_minutes(
     answers = model.predict(unrated)
     confidence = answers.select(pl.max_horizontal("^probability_.$")).to_series()
     known = unrated.with_columns(confidence=confidence).filter(~answers["outside_learned"])
-    unsure = _near_copies_last(known.sort("sureness", *KEY)).select(
+    unsure = _near_copies_last(known.sort("confidence", *KEY)).select(
         *KEY, why=pl.lit("model unsure")
     )
     # The model's doubt means nothing in minutes beyond the rated ones, which come first only

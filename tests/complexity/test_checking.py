@@ -8,9 +8,9 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from airops_pipeline.orchestration.ratings import ratings as ratings_recipe
 from scipy.signal import lfilter
 
+from airops_pipeline.airspace.sectors import sector_names
 from airops_pipeline.complexity.checking.recipe import rating_faults
 from airops_pipeline.complexity.checking.volumes import (
     accept_sectors,
@@ -18,8 +18,9 @@ from airops_pipeline.complexity.checking.volumes import (
     record_file,
     record_rated_volumes,
 )
-from airops_pipeline.complexity.usable import rated_minutes
+from airops_pipeline.complexity.usable import rated_minutes, readable_volumes
 from airops_pipeline.home import Home
+from airops_pipeline.ingest import recipes as ingest_recipes
 from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.monitoring.checks.ratings import CHECKS
 from airops_pipeline.warehouse.recipe import refresh
@@ -92,8 +93,9 @@ class Centre:
 
     def problems(self):
         inbox.receive(self.home)
-        for recipe in (ratings_recipe, rating_faults):
-            refresh(self.warehouse, recipe(self.home))
+        names = sector_names(readable_volumes(self.home))
+        for recipe in (ingest_recipes.ratings(self.home, names), rating_faults(self.home)):
+            refresh(self.warehouse, recipe)
         return [problem for check in CHECKS for problem in check.problems(self.home)]
 
     def add_rules(self, problems):

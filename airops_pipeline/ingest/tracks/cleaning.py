@@ -12,7 +12,7 @@ from airops_pipeline.ingest.tracks.completion import completed
 from airops_pipeline.ingest.tracks.feeds import merged
 from airops_pipeline.ingest.tracks.glitches import ALTITUDES_FT
 from airops_pipeline.ingest.tracks.identity import identify
-from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S, Reports, as_numbers
+from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S, ReportArrays, as_numbers
 from airops_pipeline.ingest.tracks.names import named
 from airops_pipeline.ingest.tracks.strands import strands_of
 
@@ -54,34 +54,34 @@ def clean(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return completed(rows[reports.rows], reports), pl.concat(rejected)
 
 
-def _by_aircraft(rows: pl.DataFrame) -> tuple[pl.DataFrame, Reports]:
+def _by_aircraft(rows: pl.DataFrame) -> tuple[pl.DataFrame, ReportArrays]:
     """The rows with their `aircraft`, and as reports in its order."""
     found = named(rows)
     branch = branches(found)
     if not (branch.any() or found.may_be_doubled()):
         return found.rows, found.reports
     rows = merged(found, identify(strands_of(found, branch)))
-    return rows.drop("feed"), Reports.of(rows, as_numbers(rows["aircraft"]))
+    return rows.drop("feed"), ReportArrays.of(rows, as_numbers(rows["aircraft"]))
 
 
-def _once_each(rows: pl.DataFrame, reports: Reports) -> tuple[Reports, pl.DataFrame]:
+def _once_each(rows: pl.DataFrame, reports: ReportArrays) -> tuple[ReportArrays, pl.DataFrame]:
     """One report for each aircraft and time, and the rows that lost to another."""
     repeats = reports.elapsed_s == 0
     if not repeats.any():
         return reports, rows.clear()
     is_dropped = np.r_[repeats, False] | np.r_[False, repeats]
     places = np.flatnonzero(is_dropped)
-    contested = rows[reports.rows[places]].with_columns(clock=reports.seconds[places], place=places)
+    same_time = rows[reports.rows[places]].with_columns(clock=reports.seconds[places], place=places)
     # Within a delivery the values decide, so that the order of a file's rows does not.
-    contested = contested.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
+    same_time = same_time.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
     decided = mark_replaced(
-        contested, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time")
+        same_time, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time")
     )
     is_dropped[decided.filter(pl.col("reason").is_null())["place"].to_numpy()] = False
     return reports.without(is_dropped), decided.drop_nulls("reason").drop("clock", "place")
 
 
-def _is_sparse(reports: Reports) -> Mask:
+def _is_sparse(reports: ReportArrays) -> Mask:
     """Whether each report's aircraft often goes a minute or more without one."""
     is_long = (reports.elapsed_s >= SPARSE_S) & (reports.elapsed_s <= LONGEST_GAP_S)
     long_steps = np.bincount(reports.aircraft, np.r_[is_long, False])

@@ -5,13 +5,13 @@ import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.ingest.tracks.glitches import HIGHEST_AIRPORT_FT, LIFT_OFF_KT
-from airops_pipeline.ingest.tracks.motion import DENSE_S, POSSIBLE, TAXI_KT, Reports
+from airops_pipeline.ingest.tracks.motion import DENSE_S, POSSIBLE, TAXI_KT, ReportArrays
 
 # An aircraft that is this much lower within this time was holding, and not on the ground.
 LOWER_FT, LOWER_WITHIN_S = 1_000, 1_200
 
 
-def completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
+def completed(rows: pl.DataFrame, reports: ReportArrays) -> pl.DataFrame:
     """The rows of some reports, in their order, with the speeds and ground flags that they lack."""
     speed, track, rate = said = [rows[name].to_numpy(writable=True) for name in POSSIBLE]
     at = np.flatnonzero(np.isnan(speed + track + rate) | reports.on_ground & (speed > LIFT_OFF_KT))
@@ -34,7 +34,7 @@ def completed(rows: pl.DataFrame, reports: Reports) -> pl.DataFrame:
     )
 
 
-def _shown(reports: Reports, at: Ints) -> list[Floats]:
+def _shown(reports: ReportArrays, at: Ints) -> list[Floats]:
     """The speed, track and vertical rate that the positions show, where they are possible."""
     return [
         np.where((values >= low) & (values <= high), values, np.nan)
@@ -42,7 +42,7 @@ def _shown(reports: Reports, at: Ints) -> list[Floats]:
     ]
 
 
-def _seems_on_ground(rows: pl.DataFrame, reports: Reports, speed: Floats) -> Mask:
+def _seems_on_ground(rows: pl.DataFrame, reports: ReportArrays, speed: Floats) -> Mask:
     """For the reports that have no ground flag."""
     was_spike = np.isnan(reports.altitude) & rows["altitude"].is_not_null().to_numpy()
     is_low = ~(reports.altitude >= HIGHEST_AIRPORT_FT) & ~was_spike
@@ -52,7 +52,7 @@ def _seems_on_ground(rows: pl.DataFrame, reports: Reports, speed: Floats) -> Mas
     return on_ground
 
 
-def _is_holding(reports: Reports, at: Ints) -> Mask:
+def _is_holding(reports: ReportArrays, at: Ints) -> Mask:
     """Sparse reports of an aircraft that circles make it seem slow, but it goes on to descend."""
     is_holding = np.zeros(len(at), dtype=bool)
     elapsed_s = np.r_[np.inf, reports.elapsed_s, np.inf]

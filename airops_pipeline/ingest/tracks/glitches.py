@@ -14,7 +14,7 @@ from airops_pipeline.ingest.tracks.motion import (
     SILENCE_S,
     STEEPEST_FT_MIN,
     TAXI_KT,
-    Reports,
+    ReportArrays,
     reach_nm,
 )
 
@@ -39,11 +39,11 @@ MOST_SKIPPED_RUNS = 16
 Strain = Callable[[Ints, Ints], Floats]
 
 
-def absurd(reports: Reports) -> Mask:
+def absurd(reports: ReportArrays) -> Mask:
     return (reports.altitude < ALTITUDES_FT[0]) | (reports.altitude > ALTITUDES_FT[1])
 
 
-def jumps(reports: Reports) -> Mask:
+def jumps(reports: ReportArrays) -> Mask:
     # A repeated position says nothing new, so the aircraft has had all that time to move on.
     since = reports.seconds[reports.first_seen]
 
@@ -58,7 +58,7 @@ def jumps(reports: Reports) -> Mask:
     return _off_track(np.arange(len(since)), reports.seconds, strain)
 
 
-def spikes(reports: Reports) -> Mask:
+def spikes(reports: ReportArrays) -> Mask:
     altitude, seconds = reports.altitude, reports.seconds
 
     def strain(first: Ints, second: Ints) -> Floats:
@@ -78,7 +78,7 @@ def spikes(reports: Reports) -> Mask:
     return is_bad
 
 
-def echoes(reports: Reports) -> Mask:
+def echoes(reports: ReportArrays) -> Mask:
     """The brief repeats of a flight that is mostly told twice, as by two feeds in one file."""
     age_s = reports.seconds - reports.seconds[reports.first_seen]
     is_echo = (age_s > FROZEN_S) & (age_s <= LONGEST_ECHO_S) & ~reports.on_ground
@@ -91,7 +91,7 @@ def echoes(reports: Reports) -> Mask:
     )
 
 
-def frozen(reports: Reports) -> Mask:
+def frozen(reports: ReportArrays) -> Mask:
     """Receivers repeat the last position of an aircraft that they have lost. Parking is real."""
     seconds, first_seen = reports.seconds, reports.first_seen
     is_frozen = (seconds - seconds[first_seen] > FROZEN_S) & ~reports.on_ground
@@ -109,7 +109,7 @@ def frozen(reports: Reports) -> Mask:
     return is_frozen
 
 
-def _excursions(reports: Reports, among: Ints) -> Ints:
+def _excursions(reports: ReportArrays, among: Ints) -> Ints:
     """Single reports far above or below both their neighbours."""
     climb = np.diff(reports.altitude[among])
     is_large = np.abs(climb) > ABRUPT_FT

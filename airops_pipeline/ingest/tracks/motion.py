@@ -69,7 +69,7 @@ def as_numbers(names: pl.Series) -> Ints:
 
 
 @dataclass(frozen=True)
-class Reports:
+class ReportArrays:
     """Reports in order of aircraft and time. A missing value is NaN."""
 
     rows: Ints  # where each lies in the frame that it came from

@@ -9,7 +9,7 @@ import polars as pl
 
 from airops_pipeline.arrays import Ints
 from airops_pipeline.ingest.rows.tracks import REPORT_VALUES
-from airops_pipeline.ingest.tracks.motion import STOPOVER_S, Reports, as_numbers
+from airops_pipeline.ingest.tracks.motion import STOPOVER_S, ReportArrays, as_numbers
 from airops_pipeline.ingest.tracks.paths import compare_with_denser, quantile
 from airops_pipeline.ingest.tracks.strands import Named, Naming
 from airops_pipeline.ingest.values.callsigns import comparable
@@ -80,7 +80,7 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
         rows = rows.with_columns(icao24=names["address"].gather(group))
     return Named(
         rows,
-        Reports.of(rows, as_numbers(names["aircraft"])[group]),
+        ReportArrays.of(rows, as_numbers(names["aircraft"])[group]),
         names["naming"].to_numpy()[group],
         names["is_nameless"].to_numpy()[group],
         names["feed"].to_numpy()[group],

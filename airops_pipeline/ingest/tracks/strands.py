@@ -14,7 +14,7 @@ import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.ingest.tracks.glitches import frozen
-from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S, SILENCE_S, Reports
+from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S, SILENCE_S, ReportArrays
 from airops_pipeline.ingest.tracks.paths import Path
 
 SILENT_STEPS = 4  # in a sparse feed, a silence is this many of its usual steps
@@ -33,7 +33,7 @@ class Named:
     """Rows, with what each is known by. The arrays have a value for each row."""
 
     rows: pl.DataFrame  # `aircraft` is the address, the number or the callsign
-    reports: Reports  # by that name, without identical copies
+    reports: ReportArrays  # by that name, without identical copies
     naming: Ints
     is_nameless: Mask  # it has a placeholder for an address, and nothing else
     feed: Ints  # a later delivery has a higher number
