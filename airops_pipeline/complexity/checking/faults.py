@@ -156,7 +156,7 @@ class _Judge:
         return bool(fit.above() > LIKELY and fit.r > WEAK)
 
     def _plain(self, rows: pl.DataFrame, readings: list[int]) -> Correlation:
-        return Correlation.of(rows, self.load[np.ix_(rows["place"].to_numpy(), readings)])
+        return Correlation.of(rows, self.load[rows["place"].to_numpy()[:, None], readings])
 
     def _by_minute(self, rows: pl.DataFrame, readings: list[int] | None = None) -> Correlation:
         rows = rows.gather_every(1 + rows.height // PLENTY)
