@@ -26,6 +26,7 @@ NEIGHBOURS = timedelta(days=7)  # either way, so that they hold the same day of 
 FEWEST_NEIGHBOURS = 5
 BUSY_DAY_FLIGHTS = 200  # a smaller airport's traffic can double for an event
 MOST_TRAFFIC = 1.45  # times a busy day's: a doubled local day puts half or more in one UTC day
+FEWEST_MISSING = 30  # in one silence; fewer may be a holiday's early night
 STRAY_DAYS = 7  # from the last day of real traffic
 
 FAULT = pl.Schema({"day": pl.Date, "detail": pl.String})
@@ -147,13 +148,23 @@ def missing_hours(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
     every_hour = counted.select(hour=pl.datetime_range(pl.min("hour"), pl.max("hour"), "1h"))
     hour, count = pl.col("hour"), pl.col("flights")
     return (
-        every_hour.join(counted, on="hour", how="left")
+        every_hour.join(counted, on="hour", how="left", maintain_order="left")
         .with_columns(count.fill_null(0), day=hour.dt.date())
         # A silence that holds a day with no flight at all is a gap between files, not a fault.
         .with_columns(is_logged=count.sum().over("day") > 0, silence=(count > 0).cum_sum())
         .filter((count > 0) | pl.col("is_logged").all().over("silence"))
         .with_columns(usual=count.median().over(hour.dt.convert_time_zone(zone).dt.hour()))
+        # Nor is one after the end of an export a fault, although a few delayed flights follow it.
+        .with_columns(next_day=count.reverse().rolling_sum(24, min_samples=1).reverse())
+        .with_columns(last_day=count.rolling_sum(24, min_samples=1))
         .filter(count == 0, pl.col("usual") >= BUSY_HOUR_FLIGHTS)
+        .filter(
+            pl.min_horizontal(
+                pl.col("next_day").max().over("silence"), pl.col("last_day").max().over("silence")
+            )
+            >= FEWEST_FLIGHTS
+        )
+        .filter(pl.col("usual").sum().over("silence") >= FEWEST_MISSING)
         .group_by("day")
         .agg(hours=pl.len(), first=hour.min().dt.strftime("%H:%M"))
         .select(

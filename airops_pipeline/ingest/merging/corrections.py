@@ -21,6 +21,16 @@ FEWEST_ROWS = 12  # fewer could agree by chance,
 FEWEST_DISTINCTIVE_ROWS = 3  # unless they are all that the file's earlier version held
 SAMPLED_REPORTS = 30_000  # as many show a shift as surely as millions do
 
+CORRECTIONS = pl.Schema(
+    {
+        "delivery": pl.Int64,
+        "member": pl.Int64,
+        "row": pl.Int64,
+        "time": pl.Datetime("us", "UTC"),
+        "shift": pl.Duration("us"),
+        "corrected_by": pl.Int64,
+    }
+)
 TIME, DELIVERY = pl.col("time"), pl.col("delivery")
 
 
@@ -58,21 +68,29 @@ def corrected_rows(staged: pl.LazyFrame, kind: str, time: str) -> pl.DataFrame:
 
     `staged` are the good rows of a few successive days, with the `file` of their `delivery`.
     """
-    found = []
-    for likeness in LIKENESSES[kind]:
-        rows = staged.select(
-            "delivery",
-            "member",
-            "row",
-            "file",
-            time=time,
-            series=_digest(*likeness.series),
-            values=_digest(*likeness.series, *likeness.values),
-            key=_digest(time, *LIKENESSES[kind][0].series, *LIKENESSES[kind][0].values),
-        ).collect()
-        evidence = _evidence(_moving_sample(rows) if kind == "tracks" else rows, likeness)
-        shifts = _convincing(_pairs(evidence, likeness), evidence, likeness)
-        found.append(_given_again(rows, shifts, likeness))
+    likenesses = LIKENESSES[kind]
+    digests = staged.select(
+        "delivery",
+        "member",
+        "row",
+        "file",
+        *(_digest(*one.series).alias(f"series {n}") for n, one in enumerate(likenesses)),
+        *(
+            _digest(*one.series, *one.values).alias(f"values {n}")
+            for n, one in enumerate(likenesses)
+        ),
+        time=time,
+    ).with_columns(key=_digest("time", "values 0"))
+    all_rows = digests.collect()
+
+    found = [CORRECTIONS.to_frame()]
+    for n, likeness in enumerate(likenesses):
+        rows = all_rows.rename({f"series {n}": "series", f"values {n}": "values"})
+        evidence = _moving_sample(rows) if kind == "tracks" else rows
+        if _has_recurring_values(evidence, likeness):
+            evidence = _evidence(evidence, likeness)
+            shifts = _convincing(_pairs(evidence, likeness), evidence, likeness)
+            found.append(_given_again(rows, shifts, likeness).cast(CORRECTIONS))
     row = ["delivery", "member", "row", "time"]
     return (
         pl.concat(found).sort(*row, "corrected_by").unique(row, keep="first", maintain_order=True)
@@ -88,6 +106,19 @@ def _moving_sample(reports: pl.DataFrame) -> pl.DataFrame:
     """The same share of positions from each delivery, without those of parked aircraft."""
     sample = reports.filter(pl.col("values") % (1 + reports.height // SAMPLED_REPORTS) == 0)
     return sample.filter(pl.struct("delivery", "values").is_unique())
+
+
+def _has_recurring_values(rows: pl.DataFrame, likeness: Likeness) -> bool:
+    """Whether enough rows come again under a new key. It spares most days the search."""
+    rows = rows.sort("values", "time")
+    again = (pl.col("values") == pl.col("values").shift()) & (
+        pl.col("key") != pl.col("key").shift()
+    )
+    count, versions = rows.select(
+        count=(again & (TIME.diff() <= likeness.shifts[1])).sum(),
+        versions=DELIVERY.n_unique() - pl.col("file").n_unique(),
+    ).row(0)
+    return bool(count >= (FEWEST_DISTINCTIVE_ROWS if versions else FEWEST_ROWS))
 
 
 def _evidence(rows: pl.DataFrame, likeness: Likeness) -> pl.DataFrame:

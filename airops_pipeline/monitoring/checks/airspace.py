@@ -13,6 +13,7 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, SECTOR_COVERAGE
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
+SAMPLE_REPORTS = 100  # so few are a trial of their format, and say nothing about the sectors
 MOST_NAMED = 10
 
 
@@ -85,7 +86,9 @@ def _unseen_sectors(home: Home) -> list[Problem]:
             "Deliver tracks of those sectors, with altitudes, or name a sectors file for the area "
             "of these tracks under [airspace] in airops.toml."
         )
-        problems.append(Problem("tracks", cause, cure, fails_run=not _has_layout(home)))
+        reports = sum(stamp.rows for stamp in warehouse.stamps(TRACKS).values())
+        fails_run = reports > SAMPLE_REPORTS and not _has_layout(home)
+        problems.append(Problem("tracks", cause, cure, fails_run=fails_run))
     elif len(unseen) and totals["seen_minutes"].sum():
         cause = "The tracks do not cover them, so they have no factors, occupancy or levels."
         cure = "Deliver tracks that do, or take them out of the sectors file."

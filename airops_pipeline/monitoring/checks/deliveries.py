@@ -46,7 +46,7 @@ def _in_inbox(home: Home, table: Table) -> pl.DataFrame:
     """A table's rows about the files in the inbox that could be read, with their `file_rows`."""
     warehouse = Warehouse(home)
     files = warehouse.read(DELIVERIES, where=pl.col("in_inbox") & pl.col("problem").is_null())
-    files = files.select("delivery", "file", file_rows="rows")
+    files = files.select("delivery", "file", "kind", file_rows="rows")
     return warehouse.read(table).join(files, "delivery").sort("delivery", maintain_order=True)
 
 
@@ -66,7 +66,10 @@ def _bad_cells(home: Home) -> list[Problem]:
         cure = wrong_units.cure(reason, file) or "Mend or empty them in the file."
         return Problem(f"inbox/{file}", f"{cause} The rows stay, with those cells empty.", cure)
 
+    # Every receiver garbles some speeds, and they are derived from the positions instead.
+    is_garbled = REASON.str.contains("is outside") & (pl.col("kind") == "tracks")
     cells = _in_inbox(home, REJECTED_CELLS).sort("cells", maintain_order=True)
+    cells = cells.filter(~is_garbled | (pl.col("cells") > MOST_UNUSABLE * pl.col("file_rows")))
     columns = "file", "reason", "cells", "first_rows", pl.col("example").fill_null("")
     return _named(cells.select(columns), problem, REJECTED_CELLS)
 
