@@ -16,7 +16,7 @@ PRIOR_FLIGHTS = 40  # fewer errors than this say little
 CLEAR_GAIN = 2.0  # standard errors
 # Errors that widen a range are delays, and make no flight quicker. So its low end stays above these
 # shares of what it was, and of the median.
-LEAST_OF_LOW, LEAST_OF_MEDIAN = 0.6, 0.1
+LEAST_OF_LOW, LEAST_OF_MEDIAN = 1 / 3, 0.1
 _CHUNK = 8192  # flights at a time, which bounds memory
 
 

@@ -13,9 +13,9 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHT
 
 # How long before a flight another may have ended and still matter. Ranges adapt to the errors of
 # a day of flights, each of which took up to 2 h, was asked 1 h ahead, and looked 3 h back, at
-# flights whose lost ends were told from the 6 h before.
-REACH = timedelta(hours=36)
-DAYS_BEFORE = 3  # that reach, and twice a longest taxi time of up to 18 h
+# flights whose lost ends were told from the 12 h before.
+REACH = timedelta(hours=42)
+DAYS_BEFORE = 3  # that reach, and twice a longest taxi time of up to 15 h
 
 TRAFFIC_TABLES = FLIGHTS, IMPLAUSIBLE_FLIGHTS
 # The moment that a prediction is for.

@@ -12,7 +12,7 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
-from tests.taxi.conftest import DAYS, as_known_at, log
+from tests.taxi.conftest import DAYS, as_known_at, log, with_ends_lost
 
 START, END = pl.col("start_time"), pl.col("end_time")
 UNFINISHED = {"end_time": pl.lit(None, pl.Datetime("us", "UTC")), "taxi_s": pl.lit(None, float)}
@@ -50,10 +50,11 @@ def mae(flights, answers):
 
 
 @pytest.mark.parametrize("ahead", [0, 30])
-def test_nothing_from_after_the_moment_changes_a_prediction(model, later, week, ahead):
+@pytest.mark.parametrize("lost", [0, 0.2])
+def test_nothing_from_after_the_moment_changes_a_prediction(model, later, week, ahead, lost):
     stuck = pl.int_range(pl.len()) % 97 == 0  # rejected later, but taxiing as far as anyone knew
     ends = pl.when(stuck).then(END + timedelta(hours=5)).otherwise(END)
-    flights = later.with_columns(end_time=ends).with_columns(
+    flights = with_ends_lost(later.with_columns(end_time=ends), lost).with_columns(
         taxi_s=(END - START).dt.total_seconds().cast(float)
     )
     weather = week.weather.with_columns(pl.col("temperature_c") + pl.int_range(pl.len()) % 7)
@@ -216,3 +217,77 @@ def test_no_flights_give_an_empty_typed_frame(model):
 def test_a_bad_request_names_its_cure(model, row, ahead, named):
     with pytest.raises(AirOpsError, match=named):
         model.predict(log(row), ahead_minutes=ahead)
+
+
+def alone(model, flights):
+    """Predictions with no traffic: each flight is moved to the same time of its own week."""
+    weeks = pl.duration(weeks=pl.int_range(pl.len()))
+    return model.predict(flights.with_columns(pl.col("^.*_time$") + weeks))
+
+
+@pytest.mark.parametrize("share", [0.03, 0.1, 0.3])
+def test_lost_ends_cost_little_and_are_said(model, later, week, answers, share):
+    found = model.predict(with_ends_lost(later, share), weather=week.weather)
+    assert mae(later, found) < (1.05 + share / 2) * mae(later, answers)
+    assert found["basis"].str.contains("some ends lost").any()
+    assert not answers["basis"].str.contains("some ends lost").any()
+
+
+def test_a_log_with_no_ends_is_as_good_as_no_traffic(model, later):
+    found = model.predict(later.with_columns(**UNFINISHED))
+    assert mae(later, found) < 1.02 * mae(later, alone(model, later))
+    assert found["basis"].str.starts_with("no recent traffic seen; no ends reported").mean() > 0.9
+
+
+@pytest.mark.parametrize("part", ["an airline", "every other flight"])
+def test_a_part_of_the_traffic_is_better_than_none(model, later, part):
+    rows = {
+        "an airline": pl.col("airline") == pl.col("airline").mode().min(),
+        "every other flight": pl.int_range(pl.len()) % 2 == 0,
+    }
+    flights = later.filter(rows[part])
+    found = model.predict(flights)
+    assert mae(flights, found) < mae(flights, alone(model, flights))
+    assert found["basis"].str.starts_with("part of the traffic").any()
+
+
+def test_a_real_lull_is_predicted_as_one(model, later):
+    """Half the flights, none of which has to wait."""
+    few = later.filter(direction="departure").gather_every(2)
+    few = few.with_columns(taxi_s=pl.col("taxi_s").quantile(0.1).over("stand", "runway"))
+    few = few.with_columns(end_time=START + pl.duration(seconds=pl.col("taxi_s").cast(int)))
+    found = model.predict(few)
+    assert found["basis"].str.starts_with("part of the traffic").mean() < 0.1
+    assert found["predicted_s"].mean() < alone(model, few)["predicted_s"].mean()
+
+
+@pytest.mark.parametrize("column", ["stand", "runway", "airline", "aircraft_type", "wake", "sid"])
+def test_an_unknown_name_is_as_if_not_given_and_is_said(model, later, column):
+    some = pl.int_range(pl.len()) % 7 == 0
+    unknown, missing = (
+        model.predict(
+            later[:200].with_columns(pl.when(some).then(name).otherwise(column).alias(column))
+        )
+        for name in (pl.lit("99Z"), None)
+    )
+    said = pl.when(some).then(pl.lit(f"; unknown {column} 99Z")).otherwise(pl.lit(""))
+    assert_same(unknown, missing.with_columns(pl.col("basis") + said))
+
+
+def test_ranges_do_not_widen_for_the_flights_that_a_request_begins_with(model, later, rush):
+    moment = rush["start_time"][0]
+    traffic = as_known_at(later, moment)
+    widths = []
+    for hours in (4, 30):
+        history = traffic.filter(moment - timedelta(hours=hours) < START)
+        widths.append(
+            model.predict(rush, history=history).select(pl.col("high_s") - pl.col("low_s")).item()
+        )
+    assert widths[0] == pytest.approx(widths[1], rel=0.25)
+
+
+def test_no_range_begins_at_zero_however_wild_the_errors(model, later):
+    delay = pl.Series(np.random.default_rng(0).integers(0, 40, later.height) * 60)
+    wild = later.with_columns(END + pl.duration(seconds=delay), pl.col("taxi_s") + delay)
+    found = model.predict(wild)
+    assert (found["low_s"] >= 0.099 * found["predicted_s"]).all()

@@ -12,9 +12,9 @@ from airops_pipeline.taxi.inputs.flights import HOUR, MINUTE, NEVER, Flights
 from airops_pipeline.taxi.network.arrays import Array
 
 CHECK_EVERY_S = 2 * MINUTE
-EVIDENCE_S = 6 * HOUR  # the flights of this long tell the share of ends being lost
+EVIDENCE_S = 12 * HOUR  # the flights of this long tell the share of ends being lost
 LOST_SHARES = np.array([0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.7])  # that are considered
-LEAST_EVIDENCE = 7.0  # a log likelihood ratio: a loss must fit 1,000 times better than none
+LEAST_EVIDENCE = 5.0  # a log likelihood ratio: a loss must fit 150 times better than none
 
 # Around its usual time at its runway's pace, a taxi time is log-logistic with this shape. Beijing,
 # Chicago, LaGuardia and Oklahoma City give 3.4 to 5.2.

@@ -1,5 +1,7 @@
 """Tell a log that reports no ends, such as a schedule, from a queue that stands still."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from airops_pipeline.taxi.inputs.events import Past, overlaps
@@ -11,18 +13,25 @@ from airops_pipeline.taxi.network.arrays import Array
 
 SILENCE_S = 20 * MINUTE  # about a taxi time: a shorter wait for an end tells nothing
 LONGEST_STANDSTILL_S = 2 * HOUR  # with no take-off for longer, it is the reports that have stopped
-OVERDUE, LONG_OVERDUE = 1.5, 3.0  # times a flight's usual time
+OVERDUE, LONG_OVERDUE = 2.0, 3.0  # times a flight's usual time
 # A feed of taxiing flights holds about half of those that started since its oldest one did, and
 # few that are long overdue. A log with no ends holds them all.
 NONE_LEFT_SHARE, LONG_OVERDUE_SHARE = 0.75, 1 / 3
 FEWEST_PILED_UP = 3
 
 
+class _Waiting(NamedTuple):
+    """Signs that no end is reported, among the flights that started since the last end."""
+
+    none_left: Array  # several are overdue, and about all that usually start are still there
+    long_overdue: Array  # a large share of them is
+
+
 def lacks_ends(history: TrafficHistory, profile: DailyProfile, asked: Flights, now: Array) -> Array:
     """(arrival or departure, flight): whether flights pile up only because no end is reported.
 
-    Departures may really stand still for a while. Arrivals do not, so where they too never end,
-    the departures' wait is not believed.
+    Departures may really stand still for a while, and arrivals do not. So the departures' wait is
+    believed while arrivals are seen to leave, and not where they pile up too.
     """
 
     def by_direction(kind: str) -> list[Past]:
@@ -30,26 +39,32 @@ def lacks_ends(history: TrafficHistory, profile: DailyProfile, asked: Flights, n
         return [events.before(np.full(len(now), key), now) for key in DIRECTION_KEYS]
 
     since_end_s = np.array([ends.since_last(EVIDENCE_S) for ends in by_direction("end")])
-    gone = np.array([gone.count(EVIDENCE_S) for gone in by_direction("gone")])
-    never_ending = (since_end_s == EVIDENCE_S) & (gone >= FEWEST_PILED_UP)
+    expired = np.array([gone.count(EVIDENCE_S) for gone in by_direction("gone")])
+    never_ending = (since_end_s == EVIDENCE_S) & (expired >= FEWEST_PILED_UP)
+
     local_s = now + asked.local_s - asked.start
     arrivals, departures = (
-        _is_piled_up(history, profile, way, now, local_s, since_end_s[way]) for way in (0, 1)
+        _waiting(history, profile, way, now, local_s, since_end_s[way]) for way in (0, 1)
     )
-    unheard = since_end_s[1] > LONGEST_STANDSTILL_S
-    departures = (departures & (unheard | arrivals)) | (unheard & arrivals)
-    return np.asarray(np.stack([arrivals, departures]) | never_ending)
+    no_arrivals = by_direction("start")[0].count(SILENCE_S) == 0
+    after_long_silence = arrivals.none_left | departures.long_overdue
+    after_long_silence |= departures.none_left & no_arrivals
+    no_take_offs = np.where(
+        since_end_s[1] > LONGEST_STANDSTILL_S,
+        after_long_silence,
+        np.any(arrivals, 0) & np.any(departures, 0),
+    )
+    return np.asarray(np.stack([np.any(arrivals, 0), no_take_offs]) | never_ending)
 
 
-def _is_piled_up(
+def _waiting(
     history: TrafficHistory,
     profile: DailyProfile,
     way: int,
     now: Array,
     local_s: Array,
     since_end_s: Array,
-) -> Array:
-    """Whether none seems to have left, of the flights that started since a direction's last end."""
+) -> _Waiting:
     flights = history.flights
     silent, own = np.flatnonzero(since_end_s > SILENCE_S), np.flatnonzero(flights.departure == way)
     row, flight = overlaps(now[silent], flights.start[own], history.open_until[own])
@@ -64,6 +79,7 @@ def _is_piled_up(
     np.maximum.at(oldest_s, row, age_s * is_new)
     usual_starts = profile.expected(local_s + SILENCE_S, oldest_s)[way]
     waiting = count(0)
-    holds_all = waiting >= np.maximum(NONE_LEFT_SHARE * usual_starts, FEWEST_PILED_UP)
-    long_overdue = count(LONG_OVERDUE) > LONG_OVERDUE_SHARE * waiting
-    return np.asarray((holds_all & (count(OVERDUE) > 0)) | long_overdue)
+    return _Waiting(
+        none_left=(waiting >= NONE_LEFT_SHARE * usual_starts) & (count(OVERDUE) >= FEWEST_PILED_UP),
+        long_overdue=count(LONG_OVERDUE) > LONG_OVERDUE_SHARE * waiting,
+    )

@@ -115,13 +115,15 @@ class QueueFeatures:
         return seeing[row], other
 
     @cached_property
-    def _share_of_ends(self) -> dict[bool, Array]:
-        """Of the airport's ends in the same direction and in the other, the share that is seen."""
-        history, visibility = self.history, self.visibility
-        return {
-            same: visibility.share * history.share_reported(self.asked, visibility.now, same=same)
-            for same in (True, False)
-        }
+    def _ends_reported(self) -> dict[bool, Array]:
+        """The share of the ends that are known, in the same direction and in the other."""
+        history, now = self.history, self.visibility.now
+        return {same: history.share_reported(self.asked, now, same=same) for same in (True, False)}
+
+    def _share_seen(self, group: Group) -> Array:
+        """A part of the traffic mostly holds all of a flight's own airline, pier and route."""
+        share = self.visibility.share
+        return share if group.rates or group.served else np.ones_like(share)
 
     @cached_property
     def _measured(self) -> Array:
@@ -149,7 +151,7 @@ class QueueFeatures:
         row, other = row[shared], other[shared]
 
         def total(values: Array | None = None) -> Array:
-            return np.asarray(np.bincount(row, values, len(asked)) / self.visibility.share)
+            return np.asarray(np.bincount(row, values, len(asked)) / self._share_seen(group))
 
         age = self.visibility.now[row] - history.flights.start[other]
         overdue = age - history.usual_s[other]
@@ -187,7 +189,7 @@ class QueueFeatures:
             )
 
         excess, log_excess = events.running(self._excess_s), events.running(self._log_excess)
-        share = self._share_of_ends[group.same]
+        share = self._share_seen(group) * self._ends_reported[group.same]
         inputs = {"since_end": _since_last(past, share)}
         inputs["excess_of_3"] = mean(excess, np.maximum(last - 3, first), 0.5)
         for minutes in (20, 60, 180) if group.rates else (40, 180):
@@ -211,7 +213,7 @@ class QueueFeatures:
         past = self.history.past(
             "start", self.asked, self.visibility.now, group.names, same=group.same
         )
-        share = self.visibility.share
+        share = self._share_seen(group)
         inputs = {"since_start": _since_last(past, share)}
         if group.rates:
             last = past.place()

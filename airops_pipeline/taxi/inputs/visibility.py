@@ -25,6 +25,7 @@ FEWEST_TAXIING = 3.0  # where fewer are expected, none at all is no surprise
 FEWEST_ENDED = 8.0  # likewise for the flights that end in an hour
 SILENT_ENDS = 10.0  # a silence in which this many flights usually end means the feed has stopped
 WARM_UP_S = HOUR  # after a request's first end, most inputs still lack what came before
+SHORTEST_QUEUE_S = 12 * MINUTE  # at a busy airport, some aircraft has always taxied for this long
 _QUEUE_S = 20 * MINUTE  # about a long taxi time
 
 
@@ -76,6 +77,7 @@ class Visibility:
         due = share * profile.expected(local_s + _QUEUE_S, _QUEUE_S).sum(0)
         queue = ~_is_thin(taxiing.sum(0), np.minimum(busy.sum(0), due), FEWEST_TAXIING)
         finished = ~_is_thin(ended.sum(0), (usual * shown).sum(0), FEWEST_ENDED)
+        shown &= finished | _reaches_back(history, now)
         return cls(
             now,
             share,
@@ -134,6 +136,12 @@ def _last_seen(
     stopped = profile.expected(now + asked.local_s - asked.start, silence).sum(0) >= SILENT_ENDS
     usable = np.where(stopped, asked.start - last <= LONGEST_AHEAD_S, silence <= MEMORY_S)
     return np.where(stopped & usable, last + 1, now), usable
+
+
+def _reaches_back(history: TrafficHistory, now: Array) -> Array:
+    """Whether the traffic begins early enough to hold the whole queue."""
+    moments = history.moments
+    return moments.searchsorted(now - SHORTEST_QUEUE_S) > moments.searchsorted(now - MEMORY_S)
 
 
 def _count(history: TrafficHistory, asked: Flights, now: Array, same: bool) -> Array:
