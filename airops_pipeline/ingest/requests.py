@@ -24,14 +24,13 @@ from airops_pipeline.ingest.formats.unrecognised import PassedOver
 from airops_pipeline.ingest.rows.flights import NO_START
 from airops_pipeline.ingest.values.scalars import UnclearError
 from airops_pipeline.settings.ingest import IngestSettings
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, FLIGHT_LOG, WEATHER
 
 log = logging.getLogger(__name__)
 
 IGNORED = "ignored: "  # begins the note of a bad cell
-NO_FLIGHTS = pl.DataFrame(
-    schema={**FLIGHT_COLUMNS, "row": pl.Int64, "reason": pl.String, "note": pl.String}
-)
+_ADDED = pl.Schema({"row": pl.Int64, "reason": pl.String, "note": pl.String})
+NO_FLIGHTS = FLIGHT_LOG.empty().select(*FLIGHT_COLUMNS).hstack(_ADDED.to_frame())
 STARTS = ("start_time", "target_time", "scheduled_time")
 # Columns that a request may lack, each if it has one of the times that tell when the flight starts.
 NOT_YET_KNOWN = {

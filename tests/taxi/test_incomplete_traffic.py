@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from airops_pipeline.taxi.inputs.flights import NEVER
 from tests.taxi.conftest import as_known_at, log, with_ends_lost
 from tests.taxi.test_inputs import NOON, NOW, history_of, visibility_of
 
@@ -40,10 +39,10 @@ def test_a_runway_that_stands_still_for_two_hours_is_a_queue(share, other_runway
     assert queue == pytest.approx(60 + 5 * other_runway, abs=4)
 
 
-def test_a_request_that_begins_in_a_long_disorderly_queue_loses_no_end():
+def test_four_hours_of_a_long_disorderly_queue_show_all_of_it():
     minutes = np.random.default_rng(0).integers(10, 45, 120).tolist()
     rows = [r | {"end": r["start"] + m} for r, m in zip(STEADY[-120:], minutes, strict=True)]
-    assert (history_of(as_known_at(log(*rows), NOON)).lost == NEVER).all()
+    assert queue_at_noon(log(*rows)) == sum(row["end"] >= 0 for row in rows)
 
 
 @pytest.mark.parametrize("seed", range(3))

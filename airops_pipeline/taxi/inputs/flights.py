@@ -111,7 +111,7 @@ class Flights:
     def key(self, names: tuple[str, ...], *, opposite: bool = False) -> Array:
         """One code for the direction and some names; UNKNOWN where any of them is."""
         if not names:
-            return DIRECTION_KEYS[(self.departure != opposite) * 1]
+            return np.asarray(DIRECTION_KEYS[(self.departure != opposite) * 1])
         if (names, opposite) not in self._keys:
             key, part = self.key(names[:-1], opposite=opposite), self.names[names[-1]]
             self._keys[names, opposite] = _joined(key, part)
