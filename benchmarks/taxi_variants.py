@@ -88,6 +88,38 @@ def requests(dataset, test, model):
     return rows
 
 
+def incomplete_logs(dataset, test, model):
+    """The test days as one request with no other history, less some ends or some flights."""
+    flights = dataset.frame[test]
+    draw = pl.Series(np.random.default_rng(0).random(flights.height))
+    airline = pl.col("callsign").str.head(3)
+    everything = pl.repeat(True, flights.height, eager=True)
+    cases = {
+        **{f"{share:.0%} of ends lost": (everything, share) for share in (0.03, 0.1, 0.3, 1)},
+        "Only the largest airline": (flights.select(airline == airline.mode().min())[:, 0], 0),
+        "A random half": (draw < 0.5, 0),
+    }
+    whole = model.predict(flights, weather=dataset.weather)
+    rows = []
+    for name, (kept, lost_share) in cases.items():
+        request = flights.with_columns(
+            pl.when(draw >= lost_share).then(pl.col("end_time", "taxi_s"))
+        )
+        answers = model.predict(request.filter(kept), weather=dataset.weather)
+        ours, best = (
+            figures(flights.filter(kept).hstack(a)) for a in (answers, whole.filter(kept))
+        )
+        rows.append(
+            {
+                "Request": name,
+                "MAE (s)": ours["MAE (s)"],
+                "From the whole log (s)": best["MAE (s)"],
+                "Range holds (%)": ours["Range holds (%)"],
+            }
+        )
+    return rows
+
+
 def ahead(dataset, test, model):
     rows = []
     for minutes in (0, 10, 30, 60):
@@ -120,6 +152,7 @@ def main():
     print_table(parts(dataset, test, model, period.test_from_s))
     print_table(ahead(dataset, test, model))
     print_table(requests(dataset, test, model))
+    print_table(incomplete_logs(dataset, test, model))
     forecasts = model.forecast_flows(
         dataset.frame, model.learned_until, dataset.frame["start_time"].max()
     )
