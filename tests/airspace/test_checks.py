@@ -97,9 +97,15 @@ def test_blank_names_are_skipped_and_another_property_can_name_the_sectors(sky, 
     ],
 )
 def test_tracks_that_no_sector_can_use_fail_the_run(sky, state, properties, cause):
-    (problem,) = problems(sky.run([sky.flight("a", **state)], [sky.sector(**properties)]))
+    flights = [sky.flight(name, **state) for name in "abcdef"]
+    (problem,) = problems(sky.run(flights, [sky.sector(**properties)]))
     assert cause in problem.cause
     assert problem.fails_run
+
+
+def test_one_flight_elsewhere_is_only_noted(sky):
+    (problem,) = problems(sky.run([sky.flight("a", latitude=-40)], [sky.sector()]))
+    assert not problem.fails_run
 
 
 def test_the_regions_of_the_world_load_and_raise_no_alarm(sky, flight, shared):
