@@ -97,7 +97,7 @@ def test_blank_names_are_skipped_and_another_property_can_name_the_sectors(sky, 
     ],
 )
 def test_tracks_that_no_sector_can_use_fail_the_run(sky, state, properties, cause):
-    flights = [sky.flight(name, **state) for name in "abcdef"]
+    flights = [sky.flight(f"a{number}", **state) for number in range(101)]
     (problem,) = problems(sky.run(flights, [sky.sector(**properties)]))
     assert cause in problem.cause
     assert problem.fails_run
