@@ -14,9 +14,7 @@ NARROWEST_S = 10.0  # each side of a range
 RECENT_FLIGHTS, RECENT_S = 200, DAY  # the errors that count: the last of the same direction
 PRIOR_FLIGHTS = 40  # fewer errors than this say little
 CLEAR_GAIN = 2.0  # standard errors
-# Errors that widen a range are delays, and make no flight quicker. So its low end stays above these
-# shares of what it was, and of the median.
-LEAST_OF_LOW, LEAST_OF_MEDIAN = 1 / 3, 0.1
+LOWEST_SHARE = 0.1  # of the median: however wild the errors, no flight takes no time
 _CHUNK = 8192  # flights at a time, which bounds memory
 
 
@@ -50,9 +48,7 @@ class RecentErrors:
         """
         missed = misses(actual_s, finished.median_s, finished.below_s, finished.above_s)
         factor = self._factors(np.where(finished.warming_up, np.nan, missed))
-        median_s = asked.median_s
-        lowest_s = np.maximum(LEAST_OF_LOW * (median_s - asked.below_s), LEAST_OF_MEDIAN * median_s)
-        below_s = np.minimum(factor * asked.below_s, median_s - lowest_s)
+        below_s = np.minimum(factor * asked.below_s, (1 - LOWEST_SHARE) * asked.median_s)
         return replace(asked, below_s=below_s, above_s=factor * asked.above_s)
 
     def _factors(self, missed: Array) -> Array:
