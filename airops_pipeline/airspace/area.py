@@ -6,7 +6,6 @@ from threading import Lock
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_cdt
 
 from airops_pipeline.airspace.sphere import near
 from airops_pipeline.arrays import Floats, Ints, Mask
@@ -119,6 +118,8 @@ class Area:
     def _clearance(self) -> Ints:
         """How many cells each cell of the grid is from the nearest one on the outline."""
         is_clear = (self._grid != ON_EDGE).reshape(CELLS + 2, -1)
+        from scipy.ndimage import distance_transform_cdt  # slow to import
+
         return np.asarray(distance_transform_cdt(is_clear, "chessboard")).ravel()
 
     @cached_property

@@ -5,8 +5,6 @@ from datetime import date
 import numpy as np
 import polars as pl
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from airops_pipeline.airspace.containment import rows_over
 from airops_pipeline.airspace.sectors import Volume, outlines
@@ -69,6 +67,9 @@ def _neighbourhoods(volumes: list[Volume]) -> pl.DataFrame:
     corners, volume = shapely.get_coordinates([v.area.shape for v in volumes], return_index=True)
     names, sector = np.unique([v.sector for v in volumes], return_inverse=True)
     _, corner = np.unique(corners.round(CORNER_DECIMALS), axis=0, return_inverse=True)
+    from scipy.sparse import coo_array  # slow to import, and seldom needed
+    from scipy.sparse.csgraph import connected_components
+
     has_corner = coo_array((np.ones(len(corner)), (sector[volume], corner))).tocsr()
     _, neighbourhood = connected_components(has_corner @ has_corner.T, directed=False)
     return pl.DataFrame({"sector": names, "neighbourhood": neighbourhood})

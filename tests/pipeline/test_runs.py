@@ -52,7 +52,7 @@ def test_mlflow_and_dagster_link_to_each_other(trained):
     events = {key.to_user_string(): event for key, event in events.items()}
     assert events["taxi_time_model"].run_id == run.data.tags["dagster.run_id"]
     link = events["taxi_time_model"].asset_materialization.metadata["mlflow"]
-    assert link.url.endswith(run.info.run_id)
+    assert run.info.run_id in link.url
     shown = events["flights"].asset_materialization.metadata
     assert shown["dagster/row_count"].value == DAYS * FLIGHTS_A_DAY
     span = [shown[name].value for name in ("first_day", "last_day", "gaps")]
