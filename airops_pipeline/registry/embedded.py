@@ -4,12 +4,14 @@ Each of these works on a draft that then replaces `mlflow.db`, so a kill leaves 
 """
 
 import logging
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import mlflow
@@ -29,10 +31,12 @@ OPENED_BY = "mlflow_version"  # a file in the home's state
 
 def open_store(home: Home) -> MlflowClient:
     """The caller holds the lock."""
+    # No connection outlives its query, so that the file can be replaced, also on Windows.
+    os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
     uri, opened_by = tracking_uri(home), home.state / OPENED_BY
     is_known = opened_by.exists() and opened_by.read_text() == mlflow.__version__
     if not store_file(home).exists():
-        with _draft(home) as draft:
+        with replacing(store_file(home)) as draft:
             MlflowClient(_uri(draft)).search_experiments()
     elif not is_known:  # before MLflow opens it, since it may migrate in place with no backup
         _migrate(home)
@@ -46,21 +50,19 @@ def open_store(home: Home) -> MlflowClient:
 
     ours = _experiments(client, f"tags.`{IN_HOME}` = 'true'")
     if moved := [one for one in ours if _root_and_name(one)[0] != artifact_root(home)]:
-        with _draft(home) as draft:
+        with replacing(store_file(home)) as draft:
+            _copy_store(home, draft)
             _follow_move(MlflowClient(_uri(draft), _uri(draft)), moved, artifact_root(home))
     return client
 
 
-@contextmanager
-def _draft(home: Home) -> Iterator[Path]:
-    with replacing(store_file(home)) as draft:
-        if store_file(home).exists():
-            with (
-                closing(sqlite3.connect(store_file(home))) as store,
-                closing(sqlite3.connect(draft)) as copy,
-            ):
-                store.backup(copy)
-        yield draft
+def _copy_store(home: Home, target: Path) -> None:
+    """By SQLite's own means, which wait for a writer."""
+    with (
+        closing(sqlite3.connect(store_file(home))) as store,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        store.backup(copy)
 
 
 def _uri(file: Path) -> str:
@@ -68,9 +70,10 @@ def _uri(file: Path) -> str:
 
 
 def _migrate(home: Home) -> None:
-    with _draft(home) as draft:
-        before = draft.read_bytes()
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", _uri(draft)]
+    with tempfile.TemporaryDirectory() as folder:
+        _copy_store(home, trial := Path(folder, "mlflow.db"))
+        before = trial.read_bytes()
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", _uri(trial)]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             said = done.stderr.strip().rpartition("\n")[2]
@@ -78,9 +81,11 @@ def _migrate(home: Home) -> None:
                 f"MLflow {mlflow.__version__} cannot open {store_file(home)}, which is unchanged. "
                 f"If a newer MLflow wrote it, install that one. It said: {said}"
             )
-        if draft.read_bytes() != before:
+        if trial.read_bytes() != before:
             backup = home.root / f"mlflow.before-{mlflow.__version__}.db"
             shutil.copyfile(store_file(home), backup)
+            with replacing(store_file(home)) as draft:
+                shutil.copyfile(trial, draft)
             log.info("The MLflow store was migrated. Its backup is %s.", backup)
 
 

@@ -3,6 +3,7 @@
 import signal
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
@@ -95,6 +96,8 @@ def register(
     """Store a model with its run, as a pyfunc that needs no pickle, and return its version."""
     import mlflow.pyfunc
 
+    # It advises a hint from which to infer the signature that it is given.
+    warnings.filterwarnings("ignore", ".*[Tt]ype hint", UserWarning, "mlflow")
     client, serving = model.store.client, model.kind.pyfunc()
     with tempfile.TemporaryDirectory() as folder:
         state, artifacts = Path(folder, "state"), Path(folder, "artifacts")

@@ -22,13 +22,8 @@ if TYPE_CHECKING:
 IDENTITY = "identity"
 MOST_MODELS = 1000  # the longest page that MLflow gives
 TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
-CLIENT_DEFAULTS = {
-    # A request is given up within 50 s. MLflow's own limits allow twenty minutes.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
-    # No connection outlives its query, so that a store's file can be replaced, also on Windows.
-    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
-}
+# A request is given up within 50 s. MLflow's own limits allow twenty minutes.
+REQUEST_LIMITS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
 
 
 class UnreachableError(AirOpsError):
@@ -54,8 +49,9 @@ class Store:
         from airops_pipeline.registry.embedded import open_store
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
-        for name, value in CLIENT_DEFAULTS.items():
-            os.environ.setdefault(name, value)
+        if self.uri.startswith("http"):
+            for name, value in REQUEST_LIMITS.items():
+                os.environ.setdefault(name, value)
         with self.home.lock("mlflow"):  # processes that create a store together crash
             return open_store(self.home) if self.embedded else MlflowClient(self.uri, self.uri)
 

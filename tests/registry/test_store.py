@@ -111,7 +111,7 @@ class EmptyServer(BaseHTTPRequestHandler):
 
 @pytest.mark.parametrize("hangs", [False, True], ids=["ended", "hanging"])
 def test_a_server_that_stops_ends_a_long_training(make_home, monkeypatch, hangs):
-    limits = store.CLIENT_DEFAULTS
+    limits = store.REQUEST_LIMITS
     tries = 1 + int(limits["MLFLOW_HTTP_REQUEST_MAX_RETRIES"])
     longest_backoff_s = 5
     waiting_s = tries * int(limits["MLFLOW_HTTP_REQUEST_TIMEOUT"]) + longest_backoff_s
