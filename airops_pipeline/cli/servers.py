@@ -63,6 +63,7 @@ def up(
             # Not an argument: it may be secret. Through the client, so that the store exists.
             "MLFLOW_BACKEND_STORE_URI": Store(opened).client.tracking_uri,
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "MLFLOW_LOGGING_LEVEL": "WARNING",
         }
         mlflow = ["mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
         mlflow += ["--default-artifact-root", location.artifact_root(opened)]

@@ -56,14 +56,15 @@ def _shown(
     record: ModelRecord,
     result: TrainingResult,
 ) -> dict[str, Any]:
-    shown: dict[str, Any] = {"champion": "None.", "this_run": result.message}
+    shown: dict[str, Any] = {"champion": "None."}
     if champion := record.champion:
         shown["champion"] = f"{model.name}, version {champion.number}. {champion.description}"
         shown["reason"] = champion.reason
     if champion and LEARNED_UNTIL in champion.tags:
         shown["score"], metrics = definition.scores(model, champion)
-        shown["scores"] = dg.MetadataValue.json(metrics)
         shown["mlflow"] = dg.MetadataValue.url(links.mlflow_run_url(model.store, champion.run_id))
+        shown["scores"] = dg.MetadataValue.json(metrics)
+    shown["this_run"] = result.message
     if warning := model.warning(record):
         shown["warning"] = warning
     if result.figures:
@@ -76,21 +77,26 @@ def _shown(
 
 
 def update_mlflow_links(home: Home, instance: dg.DagsterInstance) -> None:
-    """Dagster's events cannot be changed, so a link with a new address is a new observation."""
+    """Report each model's last materialization again, with its link at MLflow's new address.
+
+    Events cannot be changed, and an asset's page shows no observation. The data version stays,
+    and a model whose last training failed is left out, so that it stays red.
+    """
     for key in (key for key in instance.get_asset_keys() if key.path[-1].endswith("_model")):
-        fetches = instance.fetch_materializations, instance.fetch_observations
-        records = [record for fetch in fetches for record in fetch(key, EVENTS_READ).records]
-        records.sort(key=lambda record: record.storage_id)
-        events = (record.asset_materialization or record.asset_observation for record in records)
-        for partition, event in {event.partition: event for event in events if event}.items():
-            moved = {}
-            for label, value in event.metadata.items():
-                if isinstance(value, dg.UrlMetadataValue) and value.url:
-                    address, _, page = value.url.partition("/#/")
-                    if page and address != links.mlflow_url(home):
-                        moved[label] = dg.MetadataValue.url(f"{links.mlflow_url(home)}/#/{page}")
-            if moved:
-                observation = dg.AssetObservation(
-                    key, metadata=moved, partition=partition, tags=event.tags
+        records = instance.fetch_materializations(key, EVENTS_READ).records
+        newest = {record.partition_key: record for record in reversed(records)}
+        for partition, record in newest.items():
+            planned = instance.get_latest_planned_materialization_info(key, partition)
+            event = record.asset_materialization
+            if event is None or (planned and planned.storage_id > record.storage_id):
+                continue
+            shown = {label: _relinked(home, value) for label, value in event.metadata.items()}
+            if shown != event.metadata:
+                instance.report_runless_asset_event(
+                    dg.AssetMaterialization(key, "MLflow has moved.", shown, partition, event.tags)
                 )
-                instance.report_runless_asset_event(observation)
+
+
+def _relinked(home: Home, value: dg.MetadataValue[Any]) -> dg.MetadataValue[Any]:
+    page = str(value.url).partition("/#/")[2] if isinstance(value, dg.UrlMetadataValue) else ""
+    return dg.MetadataValue.url(f"{links.mlflow_url(home)}/#/{page}") if page else value

@@ -35,11 +35,27 @@ def test_links_follow_the_last_addresses(new_model):
     for address in ("http://ops:82", "http://ops:82", links.DEFAULTS["mlflow"]):
         links.remember_addresses(home, dagster="", mlflow=address)
         update_mlflow_links(home, instance)
-    records = instance.fetch_observations(dg.AssetKey("toy_model"), 9, ascending=True).records
-    assert [(r.partition_key, r.asset_observation.metadata["mlflow"].url) for r in records] == [
+    records = instance.fetch_materializations(dg.AssetKey("toy_model"), 9, ascending=True).records
+    assert [(r.partition_key, r.asset_materialization.metadata["mlflow"].url) for r in records] == [
+        ("BIKF", first),
         ("BIKF", first.replace("127.0.0.1:5000", "ops:82")),
         ("BIKF", first),
     ]
+
+
+def test_new_links_do_not_turn_a_failed_model_green(make_home):
+    outcomes = [dg.MaterializeResult(metadata={"mlflow": dg.MetadataValue.url("http://a/#/b")})]
+
+    @dg.asset
+    def toy_model():
+        return outcomes.pop()
+
+    instance = dg.DagsterInstance.ephemeral()
+    for succeeds in (True, False):
+        run = dg.materialize([toy_model], instance=instance, raise_on_error=False)
+        assert run.success == succeeds
+    update_mlflow_links(make_home(), instance)
+    assert len(instance.fetch_materializations(toy_model.key, 9).records) == 1
 
 
 def test_mlflow_admits_the_machines_names_and_no_others(monkeypatch):
