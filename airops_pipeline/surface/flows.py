@@ -1,8 +1,9 @@
-"""Traffic counts of one UTC day: the flows AF and TF (equations 39 and 40), and runway use.
+"""Traffic counts: the flows AF and TF (equations 39 and 40), and runway use.
 
 The slot that ends at 09:40 is [09:35, 09:40). A flight counts in every slot that the closed
-interval from its start to its end touches. Each function takes the flights of the day and of the
-days around it, since flights and gaps reach across midnight.
+interval from its start to its end touches. The two `count_` functions serve the tables and the
+taxi-time model alike. A function of one UTC day takes the flights of the days around it too, since
+flights and gaps reach across midnight.
 """
 
 from datetime import date, timedelta
@@ -13,6 +14,7 @@ from airops_pipeline.settings.airports import AirportSettings
 from airops_pipeline.warehouse.recipe import midnight
 
 SLOT = timedelta(minutes=5)
+SLOT_S = SLOT // timedelta(seconds=1)
 SLOTS_PER_DAY = timedelta(days=1) // SLOT
 CELLS_PER_SLOT = 2**20  # more than any layout has links
 THROUGHPUT_MINUTES = (15, 60)
@@ -21,36 +23,48 @@ IS_DEPARTURE = pl.col("direction") == "departure"
 RUNWAY_TIME = pl.when(IS_DEPARTURE).then("end_time").otherwise("start_time")
 
 
+def count_airport_flow(spans: pl.DataFrame, slots: pl.Series) -> pl.DataFrame:
+    """AF, as `row` of the slots and `flow`, where it is not 0.
+
+    `spans` have `start_time` and `end_time`. `slots` are ascending numbers, from 0 in 1970.
+    """
+    return _touched(spans.select("start_time", "end_time"), slots).group_by("row").len("flow")
+
+
+def count_link_flow(spans: pl.DataFrame, slots: pl.Series) -> pl.DataFrame:
+    """TF likewise, in order of `row` and `link_id`, from spans that also have `links`."""
+    once_each = pl.col("links").list.unique()
+    # One integer for slot and link sorts and counts several times faster than the pair.
+    cell = pl.col("row") * CELLS_PER_SLOT + pl.col("link_id")
+    cells = pl.col("cell").struct
+    return (
+        _touched(spans.select("start_time", "end_time", link_id=once_each), slots)
+        .explode("link_id")
+        .select(cell=cell.drop_nulls().sort().rle())
+        .select(
+            row=cells["value"] // CELLS_PER_SLOT,
+            link_id=cells["value"] % CELLS_PER_SLOT,
+            flow=cells["len"],
+        )
+    )
+
+
 def airport_flow(flights: pl.DataFrame, day: date, settings: AirportSettings) -> pl.DataFrame:
     """`slot_end` and `flow` for each slot of the day that lies in no gap."""
-    spans = _spans(flights, settings)
-    counts = _slots(spans.select("start_time", "end_time"), day).group_by("slot").len("flow")
+    spans, slots = _spans(flights, settings), _slots_of(day)
     return (
-        _slots(_stretches(spans, settings), day)
-        .unique("slot")
-        .join(counts, on="slot", how="left")
-        .sort("slot")
+        _touched(_stretches(spans, settings), slots)
+        .unique("row")
+        .join(count_airport_flow(spans, slots), on="row", how="left")
+        .sort("row")
         .select(_slot_end(day), pl.col("flow").fill_null(0))
     )
 
 
 def link_flow(flights: pl.DataFrame, day: date, settings: AirportSettings) -> pl.DataFrame:
     """`slot_end`, `link_id` and `flow` where it is not 0, from flights that have `links`."""
-    spans = _spans(flights, settings).select("start_time", "end_time", link_id="links")
-    # One integer for slot and link sorts and counts several times faster than the pair.
-    cell = pl.col("slot") * CELLS_PER_SLOT + pl.col("link_id")
-    cells = pl.col("cell").struct
-    return (
-        _slots(spans.filter(_touches(day)).with_columns(pl.col("link_id").list.unique()), day)
-        .explode("link_id")
-        .select(cell=cell.drop_nulls().sort().rle())
-        .select(
-            slot=cells["value"] // CELLS_PER_SLOT,
-            link_id=cells["value"] % CELLS_PER_SLOT,
-            flow=cells["len"],
-        )
-        .select(_slot_end(day), "link_id", "flow")
-    )
+    spans = _spans(flights, settings).filter(_touches(day))
+    return count_link_flow(spans, _slots_of(day)).select(_slot_end(day), "link_id", "flow")
 
 
 def runway_throughput(flights: pl.DataFrame, day: date, flow: pl.DataFrame) -> pl.DataFrame:
@@ -102,19 +116,21 @@ def _touches(day: date) -> pl.Expr:
     return (pl.col("end_time") >= begins) & (pl.col("start_time") < begins + timedelta(days=1))
 
 
-def _slots(spans: pl.DataFrame, day: date) -> pl.DataFrame:
-    """A row for each span and each slot of the day that it touches, numbered from 0."""
-    first, last = (
-        (pl.col(name) - midnight(day)).dt.total_microseconds() // (SLOT // timedelta.resolution)
-        for name in ("start_time", "end_time")
-    )
+def _slots_of(day: date) -> pl.Series:
+    first = int(midnight(day).timestamp()) // SLOT_S
+    return pl.int_range(first, first + SLOTS_PER_DAY, eager=True)
+
+
+def _touched(spans: pl.DataFrame, slots: pl.Series) -> pl.DataFrame:
+    """A row for each span and each slot that it touches, with that slot's `row` in `slots`."""
+    first = slots.search_sorted(spans["start_time"].dt.epoch("s") // SLOT_S, "left")
+    after = slots.search_sorted(spans["end_time"].dt.epoch("s") // SLOT_S, "right")
     return (
-        spans.filter(_touches(day))
-        .with_columns(slot=pl.int_ranges(first.clip(0), (last + 1).clip(None, SLOTS_PER_DAY)))
+        spans.with_columns(row=pl.int_ranges(first, after))
         .drop("start_time", "end_time")
-        .explode("slot")
+        .explode("row", empty_as_null=False)
     )
 
 
 def _slot_end(day: date) -> pl.Expr:
-    return (pl.lit(midnight(day)) + (pl.col("slot") + 1) * pl.lit(SLOT)).alias("slot_end")
+    return (pl.lit(midnight(day)) + (pl.col("row") + 1) * pl.lit(SLOT)).alias("slot_end")

@@ -9,10 +9,11 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.taxi.inputs.flights import DAY, MINUTE
-from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, renumbered, window_slots
+from airops_pipeline.taxi.inputs.flows import count_flows, renumbered, window_slots
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY
 

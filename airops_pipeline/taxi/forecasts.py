@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.blend import Blend
-from airops_pipeline.taxi.inputs.flows import SLOT_S, is_recorded
+from airops_pipeline.taxi.inputs.flows import is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import ABSENT

@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 
 from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.dataset import Dataset
 from airops_pipeline.taxi.inputs.encoder import Encoder, Question
 from airops_pipeline.taxi.inputs.flights import Flights
-from airops_pipeline.taxi.inputs.flows import SLOT_S, is_recorded
+from airops_pipeline.taxi.inputs.flows import is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, Schema

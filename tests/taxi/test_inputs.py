@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 
 from airops_pipeline.demo.layout import CODE
+from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, Flights, Site
-from airops_pipeline.taxi.inputs.flows import SLOT_S, count_flows, is_recorded
+from airops_pipeline.taxi.inputs.flows import count_flows, is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.queues import QueueFeatures
@@ -108,6 +109,25 @@ def test_flows_equal_the_flow_tables(home, week):
     expected[:, -1] = airport["flow"]
     assert expected[:, :-1].any()
     np.testing.assert_array_equal(flows, expected)
+
+
+def test_flows_of_scattered_slots_worked_by_hand():
+    history = history_of(log({"start": 0, "end": 10}, {"start": 4, "end": 9}, {"start": 30}))
+    routes = np.array([[0, 1, 0], [1, 2, -1], [-1, -1, -1]])  # the first passes link 0 twice
+    history = replace(history, flights=replace(history.flights, routes=routes))
+    link_numbers = np.array([0, 1, -1])
+
+    def flows(*minutes):
+        return count_flows(history, (NOW + 60 * np.array(minutes, int)) // SLOT_S, link_numbers)
+
+    # The last has no end, so it taxies for the longest taxi time.
+    assert flows(-5, 0, 10, 20, 60, 300).T.tolist() == [
+        [0, 1, 1, 0, 0, 0],
+        [0, 2, 1, 0, 0, 0],
+        [0, 2, 1, 0, 1, 0],
+    ]
+    assert flows(-60).tolist() == [[0, 0, 0]]
+    assert flows().shape == (0, 3)
 
 
 def test_slots_in_a_gap_or_beyond_the_log_are_not_recorded():

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.surface.routing import Router
 from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.flights import DAY, UNKNOWN, Flights, Site, find
-from airops_pipeline.taxi.inputs.flows import SLOT_S, clock, count_flows, renumbered, window_slots
+from airops_pipeline.taxi.inputs.flows import clock, count_flows, renumbered, window_slots
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.queues import Inputs, QueueFeatures

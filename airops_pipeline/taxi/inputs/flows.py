@@ -5,14 +5,14 @@ slot never depends on when it ends later, so one count serves every moment.
 """
 
 import numpy as np
+import polars as pl
 
-from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE
+from airops_pipeline.surface.flows import SLOT_S, count_airport_flow, count_link_flow
+from airops_pipeline.taxi.inputs.flights import DAY, HOUR, NEVER
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY, STEPS
 
-SLOT_S = 5 * MINUTE
-WEEK_S = 7 * DAY
 MOST_AIRCRAFT = 255  # flows are kept in one byte
 
 
@@ -30,21 +30,29 @@ def renumbered(routes: Array, link_numbers: Array) -> Array:
 
 def count_flows(history: TrafficHistory, slots: Array, link_numbers: Array) -> Array:
     """(slot, series) for ascending slots: each link that has a number, and last the airport."""
-    links = link_numbers.max(initial=ABSENT) + 1
-    first = slots.searchsorted(history.flights.start // SLOT_S)
-    after = slots.searchsorted(history.gone // SLOT_S, "right")
-    there = first < after
-    first, after = first[there], after[there]
-    routes = np.sort(renumbered(history.flights.routes[there], link_numbers))
-    routes[np.diff(routes, prepend=ABSENT) == 0] = ABSENT  # once, even if it passes twice
-    routes = np.pad(routes, ((0, 0), (0, 1)), constant_values=links)
-    flight, position = np.nonzero(routes != ABSENT)
-    series = routes[flight, position]
+    spans = _spans(history, slots, link_numbers)
+    airport, links = (
+        count(spans, pl.Series(slots)).with_columns(pl.col("flow").clip(None, MOST_AIRCRAFT))
+        for count in (count_airport_flow, count_link_flow)
+    )
+    link_count = link_numbers.max(initial=ABSENT) + 1
+    flows = np.zeros((len(slots), link_count + 1), np.uint8)
+    flows[links["row"].to_numpy(), links["link_id"].to_numpy()] = links["flow"].to_numpy()
+    flows[airport["row"].to_numpy(), -1] = airport["flow"].to_numpy()
+    return flows
 
-    change = np.zeros((len(slots) + 1, links + 1), np.int16)
-    np.add.at(change, (first[flight], series), 1)
-    np.add.at(change, (after[flight], series), -1)
-    return change.cumsum(0, dtype=np.int16)[:-1].clip(max=MOST_AIRCRAFT).astype(np.uint8)
+
+def _spans(history: TrafficHistory, slots: Array, link_numbers: Array) -> pl.DataFrame:
+    """The flights near some slots. Each ends when it was known to have gone, or given up on."""
+    start, gone = history.flights.start, history.gone
+    near = gone // SLOT_S >= slots.min(initial=NEVER)
+    near &= start // SLOT_S <= slots.max(initial=-NEVER)
+    routes = pl.Series(renumbered(history.flights.routes[near], link_numbers))
+    return pl.select(
+        start_time=pl.from_epoch(pl.Series(start[near])),
+        end_time=pl.from_epoch(pl.Series(gone[near])),
+        links=routes.arr.to_list().list.filter(pl.element() != ABSENT),
+    )
 
 
 def window_slots(slot: Array) -> Array:
