@@ -48,7 +48,6 @@ class RegistryEntry:
     name: str
 
     def record(self) -> ModelRecord:
-        """Each call asks MLflow."""
         return self.store.record(self.name)
 
     def own_record(self) -> ModelRecord:

@@ -3,21 +3,26 @@
 import logging
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote, urlsplit
+
+from pydantic import TypeAdapter, ValidationError
 
 from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry import location
 from airops_pipeline.registry.records import OWNER, ModelRecord, Version
+from airops_pipeline.warehouse.recipe import file_digest, fingerprint
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+
+T = TypeVar("T")
 
 IDENTITY = "identity"
 MOST_MODELS = 1000  # the longest page that MLflow gives
@@ -43,7 +48,7 @@ class Store:
 
     @cached_property
     def client(self) -> "MlflowClient":
-        """MLflow takes over a second to import, so that waits until it is needed."""
+        """MLflow takes seconds to import, so that waits until it is needed."""
         from mlflow import MlflowClient
 
         from airops_pipeline.registry.embedded import open_store
@@ -72,33 +77,52 @@ class Store:
 
     def model_names(self) -> list[str]:
         """Of the models that this home has registered under its present prefix."""
-        if not self.exists:
-            return []
-        ours = f"tags.`{OWNER}` " + ("LIKE '%'" if self.embedded else f"= '{self.home_id}'")
-        with self.explaining_outage():
-            found = self.client.search_registered_models(ours, max_results=MOST_MODELS)
-        return [model.name for model in found if model.name.startswith(self.prefix)]
+
+        def ask() -> list[str]:
+            ours = f"tags.`{OWNER}` " + ("LIKE '%'" if self.embedded else f"= '{self.home_id}'")
+            return [model.name for model in self.client.search_registered_models(ours, MOST_MODELS)]
+
+        names = self._answer("names", list[str], ask) if self.exists else []
+        return [name for name in names if name.startswith(self.prefix)]
 
     def record(self, name: str) -> ModelRecord:
         if not self.exists:
             return ModelRecord()
+        return self._answer(f"model {name}", ModelRecord, lambda: self._ask_for_record(name))
+
+    def _ask_for_record(self, name: str) -> ModelRecord:
         from mlflow.exceptions import MlflowException
 
-        with self.explaining_outage():
-            try:
-                model = self.client.get_registered_model(name)
-            except MlflowException as error:
-                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-                    return ModelRecord()
-                raise
-            if not self.embedded and model.tags.get(OWNER) != self.home_id:
-                return ModelRecord(is_foreign=True)
-            versions = [
-                Version(int(v.version), str(v.run_id), str(v.source), v.description or "", v.tags)
-                for v in self.client.search_model_versions(f"name = '{name}'")
-            ]
+        try:
+            model = self.client.get_registered_model(name)
+        except MlflowException as error:
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                return ModelRecord()
+            raise
+        if not self.embedded and model.tags.get(OWNER) != self.home_id:
+            return ModelRecord(is_foreign=True)
+        versions = [
+            Version(int(v.version), str(v.run_id), str(v.source), v.description or "", v.tags)
+            for v in self.client.search_model_versions(f"name = '{name}'")
+        ]
         aliases = {alias: int(number) for alias, number in model.aliases.items()}
         return ModelRecord(model.tags, aliases, sorted(versions, key=lambda v: v.number))
+
+    def _answer(self, question: str, kind: type[T], ask: Callable[[], T]) -> T:
+        """MLflow's answer. The home keeps it until its own store changes by a byte, or moves."""
+        if not self.embedded:
+            with self.explaining_outage():
+                return ask()
+        state = fingerprint(self.home.root, file_digest(location.store_file(self.home)))
+        file, adapter = self.home.state / "registry" / fingerprint(question), TypeAdapter(kind)
+        with suppress(FileNotFoundError, ValidationError):
+            state_then, _, text = file.read_bytes().partition(b" ")
+            if state_then == state.encode():
+                return adapter.validate_json(text)
+        answer = ask()
+        with replacing(file) as draft:
+            draft.write_bytes(f"{state} ".encode() + adapter.dump_json(answer))
+        return answer
 
     @cached_property
     def home_id(self) -> str:

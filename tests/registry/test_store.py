@@ -35,6 +35,7 @@ def test_a_copy_keeps_its_versions_and_touches_only_its_own_files(new_model, tmp
     original.store.client.delete_model_version("toy", "2")
     original.untag(1, HAS_LINEAGE)
     root = original.store.home.root
+    original.record()
     before = files_of(root)
 
     copy = registered(Home(shutil.copytree(root, tmp_path / "copy")), KIND)
@@ -54,6 +55,16 @@ def test_a_copy_keeps_its_versions_and_touches_only_its_own_files(new_model, tmp
     back = registered(Home(shutil.move(tmp_path / "copy", root)), KIND)
     assert [back.load(version).error for version in back.versions()] == [50, 80, 80]
     assert len(back.store.client.search_experiments(filter_string="name LIKE 'toy%'")) == 2
+
+
+def test_mlflow_is_asked_again_only_when_the_store_has_changed(new_model):
+    model = new_model()
+    train_and_promote(model, job(1, 50.0), {})
+    record, reopened = model.record(), registered(model.store.home, KIND)
+    reopened.store.client = None
+    assert reopened.record() == record
+    model.store.client.delete_registered_model_alias("toy", "champion")
+    assert model.champion() is None
 
 
 def test_a_store_is_never_open_while_it_is_renamed(make_home, monkeypatch):
