@@ -6,6 +6,7 @@ A cell gives seconds, peak memory and, where the path has one on that input, the
 """
 
 import argparse
+import json
 import shutil
 import statistics
 import sys
@@ -110,6 +111,7 @@ def commands(home: Home, scratch: Path, rival: dict[str, Cost]) -> Iterator[tupl
         )
     yield "`run`, nothing new", cell(airops(home.root, "run"))
     job = BIN / "dagster", "job", "execute", "-m", "airops_pipeline.definitions", "-j", "nightly"
+    job += "--tags", json.dumps({"dagster/partition": home.airports()[0]})
     homes = f"AIROPS_HOME={home.root}", f"DAGSTER_HOME={home.state / 'dagster'}"
     yield "Dagster job, nothing new", cell(timed("env", *homes, *job))
     client = f"import duckdb; print(duckdb.connect({str(home.catalog)!r}).sql({QUERY!r}))"

@@ -64,12 +64,12 @@ def swapped_sectors(totals: pl.DataFrame, volumes: list[Volume]) -> list[str]:
 
 def _neighbourhoods(volumes: list[Volume]) -> pl.DataFrame:
     """A number for each sector, which is the same for all that are linked by shared corners."""
-    corners, volume = shapely.get_coordinates([v.area.shape for v in volumes], return_index=True)
-    names, sector = np.unique([v.sector for v in volumes], return_inverse=True)
-    _, corner = np.unique(corners.round(CORNER_DECIMALS), axis=0, return_inverse=True)
     from scipy.sparse import coo_array  # slow to import, and seldom needed
     from scipy.sparse.csgraph import connected_components
 
+    corners, volume = shapely.get_coordinates([v.area.shape for v in volumes], return_index=True)
+    names, sector = np.unique([v.sector for v in volumes], return_inverse=True)
+    _, corner = np.unique(corners.round(CORNER_DECIMALS), axis=0, return_inverse=True)
     has_corner = coo_array((np.ones(len(corner)), (sector[volume], corner))).tocsr()
     _, neighbourhood = connected_components(has_corner @ has_corner.T, directed=False)
     return pl.DataFrame({"sector": names, "neighbourhood": neighbourhood})

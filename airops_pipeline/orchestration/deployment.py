@@ -117,4 +117,8 @@ def scopes_of(context: dg.AssetExecutionContext, home: Home, table: Table) -> li
     """The run's airport; all of them if there are no partitions; or ALL for a shared table."""
     if not table.per_airport:
         return [ALL]
-    return [context.partition_key] if context.has_partition_key else home.airports()
+    if context.assets_def.partitions_def is None:
+        return home.airports()
+    if not context.has_partition_key:
+        raise AirOpsError("This run names no airport. Give it a partition, or use `airops run`.")
+    return [context.partition_key]
