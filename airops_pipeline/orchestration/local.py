@@ -95,10 +95,9 @@ def _execute(
     arguments: Any = str(home.root), only, airport is not None
     tags = {HOST: socket.gethostname()} | ({"dagster/partition": airport} if airport else {})
     if own_executor(Deployment(home.root)) is dg.in_process_executor:
-        result = build_job(*arguments).execute_in_process(
+        return build_job(*arguments).execute_in_process(
             QUIET, instance, raise_on_error=False, tags=tags
         )
-    else:  # other processes must be able to build the job for themselves
-        job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
-        result = dg.execute_job(job, instance, run_config=QUIET, tags=tags)
-    return result
+    # Other processes must be able to build the job for themselves.
+    job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
+    return dg.execute_job(job, instance, run_config=QUIET, tags=tags)

@@ -4,6 +4,7 @@ So a change of code recomputes what it may affect, and a comment recomputes noth
 """
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,12 +28,14 @@ SQL_TOKEN = re.compile(
 def code_version(home: Home, module: str) -> str:
     """The version of a module of AirOps, named in full. Code from elsewhere has none.
 
-    Parsing takes some tenths of a second, so the home keeps the answer until any source changes.
+    Parsing takes some tenths of a second, so the answer is kept until any source changes: beside
+    the bytecode, where new homes find it too, or else in the home.
     """
     code = _installed()
     if not module.startswith(f"{code.name}."):
         return ""
-    kept = home.state / "code_versions" / module
+    folder = packaged.PACKAGE / "__pycache__"
+    kept = (folder if os.access(folder, os.W_OK) else home.state) / "code_versions" / module
     with suppress(FileNotFoundError):
         sources, _, version = kept.read_text().partition(" ")
         if sources == code.sources_digest:

@@ -90,7 +90,8 @@ def test_true_durations_over_both_clock_changes(desk, header):
         (spring, "02:30", "03:10", None, None),
     ]
     rows = [f"A{n},D,{day} {start},{day} {end}" for n, (day, start, end, *_) in enumerate(flights)]
-    desk.run({"flights/LFPG/a.csv": "\n".join([header, rows[-1], *rows[:-1]])})
+    local = '[[ingest.files]]\ntimezone = "Europe/Paris"' if "AOBT" in header else ""
+    desk.run({"flights/LFPG/a.csv": "\n".join([header, rows[-1], *rows[:-1]])}, local)
     found = [(start[-5:], s / 60) for start, s in desk.rows("flight_log", "start_time", "taxi_s")]
     assert found == [flight[3:] for flight in flights[:-1]]
     assert desk.rejected == [(2, "start_time is in the hour that Europe/Paris skips")]
@@ -148,11 +149,9 @@ def test_weather_keeps_the_repeated_hour_and_takes_corrections(desk):
         }
     )
     desk.run({"weather/LFPG/b.csv": "time,temperature_c\n2024-10-27T02:00Z,1.5"})
-    assert desk["weather"]["temperature_c"].to_list() == [5, 4, 3, 1.5]
-    assert desk.rejected == [
-        (5, "another row of the same time replaces it"),
-        (6, "temperature_c is outside -90 to 60"),
-    ]
+    assert desk["weather"]["temperature_c"].to_list() == [5, 4, 3, 1.5, None]
+    assert desk.rejected == [(5, "another row of the same time replaces it")]
+    assert desk.rows("rejected_cells", "first_rows", "example") == [("6", "-999")]
 
 
 def test_levels_that_are_empty_or_out_of_range_are_rejected(desk):

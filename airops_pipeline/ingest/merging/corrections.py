@@ -23,12 +23,12 @@ SAMPLED_REPORTS = 30_000  # as many show a shift as surely as millions do
 
 CORRECTIONS = pl.Schema(
     {
-        "delivery": pl.Int64,
-        "member": pl.Int64,
-        "row": pl.Int64,
+        "delivery": pl.Int64(),
+        "member": pl.Int64(),
+        "row": pl.Int64(),
         "time": pl.Datetime("us", "UTC"),
         "shift": pl.Duration("us"),
-        "corrected_by": pl.Int64,
+        "corrected_by": pl.Int64(),
     }
 )
 TIME, DELIVERY = pl.col("time"), pl.col("delivery")
