@@ -5,16 +5,21 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import TypeAdapter
 from safetensors.numpy import load_file, save_file
 
 from airops_pipeline.taxi.estimates import Estimates, Query
+from airops_pipeline.taxi.inputs import format_1
 from airops_pipeline.taxi.inputs.flights import UNKNOWN, Flights, find, in_both_directions
+from airops_pipeline.taxi.inputs.input_names import Names
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.ranges import COVERAGE, NARROWEST_S
 
 FILE_NAME = "average.safetensors"
+LEVELS_FILE = "average.json"
 LEVELS = (), ("runway",), ("stand", "runway")  # each is drawn towards the one before
 PRIOR_FLIGHTS = 3.0
+_LEVELS_JSON = TypeAdapter(tuple[Names, ...])
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Average:
     total_s: Array
     flights: Array
     ratios: Array  # (arrival or departure, low or high): a range's ends over its middle
+    levels: tuple[Names, ...]
 
     @classmethod
     def fit(cls, flights: Flights) -> Self:
@@ -30,7 +36,7 @@ class Average:
         known = codes != UNKNOWN
         keys, group = np.unique(codes[known], return_inverse=True)
         total_s = np.bincount(group, np.tile(flights.taxi_s, len(LEVELS))[known])
-        average = cls(keys, total_s, np.bincount(group), np.full((2, 2), np.nan))
+        average = cls(keys, total_s, np.bincount(group), np.full((2, 2), np.nan), LEVELS)
         ratio = flights.taxi_s / average.mean_s(flights, leave_out=flights.taxi_s)
         for way in np.unique(flights.departure):
             ends = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
@@ -40,7 +46,7 @@ class Average:
     def mean_s(self, flights: Flights, leave_out: Array | None = None) -> Array:
         """For learnt flights, `leave_out` is their own times, to keep them from their means."""
         mean = np.full(len(flights), np.nan)
-        for names in LEVELS:
+        for names in self.levels:
             place = find(self.keys, _key(flights, names))
             total_s, count = self.total_s[place], self.flights[place]
             if leave_out is not None and names:
@@ -67,11 +73,16 @@ class Average:
         return np.asarray((find(self.keys, in_both_directions(codes)) != ABSENT).any(0))
 
     def save(self, folder: Path) -> None:
-        save_file(vars(self), folder / FILE_NAME)
+        arrays = {name: value for name, value in vars(self).items() if name != "levels"}
+        save_file(arrays, folder / FILE_NAME)
+        (folder / LEVELS_FILE).write_bytes(_LEVELS_JSON.dump_json(self.levels))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(**load_file(folder / FILE_NAME))
+        levels = format_1.AVERAGE_LEVELS
+        if (folder / LEVELS_FILE).exists():
+            levels = _LEVELS_JSON.validate_json((folder / LEVELS_FILE).read_bytes())
+        return cls(**load_file(folder / FILE_NAME), levels=levels)
 
 
 def _key(flights: Flights, names: tuple[str, ...]) -> Array:

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from airops_pipeline.taxi.inputs.encoder import Question
 from airops_pipeline.taxi.inputs.flights import MINUTE
 from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.network.arrays import Array
 
 SEPARATOR = "; "

@@ -12,9 +12,12 @@ from pydantic import TypeAdapter
 from airops_pipeline.taxi.basis import describe
 from airops_pipeline.taxi.boosting import Boosting
 from airops_pipeline.taxi.estimates import Estimates, Query
+from airops_pipeline.taxi.inputs import format_1
+from airops_pipeline.taxi.inputs.codebook import Codebook
 from airops_pipeline.taxi.inputs.effects import GroupEffects
-from airops_pipeline.taxi.inputs.encoder import CHUNK, Codebook, Encoder
+from airops_pipeline.taxi.inputs.encoder import CHUNK, Encoder
 from airops_pipeline.taxi.inputs.flights import in_both_directions
+from airops_pipeline.taxi.inputs.input_names import InputNames
 from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.visibility import is_warming_up
 from airops_pipeline.taxi.network import loop
@@ -25,6 +28,7 @@ from airops_pipeline.taxi.network.model import Network
 from airops_pipeline.taxi.ranges import NARROWEST_S
 
 FILE_NAME = "blend.json"
+INPUTS_FILE = "inputs.json"
 EFFECTS_FILE = "habits.safetensors"
 PROFILE_FILE = "rhythm.safetensors"
 CODEBOOK_FILE = "book.safetensors"
@@ -101,15 +105,22 @@ class Blend:
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(TypeAdapter(Mix).dump_json(self.mix))
+        (folder / INPUTS_FILE).write_bytes(
+            TypeAdapter(InputNames).dump_json(self.encoder.names, indent=2)
+        )
         parts = {
             EFFECTS_FILE: self.encoder.effects,
             PROFILE_FILE: self.encoder.profile,
             CODEBOOK_FILE: self.encoder.book,
             SCHEMA_FILE: self.network.schema,
         }
-        for name, arrays in parts.items():
-            packed = {key: np.ascontiguousarray(array) for key, array in vars(arrays).items()}
-            safetensors.numpy.save_file(packed, folder / name)
+        for name, part in parts.items():
+            arrays = {
+                key: np.ascontiguousarray(value)
+                for key, value in vars(part).items()
+                if isinstance(value, np.ndarray)
+            }
+            safetensors.numpy.save_file(arrays, folder / name)
         safetensors.torch.save_file(self.network.state_dict(), folder / NETWORK_FILE)
         if self.boosting:
             self.boosting.save(folder)
@@ -120,10 +131,16 @@ class Blend:
             return safetensors.numpy.load_file(folder / name)
 
         mix = TypeAdapter(Mix).validate_json((folder / FILE_NAME).read_bytes())
+        book = arrays(CODEBOOK_FILE)
+        if "columns" in book:
+            names = format_1.input_names(book.pop("columns"), flag_count=len(book["flagged"]))
+        else:
+            names = TypeAdapter(InputNames).validate_json((folder / INPUTS_FILE).read_bytes())
         encoder = Encoder(
-            GroupEffects(**arrays(EFFECTS_FILE)),
+            GroupEffects(**arrays(EFFECTS_FILE), names=names.effects),
             DailyProfile(**arrays(PROFILE_FILE)),
-            Codebook(**arrays(CODEBOOK_FILE)),
+            Codebook(**book),
+            names,
         )
         network = Network(mix.design, Schema(**arrays(SCHEMA_FILE)))
         network.load_state_dict(safetensors.torch.load_file(folder / NETWORK_FILE))

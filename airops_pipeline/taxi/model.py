@@ -28,7 +28,7 @@ from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
 
 FILE_NAME = "taxi.json"
-FORMAT = 1  # raise it when the inputs or the network change their meaning
+FORMAT = 2  # raise it when the files or the network change their meaning
 
 
 @dataclass(frozen=True)
@@ -150,15 +150,15 @@ class TaxiModel:
     def save(self, folder: Path) -> None:
         site = self.site
         card = _Card(
-            FORMAT,
-            self.description,
-            self.learned_until,
-            self.blend is not None,
-            site.router is not None,
-            site.airport,
-            site.timezone,
-            site.longest_s,
-            site.gap_s,
+            format=FORMAT,
+            description=self.description,
+            learned_until=self.learned_until,
+            has_blend=self.blend is not None,
+            has_router=site.router is not None,
+            airport=site.airport,
+            timezone=site.timezone,
+            longest_s=site.longest_s,
+            gap_s=site.gap_s,
         )
         (folder / FILE_NAME).write_bytes(TypeAdapter(_Card).dump_json(card, indent=2))
         for part in (self.average, self.blend, site.router):
@@ -168,9 +168,9 @@ class TaxiModel:
     @classmethod
     def load(cls, folder: Path) -> Self:
         card = TypeAdapter(_Card).validate_json((folder / FILE_NAME).read_bytes())
-        if card.format != FORMAT:
+        if card.format > FORMAT:
             raise AirOpsError(
-                f"This model has format {card.format}, and this AirOps reads format {FORMAT}. "
+                f"This model has format {card.format}, and this AirOps reads up to {FORMAT}. "
                 "Use the version of AirOps that trained it."
             )
         router = Router.load(folder) if card.has_router else None

@@ -12,10 +12,11 @@ import numpy as np
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.dataset import Dataset
-from airops_pipeline.taxi.inputs.encoder import Encoder, Question
+from airops_pipeline.taxi.inputs.encoder import Encoder
 from airops_pipeline.taxi.inputs.flights import Flights
 from airops_pipeline.taxi.inputs.flows import is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, Schema
 from airops_pipeline.taxi.network.design import FUTURE
@@ -85,7 +86,7 @@ class TrainingSet:
         known = visibility.whole & is_recorded(history, future).all(1) & in_time
         examples.windows.future_known[examples.window[known]] = True
 
-        schema = encoder.schema(site.router, examples)
+        schema = encoder.schema(site.router)
         rows = learnt, np.flatnonzero(kind == 2), np.flatnonzero(kind == 3)
         return cls(encoder, schema, question, examples, *rows)
 

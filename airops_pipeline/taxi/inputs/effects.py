@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, UNKNOWN, Flights, find
+from airops_pipeline.taxi.inputs.input_names import EffectNames, Inputs, Names
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 
 Effects = dict[tuple[str, ...], float]  # by names: the number of flights that halves the shrinkage
@@ -52,6 +54,7 @@ class GroupEffects:
     flights: Array  # (fold, key): how many were seen
     level: Array  # (1,): the mean log time
     folding: Array  # the length of a fold's stretches, and the end of what was learnt
+    names: EffectNames
 
     @classmethod
     def fit(cls, flights: Flights, queue: Array) -> Self:
@@ -59,33 +62,35 @@ class GroupEffects:
         target = np.log(flights.taxi_s.clip(*FITTED_S))
         stretch = DAY if len(np.unique(flights.start // DAY)) >= 3 else 2 * HOUR
         fold = flights.start // stretch % FOLDS
-        codes = _codes(flights)
+        names = EffectNames(tuple(TIMETABLE), geometry=tuple(GEOMETRY), clock=tuple(CLOCK))
+        codes = _codes(flights, names)
         keys = np.unique(codes[codes != UNKNOWN])
         groups = dict(zip(TIMETABLE, find(keys, codes), strict=True))
 
         def fitted(effects: Effects, controls: list[Array]) -> Array:
-            terms = [(groups[names], prior) for names, prior in effects.items()]
+            terms = [(groups[effect], prior) for effect, prior in effects.items()]
             return np.stack([
                 _backfit(target - target.mean(), terms, controls, fold != left_out, len(keys))
                 for left_out in range(FOLDS + 1)
             ])  # fmt: skip
 
-        runway = flights.names["runway"] + flights.key(())
-        moment = runway + (flights.start // (HOUR // 2) * 4).astype(np.uint64)
-        lateness = np.round(2 * np.arcsinh(np.nan_to_num(flights.late_s) / 300))
-        state = [2 * values + flights.departure for values in (queue, lateness)]
+        lateness = np.round(2 * np.arcsinh(np.nan_to_num(flights.late_s) / 300)).astype(int)
+        half_hour = flights.start // (HOUR // 2)
+        runway_then = _groups(flights.departure, flights.names["runway"], half_hour)
+        state = [_groups(flights.departure, values) for values in (queue, lateness)]
         seen = np.stack(list(groups.values()))
         counts = [
             np.bincount(seen[(seen != ABSENT) & (fold != left_out)], minlength=len(keys))
             for left_out in range(FOLDS + 1)
         ]
         return cls(
-            keys,
-            fitted(PLACE, [moment]),
-            fitted(TIMETABLE, state),
-            np.array(counts, np.int32),
-            np.array([target.mean()]),
-            np.array([stretch, flights.start.max()]),
+            keys=keys,
+            place=fitted(PLACE, [runway_then]),
+            timetable=fitted(TIMETABLE, state),
+            flights=np.array(counts, np.int32),
+            level=np.array([target.mean()]),
+            folding=np.array([stretch, flights.start.max()]),
+            names=names,
         )
 
     def usual_s(self, flights: Flights) -> Array:
@@ -93,35 +98,43 @@ class GroupEffects:
         effects = self._read(flights, self.place)[0]
         return np.asarray(np.exp(self.level + effects.sum(0)).round(), np.int64)
 
-    def describe(self, flights: Flights) -> dict[str, Array]:
+    def describe(self, flights: Flights) -> Inputs:
         read = self._read(flights, self.place, self.timetable, self.flights)
-        place, timetable, seen = (dict(zip(TIMETABLE, rows, strict=True)) for rows in read)
-        inputs = {f"effect_of_{'_'.join(names)}": place[names] for names in PLACE if names}
+        place, timetable, seen = (dict(zip(self.names.fitted, rows, strict=True)) for rows in read)
+        inputs = {f"effect_of_{'_'.join(names)}": own for names, own in place.items() if names}
         return inputs | {
-            "usual_of_place": np.sum([place[names] for names in GEOMETRY], 0),
-            "usual_of_timetable": read[1].sum(0),
-            "usual_of_clock": np.sum([timetable[names] for names in CLOCK], 0),
+            "usual_of_place": np.sum([place[names] for names in self.names.geometry], 0),
+            "usual_of_timetable": np.sum(list(timetable.values()), 0),
+            "usual_of_clock": np.sum([timetable[names] for names in self.names.clock], 0),
             "usual_of_service": timetable["city",] + timetable["callsign",],
             "seen_at_place": np.log1p(seen["stand", "runway"].clip(max=30)),
             "seen_on_apron": np.log1p(seen["apron", "runway"].clip(max=100)),
         }
 
-    def flights_seen(self, keys: Array, names: tuple[str, ...]) -> Array:
+    def flights_seen(self, keys: Array, names: Names) -> Array:
         """How many learnt flights had each of some keys, which `Flights.key` made of `names`."""
-        place = find(self.keys, _code(keys, list(TIMETABLE).index(names)))
+        if names not in self.names.fitted:
+            return np.zeros(keys.shape, int)
+        place = find(self.keys, _code(keys, self.names.fitted.index(names)))
         return np.where(place == ABSENT, 0, self.flights[FOLDS, place])
 
     def _read(self, flights: Flights, *tables: Array) -> list[Array]:
         """From each table, (effect, flight); 0 for a group that was not seen."""
         stretch, last = self.folding
         fold = np.where(flights.start <= last, flights.start // stretch % FOLDS, FOLDS)
-        place = find(self.keys, _codes(flights))
+        place = find(self.keys, _codes(flights, self.names))
         return [table[fold, place] * (place != ABSENT) for table in tables]
 
 
-def _codes(flights: Flights) -> Array:
+def _codes(flights: Flights, names: EffectNames) -> Array:
     """(effect, flight)."""
-    return np.stack([_code(flights.key(names), number) for number, names in enumerate(TIMETABLE)])
+    return np.stack([_code(flights.key(own), number) for number, own in enumerate(names.fitted)])
+
+
+def _groups(*columns: Array) -> Array:
+    """A number for each row, which rows share if they are alike in every column."""
+    frame = pl.DataFrame(list(columns), orient="col")
+    return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
 
 
 def _code(keys: Array, effect: int) -> Array:

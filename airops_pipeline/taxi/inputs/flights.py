@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.surface.routing import Router
+from airops_pipeline.taxi.inputs.input_names import named_input
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.traffic import BEGINS
 
@@ -113,7 +114,7 @@ class Flights:
         if not names:
             return np.asarray(DIRECTION_KEYS[(self.departure != opposite) * 1])
         if (names, opposite) not in self._keys:
-            key, part = self.key(names[:-1], opposite=opposite), self.names[names[-1]]
+            key, part = self.key(names[:-1], opposite=opposite), named_input(self.names, names[-1])
             self._keys[names, opposite] = _joined(key, part)
         return self._keys[names, opposite]
 

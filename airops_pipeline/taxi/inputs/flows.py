@@ -10,17 +10,26 @@ import polars as pl
 from airops_pipeline.surface.flows import SLOT_S, count_airport_flow, count_link_flow
 from airops_pipeline.taxi.inputs.flights import DAY, HOUR, NEVER
 from airops_pipeline.taxi.inputs.history import TrafficHistory
+from airops_pipeline.taxi.inputs.input_names import Inputs
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY, STEPS
 
 MOST_AIRCRAFT = 255  # flows are kept in one byte
 
 
-def clock(local_s: Array) -> Array:
-    """The time of day, the minute of the hour and the day of the week, on a new last axis."""
+def clock(local_s: Array) -> Inputs:
+    """The time of day, the minute of the hour and the day of the week.
+
+    The flow forecaster reads the first two as the angle of the day.
+    """
     day, week = 2 * np.pi * (local_s % DAY / DAY), 2 * np.pi * (local_s // DAY % 7 / 7)
-    parts = np.sin(day), np.cos(day), local_s % HOUR / HOUR, np.sin(week), np.cos(week)
-    return np.stack(parts, -1).astype(np.float32)
+    return {
+        "day_sine": np.sin(day),
+        "day_cosine": np.cos(day),
+        "hour_share": local_s % HOUR / HOUR,
+        "week_sine": np.sin(week),
+        "week_cosine": np.cos(week),
+    }
 
 
 def renumbered(routes: Array, link_numbers: Array) -> Array:

@@ -8,10 +8,9 @@ import numpy as np
 from airops_pipeline.taxi.inputs.events import Past, overlaps
 from airops_pipeline.taxi.inputs.flights import HOUR, MINUTE, UNKNOWN, Flights
 from airops_pipeline.taxi.inputs.history import MEMORY_S, TrafficHistory
+from airops_pipeline.taxi.inputs.input_names import Inputs, Names, stacked
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
-
-Inputs = dict[str, Array]
 
 PEERS = 32  # flights before it that the network reads one by one: a long queue, and a few more
 PEER_NAMES = "runway", "fix", "city", "region", "pier", "apron", "airline"
@@ -19,6 +18,7 @@ EXCESS_S = -900, 3600  # one flight's excess over its usual time counts only wit
 LATE_S = -1800, 7200
 ORDER_NOISE_S = 120  # flights due this close together may reach the runway in either order
 USUAL_SPACING_S = 120  # between take-offs from a queue, until some have been seen
+PEER_UNIT_S, USUAL_UNIT_S = 400, 600  # they bring a peer's times near 1
 _PER_MILLE = 1000  # ratios are summed as whole numbers
 
 
@@ -76,36 +76,50 @@ class QueueFeatures:
             inputs |= {f"{group.label}_{name}": values for name, values in own.items()}
         return inputs
 
-    def peers(self) -> Array:
+    def peers(self, traits: Names) -> Array:
         """The last flights to start in the same direction, as (flight, peer, trait)."""
-        history, asked, others = self.history, self.asked, self.history.flights
-        past = history.past("start", asked, self.visibility.now)
+        past = self.history.past("start", self.asked, self.visibility.now)
         # Where only a part of the traffic is seen, each peer stands for several.
         steps_back = (np.arange(PEERS) * self.visibility.share[:, None]).astype(int)
         place = past.place()[:, None] - 1 - steps_back
         there = (place >= past.place(MEMORY_S)[:, None]) & self.visibility.live[:, None]
-        row = np.nonzero(there)[0]
-        peer, now = past.events.order[place[there]], self.visibility.now[row]
-        age, ended = now - others.start[peer], others.end[peer] < now
+        row, peer = np.nonzero(there)[0], past.events.order[place[there]]
+        peers = np.zeros((*there.shape, len(traits)), np.float16)
+        peers[there] = stacked(self._peer_traits(row, peer), traits)
+        return peers
+
+    def peer_trait_names(self) -> Names:
+        nobody = np.zeros(0, int)
+        return tuple(self._peer_traits(nobody, nobody))
+
+    def _peer_traits(self, row: Array, peer: Array) -> Inputs:
+        """Of pairs of a flight asked about and a peer. The network needs `present` first."""
+        history, asked, others = self.history, self.asked, self.history.flights
+        now = self.visibility.now[row]
+        ended = others.end[peer] < now
         done = ended | (history.lost[peer] < now)  # a lost end is taken to have come when due
         due = others.start[peer] + history.usual_s[peer]
-        seconds = (
-            age,
-            done * (now - np.where(ended, others.end[peer], due)),
-            ended * self._excess_s[peer],
-            ~done * (now - due),
-            asked.start[row] + self.usual_s[row] - due,
-            self._late_s[peer] / 3,
-        )
-        traits = [np.ones(len(row)), done, asked.departure[row], others.heavy[peer]]
-        traits += [np.arcsinh(values.astype(np.float32) / 400) for values in seconds]
-        traits += [np.log(values / 600) for values in (history.usual_s[peer], self.usual_s[row])]
+        seconds = {
+            "age": now - others.start[peer],
+            "since_end": done * (now - np.where(ended, others.end[peer], due)),
+            "excess": ended * self._excess_s[peer],
+            "overdue": ~done * (now - due),
+            "lead": asked.start[row] + self.usual_s[row] - due,
+            "late": self._late_s[peer] / 3,
+        }
+        traits = {
+            "present": np.ones(len(row)),
+            "done": done,
+            "departure": asked.departure[row],
+            "heavy": others.heavy[peer],
+            **{name: np.arcsinh(s.astype(np.float32) / PEER_UNIT_S) for name, s in seconds.items()},
+            "usual": np.log(history.usual_s[peer] / USUAL_UNIT_S),
+            "own_usual": np.log(self.usual_s[row] / USUAL_UNIT_S),
+        }
         for name in PEER_NAMES:
             own = asked.names[name][row]
-            traits.append((others.names[name][peer] == own) & (own != UNKNOWN))
-        peers = np.zeros((*there.shape, len(traits)), np.float16)
-        peers[there] = np.array(traits, np.float32).T
-        return peers
+            traits[f"same_{name}"] = (others.names[name][peer] == own) & (own != UNKNOWN)
+        return traits
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array]:
@@ -162,9 +176,8 @@ class QueueFeatures:
         }
         if not group.served:
             return inputs
-        lead = (asked.start + self.usual_s - self.visibility.now)[
-            row
-        ] + overdue  # due before it by this
+        due_in_s = asked.start + self.usual_s - self.visibility.now
+        lead = due_in_s[row] + overdue  # the other flight is due before it by this
         oldest = np.zeros(len(asked), np.int64)
         np.maximum.at(oldest, row, age)
         return inputs | {

@@ -1,0 +1,37 @@
+"""The graph of taxi links that the network reads."""
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.surface.routing import Router
+from airops_pipeline.taxi.network.arrays import ABSENT, Array
+
+LINK_KINDS = "runway", "taxiway", "apron", "stand"
+LENGTH_UNIT_M, WIDTH_UNIT_M = 200, 30  # they bring a link's traits near 1
+
+
+def number_links(router: Router | None, routes: Array, *, all_links: bool) -> Array:
+    """Each of the router's links' number in the network; ABSENT for one that no route uses."""
+    link_count = len(router.successors) if router else 0
+    used = np.isin(np.arange(link_count), routes) | all_links
+    return np.where(used, used.cumsum() - 1, ABSENT)
+
+
+def link_graph(router: Router | None, link_numbers: Array) -> tuple[Array, Array]:
+    """The neighbours and the traits of the links that have numbers."""
+    kept = np.flatnonzero(link_numbers != ABSENT)
+    if router is None or not len(kept):
+        return np.zeros((0, 1), np.int64), np.zeros((0, 1), np.float32)
+    lists = [
+        link_numbers[list(dict.fromkeys([link, *router.successors[link]]))]
+        for link in kept.tolist()
+    ]
+    lists = [numbers[numbers != ABSENT].tolist() for numbers in lists]
+    width = max(map(len, lists))
+    near = np.array([numbers + [ABSENT] * (width - len(numbers)) for numbers in lists])
+    traits = router.links[kept].select(
+        pl.col("length_m") / LENGTH_UNIT_M,
+        pl.col("width_m") / WIDTH_UNIT_M,
+        *((pl.col("kind") == kind).alias(kind) for kind in LINK_KINDS),
+    )
+    return near, traits.cast(pl.Float32).to_numpy(order="c")

@@ -1,0 +1,52 @@
+"""The names of a model's inputs, in the order of its weights.
+
+A model saves them, and is given its inputs by these names. Code may therefore add inputs or
+reorder them. An input that changes its meaning needs a new name.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.taxi.network.arrays import Array
+
+Inputs = dict[str, Array]
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EffectNames:
+    """Each effect is known by the names that its groups share, such as a stand and a runway."""
+
+    fitted: tuple[Names, ...]  # an effect's place here is a part of its groups' codes
+    geometry: tuple[Names, ...]
+    clock: tuple[Names, ...]
+
+
+@dataclass(frozen=True)
+class InputNames:
+    numbers: Names  # that the network and the boosting read: those that varied in training
+    categories: Names
+    flagged: Names  # whose commonest values are numbers too
+    peer_traits: Names
+    clock: Names
+    optional: Names  # what a request may leave out, which decides the width of a range
+    effects: EffectNames
+
+
+def named_input(inputs: Mapping[str, Array], name: str) -> Array:
+    if name not in inputs:
+        raise AirOpsError(
+            f"This model needs the input {name}, which this AirOps does not compute. "
+            "Train a new model, or use the version of AirOps that trained this one."
+        )
+    return inputs[name]
+
+
+def stacked(inputs: Mapping[str, Array], names: Iterable[str]) -> Array:
+    """The named inputs on a new last axis, as 32-bit numbers."""
+    shape = next(iter(inputs.values())).shape
+    chosen = [named_input(inputs, name) for name in names]
+    return np.moveaxis(np.array(chosen, np.float32).reshape(len(chosen), *shape), 0, -1)

@@ -1,0 +1,117 @@
+"""A saved model answers the same after the code's inputs change."""
+
+import json
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from safetensors.numpy import load_file, save_file
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.taxi import average
+from airops_pipeline.taxi.inputs import codebook, effects, encoder, flights, question, queues
+from airops_pipeline.taxi.inputs.format_1 import input_names
+from airops_pipeline.taxi.model import TaxiModel
+from tests.taxi.conftest import DAYS
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    model.save(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def ask(week):
+    asked = week.frame.filter(pl.col("start_time").dt.date() == DAYS[-1])[100:160]
+    asked = asked.with_columns(pl.when(pl.row_index() % 5 > 0).then("stand"))
+
+    def ask(folder):
+        model = TaxiModel.load(folder)
+        answers = model.predict(asked, history=week.frame, weather=week.weather)
+        return answers.with_columns(model.average_s(asked))
+
+    return ask
+
+
+def reversed_with_one_more(compute):
+    def changed(*arguments):
+        inputs = compute(*arguments)
+        noise = np.random.default_rng(0).random(next(iter(inputs.values())).shape)
+        return {"added": noise} | dict(reversed(inputs.items()))
+
+    return changed
+
+
+def test_inputs_added_or_reordered_leave_the_answers_alone(folder, ask, monkeypatch):
+    before = ask(folder)
+    for owner, name in (
+        (encoder, "paper_numbers"),
+        (encoder, "further_numbers"),
+        (encoder, "clock"),
+        (queues.QueueFeatures, "_peer_traits"),
+        (question.Question, "given"),
+    ):
+        monkeypatch.setattr(owner, name, reversed_with_one_more(getattr(owner, name)))
+    for module in (codebook, encoder):
+        monkeypatch.setattr(module, "EMBEDDED", ("city", *reversed(module.EMBEDDED)))
+        monkeypatch.setattr(module, "FLAGGED", {"stand": 5, "fix": 8})
+    for name in ("GEOMETRY", "PLACE", "CLOCK", "TIMETABLE"):
+        changed = {("region",): 5} | dict(reversed(getattr(effects, name).items()))
+        monkeypatch.setattr(effects, name, changed)
+    monkeypatch.setattr(queues, "GROUPS", (queues.Group(("wake",)), *reversed(queues.GROUPS)))
+    monkeypatch.setattr(average, "LEVELS", ((), ("airline",), ("stand",)))
+    assert_frame_equal(ask(folder), before, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "left", "missing"),
+    [
+        (queues, "GROUPS", queues.GROUPS[1:], "own_way_taxiing"),
+        (queues, "PEER_NAMES", queues.PEER_NAMES[1:], "same_runway"),
+        (question, "OPTIONAL_NAMES", question.OPTIONAL_NAMES[1:], "stand"),
+        (flights, "_NAMES", {n: e for n, e in flights._NAMES.items() if n != "pier"}, "pier"),
+    ],
+    ids=["number", "peer's trait", "optional input", "name"],
+)
+def test_an_input_that_is_gone_is_named(folder, ask, monkeypatch, module, name, left, missing):
+    monkeypatch.setattr(module, name, left)
+    with pytest.raises(AirOpsError, match=f"needs the input {missing},"):
+        ask(folder)
+
+
+def test_positions_of_format_1_keep_their_meaning():
+    names = input_names([0, 5, 7, 38, 39, 234, 241], flag_count=2).numbers
+    assert names == (
+        "departure",
+        "flag_0",
+        "late_s",
+        "usual_s",
+        "own_way_taxiing",
+        "stand_other_way_since_start",
+        "snowed",
+    )
+
+
+def test_a_model_of_format_1_is_read_by_the_list_of_its_time(model, folder, ask, tmp_path):
+    old = shutil.copytree(folder, tmp_path / "old")
+    book = load_file(old / "book.safetensors")
+    flag_count = len(book["flagged"])
+    listed = input_names(range(241 + flag_count), flag_count).numbers
+    columns = np.array([listed.index(name) for name in model.blend.encoder.names.numbers])
+    save_file(book | {"columns": columns}, old / "book.safetensors")
+    for name in ("inputs.json", "average.json"):
+        (old / name).unlink()
+    card = json.loads((old / "taxi.json").read_text())
+    (old / "taxi.json").write_text(json.dumps(card | {"format": 1}))
+    assert_frame_equal(ask(old), ask(folder), check_exact=True)
+
+
+def test_a_newer_format_is_refused(folder, tmp_path):
+    card = json.loads((folder / "taxi.json").read_text())
+    (tmp_path / "taxi.json").write_text(json.dumps(card | {"format": 99}))
+    with pytest.raises(AirOpsError, match="format 99"):
+        TaxiModel.load(tmp_path)
