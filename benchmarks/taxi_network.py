@@ -17,7 +17,7 @@ import numpy as np
 from airops_pipeline.taxi.network import arrays, loop
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import PRESETS
-from airops_pipeline.taxi.network.model import Network
+from airops_pipeline.taxi.network.model import TaxiNetwork
 from benchmarks.common import print_table, shared
 
 DENSE_BATCHES = {"cpu": (2, 4), "cuda": (32, 64, 128)}
@@ -52,7 +52,7 @@ def throughput(examples, schema, device, theirs):
     )
     found = []
     for size in OUR_BATCHES[device.type]:
-        network = Network(replace(PRESETS["paper"], batch_flights=size), schema)
+        network = TaxiNetwork(replace(PRESETS["paper"], batch_flights=size), schema)
         rate = flights_per_s(loop.Trainer(network, feed, flows=True, seed=0).epoch, rows)
         found.append((f"training in batches of {size}", rate, theirs["train_flights_per_s"]))
     rate = flights_per_s(lambda some: loop.predict(network, feed, some), rows)

@@ -13,16 +13,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting
+from airops_pipeline.taxi import fitting, tuning
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.baselines import baselines
 from airops_pipeline.taxi.evaluation import predicted
 from airops_pipeline.taxi.network import loop
-from airops_pipeline.taxi.network.batches import Feed
-from airops_pipeline.taxi.network.model import Network
+from airops_pipeline.taxi.network.model import TaxiNetwork
 from airops_pipeline.taxi.training import model_of
 from airops_pipeline.taxi.training_set import TrainingSet
 from benchmarks.common import print_table
@@ -42,9 +40,8 @@ def paper_network(dataset, training, validation, test, settings):
     judged = np.append(validation, test)
     training_set = TrainingSet.of(dataset, training, judged, settings)
     stopping, testing = np.split(training_set.validation, [len(validation)])
-    torch.manual_seed(settings.seed)
-    network = Network(fitting.design_of(settings), training_set.schema)
-    feed = Feed(training_set.examples, training_set.schema, loop.best_device())
+    network = TaxiNetwork.seeded(tuning.design_of(settings), training_set.schema, settings.seed)
+    feed = training_set.feed()
     trainer = loop.Trainer(network, feed, flows=True, seed=settings.seed)
     progress = loop.fit(
         trainer, training_set.training[: len(training)], settings.max_epochs, stopping
@@ -69,7 +66,7 @@ def tables(dataset, rows, settings):
     for name, switches in NETWORKS.items():
         own = settings.model_copy(update={"preset": "paper", **switches})
         found.append(row(name, *paper_network(dataset, training, validation, test, own)))
-    plan, _ = fitting.tune(dataset, training, validation, settings)
+    plan, _ = tuning.tune(dataset, training, validation, settings)
     model = model_of(dataset, known, fitting.learn(dataset, known, plan, settings))
     return [
         *found,

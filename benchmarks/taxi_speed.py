@@ -36,7 +36,7 @@ def paper_arrays(dataset):
 
 
 def train(root):
-    """All of a night's training: tuning, challenger, baselines and the winner's refit."""
+    """All of a first training: tuning, challenger, baselines and the winner's refit."""
     challenge = training.challenge(read_dataset(Home(root)), TaxiSettings())
     challenge.refit(challenge.challenger).save(root)
 

@@ -17,10 +17,13 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import taxi as tables
 
 METHODS = {"Model": "predicted_s", "HA": "ha_s", "RF": "rf_s", "Airport": "estimated_s"}
-BASELINES = (
-    "HA is the historical average, RF a random forest, GBRT boosted trees and DNN a plain network; "
-    "network is our model without its boosting."
-)
+BASELINES = {
+    "HA": "HA is the historical average",
+    "RF": "RF is a random forest",
+    "GBRT": "GBRT is boosted trees",
+    "DNN": "DNN is a plain network",
+    "network": "network is our model without its boosting",
+}
 ERROR = "Mean absolute error (s)"
 HELD = "Flights within their range (%)"
 DAY = "Day"
@@ -49,7 +52,8 @@ def training_charts(warehouse: Warehouse, airport: str) -> Iterator[Chart]:
     yield Chart("Predicted against actual", caption, partial(_draw_density, flights))
     errors = dict(scores.select("method", "mae_s").rows())
     draw = partial(bars, values=errors, label=ERROR, marked=["model"])
-    yield Chart("The model beside the baselines", f"The same flights. {BASELINES}", draw)
+    legend = "; ".join(meaning for name, meaning in BASELINES.items() if name in errors)
+    yield Chart("The model beside the baselines", f"The same flights. {legend}.", draw)
 
 
 def taxi_blocks(home: Home, airport: str) -> Iterator[Block]:

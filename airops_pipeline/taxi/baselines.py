@@ -1,5 +1,6 @@
 """The paper's learnt baselines (section 4.3), on the paper's inputs."""
 
+import logging
 import warnings
 
 import numpy as np
@@ -17,12 +18,15 @@ from airops_pipeline.taxi.inputs.flows import count_flows, renumbered, window_sl
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.design import HISTORY
 
+log = logging.getLogger(__name__)
+
 TREE_FLIGHTS = 20_000  # at most, drawn for each tree of the forest: its time then stays bounded
 NAME_PRIOR = 3.0
 
 
 def baselines(dataset: Dataset, training: Array, test: Array, seed: int) -> dict[str, Array]:
     """Each baseline's seconds for the test rows."""
+    log.info("Fitting the baselines")
     inputs, minutes = _inputs(dataset, training, test), dataset.flights.taxi_s[training] / MINUTE
     models = {
         "DNN": make_pipeline(

@@ -24,7 +24,7 @@ from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import Design
-from airops_pipeline.taxi.network.model import Network
+from airops_pipeline.taxi.network.model import TaxiNetwork
 from airops_pipeline.taxi.ranges import NARROWEST_S
 
 FILE_NAME = "blend.json"
@@ -51,7 +51,7 @@ class Mix:
 @dataclass(frozen=True)
 class Blend:
     encoder: Encoder
-    network: Network
+    network: TaxiNetwork
     boosting: Boosting | None
     mix: Mix
 
@@ -142,7 +142,7 @@ class Blend:
             Codebook(**book),
             names,
         )
-        network = Network(mix.design, Schema(**arrays(SCHEMA_FILE)))
+        network = TaxiNetwork(mix.design, Schema(**arrays(SCHEMA_FILE)))
         network.load_state_dict(safetensors.torch.load_file(folder / NETWORK_FILE))
         return cls(encoder, network.to(loop.best_device()), Boosting.load(folder), mix)
 

@@ -45,8 +45,13 @@ class Dataset:
     @classmethod
     def read(cls, home: Home, airport: str, days: Sequence[date]) -> Self:
         own = home.airport(airport)
-        limits = own.longest_taxi_minutes * MINUTE, own.gap_hours * HOUR
-        site = Site(airport, home.timezone(airport), *limits, Router.of(home, airport))
+        site = Site(
+            airport,
+            home.timezone(airport),
+            longest_s=own.longest_taxi_minutes * MINUTE,
+            gap_s=own.gap_hours * HOUR,
+            router=Router.of(home, airport),
+        )
         return cls(*read_days(home, airport, with_lead_in(days)), site, days)
 
     @cached_property
@@ -71,7 +76,9 @@ class Dataset:
         validate_from, hold_from = _cuts(start)
         known = end < hold_from
         if not known.any():  # too few to hold any out
-            return Split(rows, rows[:0], rows, rows[:0], rows)
+            return Split(
+                training=rows, validation=rows[:0], known=rows, held_out=rows[:0], everything=rows
+            )
         return Split(
             training=rows[end < validate_from],
             validation=rows[known & (start >= validate_from)],

@@ -1,13 +1,11 @@
 """A challenger beside its rivals on the held-out flights, as tables and as metrics."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from airops_pipeline.taxi.baselines import baselines
 from airops_pipeline.taxi.dataset import Dataset, Split
 from airops_pipeline.taxi.forecasts import flow_scores
 from airops_pipeline.taxi.model import TaxiModel
@@ -15,8 +13,6 @@ from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables import taxi as tables
-
-log = logging.getLogger(__name__)
 
 RIVALS = {
     "network": "network_s",
@@ -41,40 +37,41 @@ def predicted(
 
 
 def evaluate(
-    model: TaxiModel, dataset: Dataset, split: Split, seed: int
+    model: TaxiModel, dataset: Dataset, split: Split, baselines_s: Mapping[str, Array]
 ) -> dict[Table, pl.DataFrame]:
+    """`baselines_s` are the held-out predictions of whichever learnt baselines were fitted."""
     rows = split.held_out
     flights = predicted(model, dataset, rows)
     flights = flights.with_columns(model.average_s(flights))
     if model.blend:
-        log.info("Fitting the baselines")
         alone = replace(model, blend=replace(model.blend, boosting=None))
-        rivals = baselines(dataset, split.known, rows, seed)
-        flights = flights.with_columns(
-            network_s=predicted(alone, dataset, rows)["predicted_s"],
-            **{RIVALS[name]: seconds.round(1) for name, seconds in rivals.items()},
-        )
+        flights = flights.with_columns(network_s=predicted(alone, dataset, rows)["predicted_s"])
+    flights = flights.with_columns(
+        **{RIVALS[name]: seconds.round(1) for name, seconds in baselines_s.items()}
+    )
     flights = pl.concat([tables.TAXI_TEST_PREDICTIONS.empty(), flights], how="diagonal_relaxed")
     last = dataset.frame["start_time"][int(split.everything[-1])]
     forecasts = model.forecast_flows(dataset.frame, model.learned_until, last)
-    found = {
+    evaluation = {
         tables.TAXI_TEST_PREDICTIONS: flights,
         tables.TAXI_SCORES: _scores(flights),
         tables.FLOW_TEST_FORECASTS: forecasts,
         tables.FLOW_SCORES: flow_scores(forecasts),
     }
     airport = pl.lit(model.airport)
-    return {table: table.conform(own.with_columns(airport=airport)) for table, own in found.items()}
+    return {
+        table: table.conform(own.with_columns(airport=airport)) for table, own in evaluation.items()
+    }
 
 
-def metrics(found: Mapping[Table, pl.DataFrame]) -> dict[str, float]:
+def metrics(evaluation: Mapping[Table, pl.DataFrame]) -> dict[str, float]:
     """Such as `mae_s` for the challenger, `departure/mae_s`, `RF/mae_s` and `AF/mae`."""
     named: dict[str, float] = {}
-    for row in found[tables.TAXI_SCORES].drop("airport", "flights").iter_rows(named=True):
+    for row in evaluation[tables.TAXI_SCORES].drop("airport", "flights").iter_rows(named=True):
         method, direction = row.pop("method").replace(" ", "_"), row.pop("direction")
         prefix = "".join(f"{part}/" for part in (method, direction) if part not in ("model", "all"))
         named |= {prefix + name: value for name, value in row.items() if value is not None}
-    for (series,), own in found[tables.FLOW_SCORES].group_by("series", maintain_order=True):
+    for (series,), own in evaluation[tables.FLOW_SCORES].group_by("series", maintain_order=True):
         for name in ("mae", "last_slot_mae"):
             named[f"{series}/{name}"] = float(np.average(own[name], weights=own["rows"]))
     return named

@@ -95,7 +95,7 @@ class TaxiModel:
         unseen = traffic.start >= self.learned_until.timestamp()
         recent = RecentErrors(traffic, unseen, own, own.start - ahead_s)
         estimated = both[np.append(np.arange(count), count + recent.rows)]
-        query = Query(estimated, traffic, Weather.of(weather), self.site, ahead_s, count)
+        query = Query(estimated, traffic, Weather.of(weather), self.site, ahead_s, wanted=count)
         found = self._checked_estimates(query, recent)
 
         answers = {

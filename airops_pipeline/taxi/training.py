@@ -9,8 +9,9 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Challenge
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting
+from airops_pipeline.taxi import fitting, tuning
 from airops_pipeline.taxi.average import Average
+from airops_pipeline.taxi.baselines import baselines
 from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.dataset import Dataset, Split
 from airops_pipeline.taxi.evaluation import evaluate, metrics, predicted
@@ -24,21 +25,28 @@ TOO_FEW = f", since a network needs {FEWEST_FLIGHTS} flights over some hours"
 
 
 def train(
-    home: Home, airport: str, settings: TaxiSettings, days: Sequence[date]
+    home: Home,
+    airport: str,
+    settings: TaxiSettings,
+    days: Sequence[date],
+    with_paper_baselines: bool = True,
 ) -> Challenge[TaxiModel]:
     """Learn from the older of some UTC days, and hold the newest out for the verdict."""
-    return challenge(Dataset.read(home, airport, days), settings)
+    return challenge(Dataset.read(home, airport, days), settings, with_paper_baselines)
 
 
-def challenge(dataset: Dataset, settings: TaxiSettings) -> Challenge[TaxiModel]:
-    """The challenger learns the validation days too, or it would always be the staler model."""
+def challenge(
+    dataset: Dataset, settings: TaxiSettings, with_paper_baselines: bool = True
+) -> Challenge[TaxiModel]:
+    """The challenger learns the validation days too, or it would always be the staler model.
+
+    The paper's DNN, GBRT and RF are only shown beside it. No verdict reads them.
+    """
     split = dataset.split()
     plan, progress, why = None, Progress(), TOO_FEW
     if len(split.everything) >= FEWEST_FLIGHTS and len(split.training) > len(split.validation) > 0:
-        (plan, progress), why = (
-            fitting.tune(dataset, split.training, split.validation, settings),
-            "",
-        )
+        plan, progress = tuning.tune(dataset, split.training, split.validation, settings)
+        why = ""
 
     def refit(model: TaxiModel) -> TaxiModel:
         rows, blend = split.everything, model.blend
@@ -53,10 +61,12 @@ def challenge(dataset: Dataset, settings: TaxiSettings) -> Challenge[TaxiModel]:
 
     challenger = baseline = model_of(dataset, split.known, None, why)
     if plan:
-        challenger = model_of(
-            dataset, split.known, fitting.learn(dataset, split.known, plan, settings)
-        )
-    tables = evaluate(challenger, dataset, split, settings.seed)
+        blend = fitting.learn(dataset, split.known, plan, settings)
+        challenger = model_of(dataset, split.known, blend)
+    rivals = {}
+    if plan and with_paper_baselines:
+        rivals = baselines(dataset, split.known, split.held_out, settings.seed)
+    tables = evaluate(challenger, dataset, split, rivals)
     return Challenge(
         challenger,
         baseline,
@@ -82,7 +92,7 @@ def model_of(dataset: Dataset, rows: Array, blend: Blend | None, why: str = "") 
 
 
 def _parameters(
-    settings: TaxiSettings, split: Split, plan: fitting.Plan | None
+    settings: TaxiSettings, split: Split, plan: tuning.Plan | None
 ) -> dict[str, str | float | bool]:
     chosen = {
         f"{name}_flights": len(rows) for name, rows in vars(split).items()

@@ -17,9 +17,11 @@ from airops_pipeline.taxi.inputs.flights import Flights
 from airops_pipeline.taxi.inputs.flows import is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.question import Question
-from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
+from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S, Visibility
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, Schema
+from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import FUTURE
+from airops_pipeline.taxi.network.loop import best_device
 
 MASKED_SHARE = 0.5  # of the flights, seen a second time
 # Of those, the share that lacks each thing. One flight may lack several.
@@ -72,23 +74,43 @@ class TrainingSet:
 
         again = training[random.random(len(training)) < MASKED_SHARE]
         parts = training, again, validation, validation
-        kind = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        question = _masked(encoder, history, flights[np.concatenate(parts)], kind % 2 == 1, random)
-        learnt = np.flatnonzero(kind < 2)
+        asked = flights[np.concatenate(parts)]
+        # The examples' rows, in the same four parts.
+        whole, masked, whole_validation, masked_validation = np.split(
+            np.arange(len(asked)), np.cumsum([len(part) for part in parts[:-1]])
+        )
+        is_masked = np.zeros(len(asked), bool)
+        is_masked[masked] = is_masked[masked_validation] = True
+        question = _masked(encoder, history, asked, is_masked, random)
+        learnt = np.append(whole, masked)
         encoder = encoder.scaled(history, question[learnt], earlier)
 
         examples = encoder.examples(history, question)
         examples.taxi_s[:] = question.asked.taxi_s
-        # The flows that follow a window are learnt only if the log has them, and not too late.
-        visibility, until = question.visibility, flights.end[training].max()
-        future = visibility.now[:, None] // SLOT_S + np.arange(FUTURE)
-        in_time = (future[:, -1] + 1) * SLOT_S <= until
-        known = visibility.whole & is_recorded(history, future).all(1) & in_time
+        known = _future_is_known(history, question.visibility, flights.end[training].max())
         examples.windows.future_known[examples.window[known]] = True
+        return cls(
+            encoder=encoder,
+            schema=encoder.schema(site.router),
+            question=question,
+            examples=examples,
+            training=learnt,
+            validation=whole_validation,
+            masked_validation=masked_validation,
+        )
 
-        schema = encoder.schema(site.router)
-        rows = learnt, np.flatnonzero(kind == 2), np.flatnonzero(kind == 3)
-        return cls(encoder, schema, question, examples, *rows)
+    def in_full_view(self, rows: Array) -> Array:
+        return rows[self.examples.full_view[rows]]
+
+    def feed(self) -> Feed:
+        return Feed(self.examples, self.schema, best_device())
+
+
+def _future_is_known(history: TrafficHistory, visibility: Visibility, until_s: int) -> Array:
+    """The flows that follow a moment are learnt only if the log has them, and not too late."""
+    future = visibility.now[:, None] // SLOT_S + np.arange(FUTURE)
+    in_time = (future[:, -1] + 1) * SLOT_S <= until_s
+    return np.asarray(visibility.whole & is_recorded(history, future).all(1) & in_time)
 
 
 def _masked(
@@ -115,13 +137,13 @@ def _masked(
         routes=np.where(routed[:, None], asked.routes, ABSENT),
     )
     question = encoder.question(history, asked, slots * SLOT_S * (mask & ~some(ON_TIME)))
-    blind = some(NO_TRAFFIC)
+    no_traffic = some(NO_TRAFFIC)
     no_queue, no_finished = some(NO_QUEUE), some(NO_FINISHED)
     visibility = question.visibility.hiding(
-        own_way=blind,
-        other_way=blind | some(NO_OTHER_WAY),
-        queue=blind | no_queue,
-        finished=blind | (no_finished & ~no_queue),
+        own_way=no_traffic,
+        other_way=no_traffic | some(NO_OTHER_WAY),
+        queue=no_traffic | no_queue,
+        finished=no_traffic | (no_finished & ~no_queue),
         weather=some(NO_WEATHER),
         lateness=some(NO_LATENESS),
     )

@@ -150,7 +150,7 @@ def test_weather_is_the_last_observed_strictly_before_and_goes_stale():
     np.testing.assert_array_equal(seen["snowed"], [np.nan, 1, 1, 1, np.nan])
 
 
-def test_habits_recover_a_stands_effect_and_never_read_a_flights_own_day():
+def test_effects_recover_a_stands_effect_and_never_read_a_flights_own_day():
     starts = [day * 24 * 60 + 5 * step for day in range(6) for step in range(120)]
     rows = (
         {"start": m, "end": m + (20 if m % 2 else 10), "stand": "AB"[m % 2], "runway": "01"}

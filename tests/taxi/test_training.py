@@ -11,7 +11,7 @@ from airops_pipeline.demo.layout import CODE
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Serving
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting, recipes, training
+from airops_pipeline.taxi import recipes, training, tuning
 from airops_pipeline.taxi.evaluation import predicted
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.traffic import around
@@ -72,7 +72,7 @@ def test_a_refitted_model_has_seen_the_held_out_day(challenge):
 def either_way(request, monkeypatch):
     """Only a large log's network goes on from the one before."""
     if request.param == "going on":
-        monkeypatch.setattr(fitting, "FEWEST_TO_GO_ON", 0)
+        monkeypatch.setattr(tuning, "FEWEST_TO_GO_ON", 0)
 
 
 def test_snow_that_first_falls_on_the_newest_day_is_learnt(week, either_way):
@@ -127,6 +127,14 @@ def test_every_rival_is_scored_on_the_same_flights(challenge):
         challenge.errors(challenge.challenger)["error"].mean()
     )
     assert challenge.metrics["RF/mae_s"] < challenge.metrics["HA/mae_s"]
+
+
+def test_a_later_training_fits_none_of_the_papers_baselines(week, monkeypatch):
+    monkeypatch.setattr(training, "baselines", pytest.fail)
+    challenge = training.challenge(replace(week, days=DAYS[:1]), QUICK, with_paper_baselines=False)
+    methods = set(challenge.tables[tables.TAXI_SCORES]["method"])
+    assert methods == {"model", "network", "HA", "airport estimate"}
+    assert not any(name.startswith("RF") for name in challenge.metrics)
 
 
 def test_flow_forecasts_are_scored_against_the_flows_that_came(home, challenge):

@@ -103,8 +103,8 @@ class Encoder:
 
     @property
     def reads_weather(self) -> bool:
-        expected = dict(zip(self.names.optional, self.book.expected.any(0), strict=True))
-        return bool(expected["weather"] and not self.book.paper_only)
+        expected = self.book.expected[:, self.names.optional.index("weather")]
+        return bool(expected.any() and not self.book.paper_only)
 
     def history(self, traffic: Flights, weather: Weather, site: Site) -> TrafficHistory:
         return TrafficHistory(traffic, self.effects.usual_s(traffic), weather, site)

@@ -17,7 +17,7 @@ MASKED = -1e4  # added to an attention score: its weight is then exactly 0, in h
 
 
 @dataclass(frozen=True)
-class Flights:
+class FlightTensors:
     numbers: Tensor
     categories: Tensor
     clock: Tensor
@@ -28,7 +28,7 @@ class Flights:
 
 
 @dataclass(frozen=True)
-class Windows:
+class WindowTensors:
     """The flows around some moments. Series with the same history share a token."""
 
     flows: Tensor  # (window, series, step); the future steps are targets, never inputs
@@ -40,7 +40,7 @@ class Windows:
 
 
 @dataclass(frozen=True)
-class Reach:
+class RoutePlan:
     """What a batch's routes touch.
 
     A leg is a link of one flight's route. It attends to that link and its neighbours in the
@@ -64,10 +64,10 @@ class Reach:
 
 @dataclass(frozen=True)
 class Batch:
-    flights: Flights
-    windows: Windows | None = None  # None leaves the flow modules out
+    flights: FlightTensors
+    windows: WindowTensors | None = None  # None leaves the flow modules out
     flight_window: Tensor | None = None
-    reach: Reach | None = None  # None where no flight has a route
+    routes: RoutePlan | None = None  # None where no flight has a route
 
 
 class WindowFeed:
@@ -78,12 +78,19 @@ class WindowFeed:
         arrays = windows.flows, windows.clock, windows.future_known
         self.flows, self.clock, self.future_known = (_sent(array, device) for array in arrays)
 
-    def batch(self, windows: Array) -> Windows:
+    def batch(self, windows: Array) -> WindowTensors:
         slots = self.host.row[windows, None] + np.arange(STEPS)
-        tokens = _distinct_histories(self.host.flows[slots[:, :HISTORY]])
-        index, rows, *plan = (_sent(array, self.device) for array in (windows, slots, *tokens))
-        flows = self.flows[rows].transpose(1, 2).contiguous().float()
-        return Windows(flows, self.clock[index], self.future_known[index], *plan)
+        history = self.host.flows[slots[:, :HISTORY]]
+        token_series, token_bias, series_token = _distinct_histories(history)
+        index, rows = _sent(windows, self.device), _sent(slots, self.device)
+        return WindowTensors(
+            flows=self.flows[rows].transpose(1, 2).contiguous().float(),
+            clock=self.clock[index],
+            future_known=self.future_known[index],
+            token_series=_sent(token_series, self.device),
+            token_bias=_sent(token_bias, self.device),
+            series_token=_sent(series_token, self.device),
+        )
 
 
 class Feed:
@@ -91,7 +98,9 @@ class Feed:
 
     def __init__(self, examples: Examples, schema: Schema, device: torch.device) -> None:
         self.examples, self.near, self.device = examples, schema.near, device
-        self.columns = [self._sent(getattr(examples, field.name)) for field in fields(Flights)]
+        self.columns = [
+            self._sent(getattr(examples, field.name)) for field in fields(FlightTensors)
+        ]
         self.windows = WindowFeed(examples.windows, device)
 
     def cut(self, rows: Array, size: int, shuffle: np.random.Generator | None) -> list[Array]:
@@ -106,32 +115,39 @@ class Feed:
 
     def batch(self, rows: Array, *, flows: bool) -> Batch:
         index = self._sent(rows)
-        flights = Flights(*(column.index_select(0, index) for column in self.columns))
+        flights = FlightTensors(*(column.index_select(0, index) for column in self.columns))
         if not flows:
             return Batch(flights)
         windows, flight_window = np.unique(self.examples.window[rows], return_inverse=True)
         routes = self.examples.routes[rows]
-        reach = self._reach(routes, flight_window) if (routes != ABSENT).any() else None
-        return Batch(flights, self.windows.batch(windows), self._sent(flight_window), reach)
+        plan = self._plan(routes, flight_window) if (routes != ABSENT).any() else None
+        return Batch(flights, self.windows.batch(windows), self._sent(flight_window), plan)
 
-    def _reach(self, routes: Array, flight_window: Array) -> Reach:
+    def _plan(self, routes: Array, flight_window: Array) -> RoutePlan:
         series = len(self.near) + 1
         leg_flight, leg_position = np.nonzero(routes != ABSENT)
         leg_near, leg_mask = self._neighbours(routes[leg_flight, leg_position])
-        visits, leg_visits = _renumber(leg_flight[:, None] * series + leg_near)
-        visit_flight, visit_link = np.divmod(visits, series)
-        cells, visit_cell = _renumber(flight_window[visit_flight] * series + visit_link)
-        cell_window, cell_link = np.divmod(cells, series)
+        visit_flight, visit_link, leg_visits = _distinct_pairs(leg_flight[:, None], leg_near)
+        cell_window, cell_link, visit_cell = _distinct_pairs(
+            flight_window[visit_flight], visit_link
+        )
         cell_links, cell_link = _renumber(cell_link)
         near, near_mask = self._neighbours(cell_links)
-        cell_series = cell_window[:, None] * series + near[cell_link]
-        plan = (
-            *(*_renumber(near), near_mask),
-            *(cell_link, cell_window, cell_series),
-            *(visit_flight, visit_cell),
-            *(leg_flight, leg_position, leg_visits, leg_mask),
+        links, near_places = _renumber(near)
+        return RoutePlan(
+            links=self._sent(links),
+            near=self._sent(near_places),
+            near_mask=self._sent(near_mask),
+            cell_link=self._sent(cell_link),
+            cell_window=self._sent(cell_window),
+            cell_series=self._sent(cell_window[:, None] * series + near[cell_link]),
+            visit_flight=self._sent(visit_flight),
+            visit_cell=self._sent(visit_cell),
+            leg_flight=self._sent(leg_flight),
+            leg_position=self._sent(leg_position),
+            leg_visits=self._sent(leg_visits),
+            leg_mask=self._sent(leg_mask),
         )
-        return Reach(*map(self._sent, plan))
 
     def _neighbours(self, links: Array) -> tuple[Array, Array]:
         """Empty places repeat the link itself, and are masked."""
@@ -158,8 +174,16 @@ def _renumber(values: Array) -> tuple[Array, Array]:
     return np.flatnonzero(present), (present.cumsum() - 1)[values]
 
 
+def _distinct_pairs(first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """The two halves of each distinct pair, in order, and each given pair's place among them."""
+    shape = first.max() + 1, second.max() + 1
+    pairs, place = _renumber(np.asarray(np.ravel_multi_index((first, second), shape)))
+    firsts, seconds = np.unravel_index(pairs, shape)
+    return firsts, seconds, place
+
+
 def _distinct_histories(history: Array) -> tuple[Array, Array, Array]:
-    """The tokens of `Windows`, from (window, step, series). The airport is token 0, alone."""
+    """The tokens of `WindowTensors`, from (window, step, series). The airport is token 0, alone."""
     windows, _, series = history.shape
     packed = np.zeros((windows, series, 8), np.uint8)  # a history fits one 64-bit number
     packed[:, :-1, :HISTORY] = history[:, :, :-1].transpose(0, 2, 1)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from airops_pipeline.taxi.network.batches import Windows
+from airops_pipeline.taxi.network.batches import WindowTensors
 from airops_pipeline.taxi.network.design import FUTURE, HISTORY, Design
 
 HARMONICS = 12  # of the day: enough to draw a timetable's banks
@@ -48,7 +48,7 @@ class FlowForecaster(nn.Module):
         nn.init.zeros_(self.change.weight)  # it starts as "the same as the last slot"
         nn.init.zeros_(self.change.bias)
 
-    def forward(self, windows: Windows) -> Tensor:
+    def forward(self, windows: WindowTensors) -> Tensor:
         """The next flows, as (window, series, step)."""
         history = _pick(windows.flows[..., :HISTORY], windows.token_series)
         last = history[..., -1:]

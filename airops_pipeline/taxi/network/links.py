@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from airops_pipeline.taxi.network.arrays import Schema
-from airops_pipeline.taxi.network.batches import MASKED, Reach
+from airops_pipeline.taxi.network.batches import MASKED, RoutePlan
 from airops_pipeline.taxi.network.design import Design
 from airops_pipeline.taxi.network.norm import BatchNorm
 
@@ -32,7 +32,7 @@ def take(table: Tensor, index: Tensor) -> Tensor:
 class Mixture:
     """A tensor (cell, step, width), as weights of shared vectors and of each link's vectors."""
 
-    reach: Reach
+    routes: RoutePlan
     shared_weights: Tensor  # (cell, step, term)
     shared: Tensor  # (term, width)
     own: Tensor  # (link, width): the cell's own link adds this at every step
@@ -42,7 +42,7 @@ class Mixture:
     def sample(self) -> Tensor:
         """The tensor itself at a few evenly spread cells, as (row, width)."""
         cells = slice(None, None, -(-len(self.shared_weights) // NORM_CELLS))
-        near = self.reach.near[self.reach.cell_link[cells]]
+        near = self.routes.near[self.routes.cell_link[cells]]
         rows = self.shared_weights[cells] @ self.shared + take(self.own, near[:, :1])
         if self.near_weights is not None and self.near_vectors is not None:
             rows = rows + self.near_weights[cells].mT @ take(self.near_vectors, near).flatten(1, 2)
@@ -50,7 +50,7 @@ class Mixture:
 
     def times(self, matrix: Tensor, plus: Tensor) -> Tensor:
         """The tensor @ matrix + plus."""
-        near, link = self.reach.near, self.reach.cell_link
+        near, link = self.routes.near, self.routes.cell_link
         own = take(take(self.own @ matrix + plus, near[:, :1]), link)
         total = self.shared_weights @ (self.shared @ matrix) + own
         if self.near_weights is None or self.near_vectors is None:
@@ -90,21 +90,21 @@ class SpatialAttention(SelfAttention):
     """Equations 3 to 9. Neighbours share the clock, so they differ by flow and static part."""
 
     def forward(
-        self, signal: Tensor, basis: Tensor, static: Tensor, near_flow: Tensor, reach: Reach
+        self, signal: Tensor, basis: Tensor, static: Tensor, near_flow: Tensor, routes: RoutePlan
     ) -> Mixture:
         moving, fixed = self.split(basis), self.split(static)
 
         # A neighbour's key is its fixed part, plus its flow times moving[0], plus what all keys
         # share, which changes no weight. So each link scores its neighbours, and one unit of flow.
-        keys = take(fixed, reach.near)
+        keys = take(fixed, routes.near)
         keys = torch.cat([keys, moving[0].expand_as(keys[:, :1])], 1) * self.scale
         by_signal = torch.einsum("lnhp,shp->lnhs", keys, moving).flatten(1, 2)
-        by_link = (keys * take(fixed, reach.near[:, :1])).sum(-1)
-        by_link = (by_link + nn.functional.pad(reach.near_mask, (0, 1))[..., None]).flatten(1)
-        by_link, by_signal = take(by_link, reach.cell_link), take(by_signal, reach.cell_link)
+        by_link = (keys * take(fixed, routes.near[:, :1])).sum(-1)
+        by_link = (by_link + nn.functional.pad(routes.near_mask, (0, 1))[..., None]).flatten(1)
+        by_link, by_signal = take(by_link, routes.cell_link), take(by_signal, routes.cell_link)
         scores = torch.baddbmm(by_link[..., None], by_signal, signal.mT)
         to_fixed, to_flow = torch.split(
-            torch.unflatten(scores, 1, (-1, self.heads)), reach.near.shape[1], 1
+            torch.unflatten(scores, 1, (-1, self.heads)), routes.near.shape[1], 1
         )
         near_flow = near_flow[:, :, None].expand_as(to_fixed).contiguous()
         weights = torch.addcmul(to_fixed, near_flow, to_flow).softmax(1)
@@ -113,7 +113,7 @@ class SpatialAttention(SelfAttention):
         leaving = self.leave(moving)
         direct = torch.cat([basis[:1], basis[1:] + leaving[1:].sum(1)])
         return Mixture(
-            reach,
+            routes,
             torch.cat([mixed_flow.mT, signal], -1),
             torch.cat([leaving[0], direct]),
             static,
@@ -125,13 +125,13 @@ class SpatialAttention(SelfAttention):
 class TemporalAttention(SelfAttention):
     """Equations 10 to 16. A link's steps differ only by signal, so signals are keys and values."""
 
-    def forward(self, signal: Tensor, basis: Tensor, static: Tensor, reach: Reach) -> Mixture:
+    def forward(self, signal: Tensor, basis: Tensor, static: Tensor, routes: RoutePlan) -> Mixture:
         moving, fixed = self.split(basis), self.split(static)
         cells, steps, width = signal.shape
 
         by_signal = torch.einsum("shp,khp->shk", moving, moving).flatten(1) * self.scale
         by_link = torch.einsum("lhp,khp->lhk", fixed, moving).flatten(1) * self.scale
-        queries = signal @ by_signal + take(take(by_link, reach.near[:, :1]), reach.cell_link)
+        queries = signal @ by_signal + take(take(by_link, routes.near[:, :1]), routes.cell_link)
         queries = queries.view(cells, steps * self.heads, width)
         later = torch.full((steps, steps), MASKED, device=signal.device).tril(-1)
         later = later[..., None].expand(-1, -1, self.heads).flatten(1)
@@ -139,7 +139,7 @@ class TemporalAttention(SelfAttention):
 
         mixed = (weights.mT @ signal).view(cells, steps, -1)
         return Mixture(
-            reach,
+            routes,
             torch.cat([mixed, signal], -1),
             torch.cat([self.leave(moving).transpose(0, 1).flatten(0, 1), basis]),
             static + self.out(fixed.flatten(1)),
@@ -162,14 +162,14 @@ class LinkEncoder(nn.Module):
         self.fuse = nn.Linear(6 * hidden, hidden)
         nn.init.normal_(self.identity.weight, std=0.1)  # or it would drown the flow
 
-    def forward(self, flows: Tensor, clock: Tensor, reach: Reach) -> Tensor:
+    def forward(self, flows: Tensor, clock: Tensor, routes: RoutePlan) -> Tensor:
         """States (cell, step, hidden) from flows (window, series, step) and the windows' clocks."""
-        near_flow = take(flows.flatten(0, 1), reach.cell_series)
-        signal = torch.cat([near_flow[:, 0, :, None], take(clock, reach.cell_window)], -1)
-        basis, static = self._equation_2(reach.links)
+        near_flow = take(flows.flatten(0, 1), routes.cell_series)
+        signal = torch.cat([near_flow[:, 0, :, None], take(clock, routes.cell_window)], -1)
+        basis, static = self._equation_2(routes.links)
 
-        space = self.space(signal, basis, static, near_flow, reach)
-        time = self.time(signal, basis, static, reach)
+        space = self.space(signal, basis, static, near_flow, routes)
+        time = self.time(signal, basis, static, routes)
         from_space, from_time = self.fuse.weight.T.chunk(2)
         fused = self.space.normed_times(space, from_space, self.fuse.bias)  # equation 17
         return (fused + self.time.normed_times(time, from_time)).relu_()

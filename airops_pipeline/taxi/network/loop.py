@@ -14,7 +14,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from airops_pipeline.taxi.network.arrays import Array, FlowWindows
 from airops_pipeline.taxi.network.batches import Feed, WindowFeed
 from airops_pipeline.taxi.network.loss import flow_losses, total_loss
-from airops_pipeline.taxi.network.model import Network
+from airops_pipeline.taxi.network.model import TaxiNetwork
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ LEAST_GAIN = 0.001  # of the error: an epoch that saves less is not better
 LOG_EVERY_S = 5.0  # quicker epochs are logged only for debugging
 AVERAGED_SHARE = 0.25  # the weights that are kept average about this last share of the steps
 PEER_RATE = 5.0  # times the learning rate: the peers' layers are small, and far from the loss
-FLOW_RATE = 3.0  # likewise for the flow modules when they join a warmed-up committee,
+FLOW_RATE = 3.0  # likewise for the flow modules when they join a warmed-up ensemble,
 SETTLED_RATE = 0.15  # which by then has little left to learn
 FORECAST_WINDOWS, FORECAST_RATE = 32, 1e-2  # a step of the forecaster's own warm-up
 # In prediction, flights at a time, times the hidden size. On a CPU their link states should stay
@@ -61,7 +61,7 @@ class Progress:
 class Trainer:
     """Steps of Adam on a copy of a network. The network itself follows as a running average."""
 
-    def __init__(self, network: Network, feed: Feed, *, flows: bool, seed: int) -> None:
+    def __init__(self, network: TaxiNetwork, feed: Feed, *, flows: bool, seed: int) -> None:
         self.network, self.feed, self.flows = network.to(feed.device), feed, flows
         self.learner = copy.deepcopy(network).train()
         self.optimiser = _optimiser(self.learner, flows)
@@ -121,7 +121,7 @@ def fit(trainer: Trainer, rows: Array, epochs: int, validation: Array | None = N
     return progress
 
 
-def warm_up_forecaster(network: Network, feed: Feed, steps: int, seed: int) -> None:
+def warm_up_forecaster(network: TaxiNetwork, feed: Feed, steps: int, seed: int) -> None:
     """Teach the forecaster its own two tasks alone, which needs no link states."""
     forecaster, known = network.flow_modules.forecaster, feed.examples.windows.future_known
     if forecaster is None or not known.any():
@@ -138,7 +138,7 @@ def warm_up_forecaster(network: Network, feed: Feed, steps: int, seed: int) -> N
 
 
 @torch.inference_mode()
-def predict(network: Network, feed: Feed, rows: Array, *, flows: bool = True) -> Array:
+def predict(network: TaxiNetwork, feed: Feed, rows: Array, *, flows: bool = True) -> Array:
     """Seconds as (flight, quantile), in the order of `rows`, which must ascend."""
     if network.training:
         network.eval()
@@ -156,7 +156,7 @@ def middle(seconds: Array) -> Array:
 
 
 @torch.inference_mode()
-def forecast(network: Network, windows: FlowWindows) -> Array:
+def forecast(network: TaxiNetwork, windows: FlowWindows) -> Array:
     """The next flows, as (window, series, step)."""
     forecaster = network.eval().flow_modules.forecaster
     if forecaster is None:
@@ -168,11 +168,12 @@ def forecast(network: Network, windows: FlowWindows) -> Array:
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
     """For training only: an answer must not depend on the machine that gives it."""
-    wanted = device.type == "cuda" and torch.cuda.is_bf16_supported()
+    # Older cards only emulate bfloat16, which is slower than full precision.
+    wanted = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted)
 
 
-def _optimiser(network: Network, flows: bool) -> torch.optim.Optimizer:
+def _optimiser(network: TaxiNetwork, flows: bool) -> torch.optim.Optimizer:
     design = network.design
     joining = flows and design.warm_up
     rates: dict[tuple[float, float], list[Tensor]] = {}

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from airops_pipeline.taxi.network.batches import Batch, Windows
+from airops_pipeline.taxi.network.batches import Batch, WindowTensors
 from airops_pipeline.taxi.network.design import HISTORY, Design
 from airops_pipeline.taxi.network.model import UNIT_S, Output
 
@@ -27,7 +27,7 @@ def taxi_loss(output: Output, actual: Tensor, quantiles: Tensor) -> Tensor:
     return (losses * output.shares).sum(0).mean()
 
 
-def flow_losses(future: Tensor, windows: Windows, design: Design) -> list[Tensor]:
+def flow_losses(future: Tensor, windows: WindowTensors, design: Design) -> list[Tensor]:
     """The MAPE of link flows and of the airport's. Most flows are 0, so none counts as under 1."""
     actual, known = windows.flows[..., HISTORY:], windows.future_known.float()
     errors = ((future - actual).abs() / actual.clamp(min=1)).mean(2)

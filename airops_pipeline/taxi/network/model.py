@@ -1,13 +1,13 @@
 """MT-DSTGAN: the modules of sections 3.4 to 3.8, put together."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
 from airops_pipeline.taxi.network.arrays import Schema
-from airops_pipeline.taxi.network.batches import Batch, Reach, Windows
+from airops_pipeline.taxi.network.batches import Batch, RoutePlan, WindowTensors
 from airops_pipeline.taxi.network.design import HISTORY, Design
 from airops_pipeline.taxi.network.forecaster import FlowForecaster
 from airops_pipeline.taxi.network.links import LinkEncoder, take
@@ -69,18 +69,18 @@ class RouteEncoder(nn.Module):
         self.links = LinkEncoder(design, schema, clock_width)
         self.attention = CrossAttention(design.hidden, design.heads)
 
-    def forward(self, flights: Tensor, flows: Tensor, clock: Tensor, reach: Reach) -> Tensor:
-        states = self.links(flows, clock, reach)
-        queries = take(self.attention.ask(flights), reach.visit_flight)
+    def forward(self, flights: Tensor, flows: Tensor, clock: Tensor, routes: RoutePlan) -> Tensor:
+        states = self.links(flows, clock, routes)
+        queries = take(self.attention.ask(flights), routes.visit_flight)
         # Equation 23's softmax, as one over steps and then one over neighbours.
-        mixed, log_weight = self.attention.look(queries, take(states, reach.visit_cell))
-        scores = take(log_weight, reach.leg_visits) + reach.leg_mask[..., None, None]
-        legs = self.attention((scores.softmax(1) * take(mixed, reach.leg_visits)).sum(1))
+        mixed, log_weight = self.attention.look(queries, take(states, routes.visit_cell))
+        scores = take(log_weight, routes.leg_visits) + routes.leg_mask[..., None, None]
+        legs = self.attention((scores.softmax(1) * take(mixed, routes.leg_visits)).sum(1))
         hidden = legs.shape[1]
         wavelength = 10000 ** (torch.arange(hidden, device=legs.device) / hidden)
-        code = torch.cos((reach.leg_position[:, None] + 1) / wavelength)  # equation 26
+        code = torch.cos((routes.leg_position[:, None] + 1) / wavelength)  # equation 26
         legs = (1 + self.position_weight * code) * legs  # equation 27
-        return torch.index_add(legs.new_zeros(len(flights), hidden), 0, reach.leg_flight, legs)
+        return torch.index_add(legs.new_zeros(len(flights), hidden), 0, routes.leg_flight, legs)
 
 
 class FlowModules(nn.Module):
@@ -103,7 +103,7 @@ class FlowModules(nn.Module):
         self.airport = CrossAttention(hidden, design.heads)
 
     def forward(
-        self, numbers: Tensor, batch: Batch, windows: Windows, flight_window: Tensor
+        self, numbers: Tensor, batch: Batch, windows: WindowTensors, flight_window: Tensor
     ) -> tuple[Tensor, Tensor | None]:
         """H of equation 36, and the forecast."""
         codes = zip(self.categories, batch.flights.categories.T, strict=True)
@@ -119,13 +119,13 @@ class FlowModules(nn.Module):
         airport = self.airport(self.airport.look(self.airport.ask(flights), states)[0])
 
         route = torch.zeros_like(airport)
-        if self.route and batch.reach:
+        if self.route and batch.routes:
             flows = (whole if self.design.forecast_links else history) / LINK_FLOW_UNIT
-            route = self.route(flights, flows, windows.clock[:, : flows.shape[-1]], batch.reach)
+            route = self.route(flights, flows, windows.clock[:, : flows.shape[-1]], batch.routes)
         return torch.cat([flights, route / ROUTE_UNIT, airport], 1), future
 
 
-class Committee(nn.Module):
+class Ensemble(nn.Module):
     """Small networks side by side, which read a flight's numbers and the flights before it."""
 
     def __init__(self, design: Design, schema: Schema, outputs: int) -> None:
@@ -151,25 +151,31 @@ class Committee(nn.Module):
         return torch.baddbmm(self.last_bias, hidden, self.last)
 
 
-class Network(nn.Module):
+class TaxiNetwork(nn.Module):
     def __init__(self, design: Design, schema: Schema) -> None:
         super().__init__()
         self.design, self.schema = design, schema
         outputs = len(design.quantiles) or 1
-        self.committee = Committee(design, schema, outputs) if design.members else None
+        # Saved weights fix this attribute's name.
+        self.committee = Ensemble(design, schema, outputs) if design.members else None
         self.flow_modules = FlowModules(design, schema)
         width = design.members * design.member_width or outputs
         self.integrate = nn.Linear(4 * design.hidden, width)  # equation 36
         nn.init.zeros_(self.integrate.weight)  # the flow modules join without a jolt
         nn.init.zeros_(self.integrate.bias)
 
+    @classmethod
+    def seeded(cls, design: Design, schema: Schema, seed: int) -> Self:
+        torch.manual_seed(seed)
+        return cls(design, schema)
+
     @property
     def device(self) -> torch.device:
         return self.integrate.weight.device
 
-    def widened(self, schema: Schema) -> "Network":
+    def widened(self, schema: Schema) -> "TaxiNetwork":
         """A copy that reads further numbers after its own. They count for nothing yet."""
-        wider, weights = Network(self.design, schema), self.state_dict()
+        wider, weights = TaxiNetwork(self.design, schema), self.state_dict()
         known, numbers = int(self.schema.widths[0]), int(schema.widths[0])
         for name in weights.keys() & {"committee.first.weight", "flow_modules.properties.weight"}:
             own, others = weights[name].tensor_split([known], 1)
@@ -187,11 +193,11 @@ class Network(nn.Module):
         if self.committee:
             correction = self.committee(numbers, flights.peers.float(), context)
         elif context is None:
-            raise ValueError("A network with no committee cannot do without its flow modules.")
+            raise ValueError("A network with no ensemble cannot do without its flow modules.")
         else:
             correction = context[None]
         anchor = flights.anchor_s[:, None]
         seconds = anchor + correction.float() * (anchor * UNIT_S).sqrt()
         member = torch.arange(len(seconds), device=seconds.device)[:, None]
-        voices = ((member >= self.design.specialists) | flights.full_view).float()[..., None]
-        return Output(seconds, voices / voices.sum(0), future)
+        answers = ((member >= self.design.specialists) | flights.full_view).float()[..., None]
+        return Output(seconds, answers / answers.sum(0), future)

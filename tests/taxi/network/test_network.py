@@ -11,7 +11,7 @@ from airops_pipeline.taxi.network.arrays import ABSENT, Examples, FlowWindows, S
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import HISTORY, PRESETS, STEPS
 from airops_pipeline.taxi.network.loss import total_loss
-from airops_pipeline.taxi.network.model import UNIT_S, Network, Output
+from airops_pipeline.taxi.network.model import UNIT_S, Output, TaxiNetwork
 from tests.taxi.network import dense
 
 CPU = torch.device("cpu")
@@ -62,7 +62,7 @@ def invented(flights=9, links=14, windows=3, seed=0):
 def scrambled(design, schema):
     """A network in which no layer is still zero, or the identity."""
     torch.manual_seed(0)
-    network = Network(design, schema)
+    network = TaxiNetwork(design, schema)
     for name, values in network.state_dict().items():
         values += (
             0.5 * torch.rand_like(values) if "variance" in name else 0.1 * torch.randn_like(values)
@@ -97,7 +97,7 @@ def test_batch_statistics_are_those_of_the_encoded_links():
     examples, schema = invented(flights=40, windows=1)
     network = scrambled(PAPER, schema)
     batch = Feed(examples, schema, CPU).batch(np.arange(40), flows=True)
-    assert len(batch.reach.cell_link) == len(schema.near)
+    assert len(batch.routes.cell_link) == len(schema.near)
     norm = network.flow_modules.route.links.space.norm
     norm.mean.zero_()
     network.train()(batch)
@@ -169,7 +169,7 @@ def test_every_weight_learns_from_the_taxi_time(preset, half):
 def test_a_step_needs_no_value_from_the_device():
     """The meta device holds no values, so anything that would wait for a GPU fails on it."""
     examples, schema = invented()
-    network, meta = Network(PRESETS["default"], schema).to("meta"), torch.device("meta")
+    network, meta = TaxiNetwork(PRESETS["default"], schema).to("meta"), torch.device("meta")
     batch = Feed(examples, schema, meta).batch(np.arange(len(examples)), flows=True)
     total_loss(network(batch), batch, network.design, torch.zeros(5, device=meta)).backward()
     assert all(weights.grad.is_meta for weights in network.parameters())
@@ -186,7 +186,7 @@ def test_batches_hold_whole_windows_and_every_flight_once():
 def test_training_keeps_its_best_epoch():
     examples, schema = invented(flights=400, windows=20)
     torch.manual_seed(0)
-    network, feed = Network(PAPER, schema), Feed(examples, schema, CPU)
+    network, feed = TaxiNetwork(PAPER, schema), Feed(examples, schema, CPU)
     training, validation = np.arange(300), np.arange(300, 400)
     progress = loop.fit(loop.Trainer(network, feed, flows=True, seed=0), training, 6, validation)
     error = np.abs(loop.predict(network, feed, validation)[:, 0] - examples.taxi_s[validation])
@@ -204,7 +204,7 @@ import numpy as np
 from airops_pipeline.taxi.network import arrays, batches, design, loop, model
 examples, schema = arrays.load(Path(sys.argv[1]))
 feed = batches.Feed(examples, schema, loop.best_device())
-trainer = loop.Trainer(model.Network(design.PRESETS["paper"], schema), feed, flows=True, seed=0)
+trainer = loop.Trainer(model.TaxiNetwork(design.PRESETS["paper"], schema), feed, flows=True, seed=0)
 assert len(loop.fit(trainer, np.arange(len(examples)), 2).losses) == 2
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
