@@ -40,7 +40,7 @@ def named_input(inputs: Mapping[str, Array], name: str) -> Array:
     if name not in inputs:
         raise AirOpsError(
             f"This model needs the input {name}, which this AirOps does not compute. "
-            "Train a new model, or use the version of AirOps that trained this one."
+            "Use the version of AirOps that trained it."
         )
     return inputs[name]
 
