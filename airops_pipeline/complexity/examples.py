@@ -1,6 +1,7 @@
 """Ratings beside their minutes' factors, and their division by blocks of time."""
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -22,8 +23,8 @@ ENOUGH_NOISY = 300  # on 40, the count alone beat a far better model in one test
 VETTED = pl.col("trusted") | pl.col("reviewed")
 
 
-def factor_matrix(rows: pl.DataFrame) -> Floats:
-    return rows.select(pl.col(FACTORS).cast(pl.Float64)).to_numpy(order="c")
+def factor_matrix(rows: pl.DataFrame, factors: Sequence[str] = FACTORS) -> Floats:
+    return rows.select(pl.col(factors).cast(pl.Float64)).to_numpy(order="c")
 
 
 def with_time_blocks(examples: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,6 @@ from airops_pipeline.complexity.examples import factor_matrix
 from airops_pipeline.complexity.holdout import HoldoutModel
 from airops_pipeline.complexity.scorer import Scorer
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import DRIVERS, LEVELS, PREDICTION_COLUMNS
 
 LEARNED_FILE = "twin_{}.parquet"  # what each holdout model learned from; saved models fix the name
@@ -48,7 +47,7 @@ class ComplexityModel:
 
     def predict(self, factors: pl.DataFrame) -> pl.DataFrame:
         """`PREDICTION_COLUMNS` for each row of the 24 factors. A `sector` column is optional."""
-        rows = _checked(factors)
+        rows = _checked(factors, self.scorer.factors)
         if rows.is_empty():
             return pl.DataFrame(schema=PREDICTION_COLUMNS)
         answers = pl.concat(map(self._answers, rows.iter_slices(ROWS_PER_BATCH)))
@@ -56,7 +55,7 @@ class ComplexityModel:
         return answers.select(list(PREDICTION_COLUMNS))
 
     def _answers(self, rows: pl.DataFrame) -> pl.DataFrame:
-        contributions = self.scorer.contributions(factor_matrix(rows))
+        contributions = self.scorer.contributions(rows)
         score = contributions.sum(axis=1)
         probabilities = self.scorer.panel.on_all_levels(self.scorer.scale.levels(score))
         columns = {
@@ -74,7 +73,7 @@ class ComplexityModel:
         in_levels = np.take_along_axis(contributions, strongest, 1) * self.scorer.levels_per_score
         columns = {}
         for rank, (factor, effect) in enumerate(zip(strongest.T, in_levels.T, strict=True), 1):
-            names = pl.Series(FACTORS).gather(factor)
+            names = pl.Series(self.scorer.factors).gather(factor)
             columns[f"driver_{rank}"] = names.set(pl.Series(effect == 0), None)
             columns[f"effect_{rank}"] = pl.Series(effect)
         return columns
@@ -110,18 +109,18 @@ class ComplexityModel:
         )
 
 
-def _checked(factors: pl.DataFrame) -> pl.DataFrame:
-    if missing := [name for name in FACTORS if name not in factors.columns]:
+def _checked(factors: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
+    if missing := [name for name in names if name not in factors.columns]:
         raise AirOpsError(
             f"The factors lack {', '.join(missing)}. Send rows of the table complexity_factors."
         )
     sector = pl.col("sector") if "sector" in factors.columns else pl.lit(None)
     rows = factors.select(
-        pl.col(FACTORS).cast(pl.Float64, strict=False), sector=sector.cast(pl.String)
+        pl.col(names).cast(pl.Float64, strict=False), sector=sector.cast(pl.String)
     )
-    numbers = factor_matrix(rows)
+    numbers = factor_matrix(rows, names)
     for row, column in np.argwhere(~(np.isfinite(numbers) & (numbers >= 0)))[:1]:
-        name = FACTORS[column]
+        name = names[column]
         raise AirOpsError(
             f"{name} is {factors[name][int(row)]!r} in row {row + 1}. "
             "Every factor must be a number, 0 or more."

@@ -12,11 +12,21 @@ from airops_pipeline.complexity.curves import BasisFunctions, Interactions
 from airops_pipeline.complexity.examples import VETTED, factor_matrix
 from airops_pipeline.complexity.ordinal import EncodedRatings
 from airops_pipeline.complexity.scale import REFERENCE, OrdinalScale
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import LEVELS
 
 MOST_RATERS = 24  # with an offset and errors of their own; the others share one set
 LEAST_OWN_RATINGS = 10
+# The columns of a saved scorer that names none. Never change these.
+UNNAMED_FACTORS = (
+    "aircraft", "aircraft_squared", "climbing", "descending", "speed_variance", "speed_variation",
+    "vertical_speed", "density", "horizontal_proximity", "vertical_proximity",
+    "nearest_vertical_proximity", "track_disorder", "speed_disorder", "divergence", "convergence",
+    "divergence_sensitivity", "convergence_sensitivity", "divergence_insensitivity",
+    "convergence_insensitivity", "crossing_pairs", "mixed_phase_pairs", "converging_separated",
+    "converging_same_level", "inflow_5min",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -70,22 +80,25 @@ class Scorer:
     levels_per_score: float = 1  # what a unit of score is worth over the rated minutes
     trees: xgboost.Booster | None = None
     gain: float = 1  # multiplies the whole score
+    factors: tuple[str, ...] = FACTORS  # that it was fitted on, in the order of its weights
 
-    def contributions(self, factors: Floats) -> Floats:
+    def contributions(self, rows: pl.DataFrame) -> Floats:
         """Each factor's part of the score, (rows, factors). A product's is split evenly."""
+        factors = factor_matrix(rows, self.factors)
         shaped = self.shapes(factors)
         parts: Floats = np.einsum("nsf,sf->nf", shaped, self.curves)
-        halves = np.eye(len(FACTORS))[self.products.pairs.astype(np.intp)].mean(axis=0)
+        halves = np.eye(len(self.factors))[self.products.pairs.astype(np.intp)].mean(axis=0)
         parts += (self.products(shaped) * self.product_weights) @ halves
         if self.trees is not None:
             paths = self.trees.predict(
                 xgboost.DMatrix(factors, nthread=1), pred_contribs=True, approx_contribs=True
             )
-            parts += paths[:, :-1] + paths[:, -1:] / len(FACTORS)  # the last is the trees' mean
+            # The last column is the trees' mean.
+            parts += paths[:, :-1] + paths[:, -1:] / len(self.factors)
         return parts * self.gain
 
     def score(self, examples: pl.DataFrame) -> Floats:
-        return np.asarray(self.contributions(factor_matrix(examples)).sum(axis=1))
+        return np.asarray(self.contributions(examples).sum(axis=1))
 
     def level(self, score: Floats) -> Ints:
         return self.panel.likeliest(self.scale.levels(score))
@@ -119,6 +132,7 @@ class Scorer:
             "levels_per_score": self.levels_per_score,
             "trees": None if self.trees is None else self.trees.save_raw("json").decode(),
             "gain": self.gain,
+            "factors": self.factors,
         }
 
     @classmethod
@@ -126,6 +140,12 @@ class Scorer:
         def arrays(part: str) -> dict[str, Any]:
             return {name: np.array(values) for name, values in saved[part].items()}
 
+        factors = tuple(saved.get("factors", UNNAMED_FACTORS))
+        if gone := [name for name in factors if name not in FACTORS]:
+            raise AirOpsError(
+                f"This model needs the factor {gone[0]}, which this AirOps does not compute. "
+                "Use the version of AirOps that trained it."
+            )
         trees = saved["trees"] and xgboost.Booster(
             {"nthread": 1}, model_file=bytearray(saved["trees"], "utf-8")
         )
@@ -139,4 +159,5 @@ class Scorer:
             levels_per_score=saved["levels_per_score"],
             trees=trees,
             gain=saved["gain"],
+            factors=factors,
         )

@@ -1,9 +1,11 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from airops_pipeline.complexity import model, recipes
+from airops_pipeline.complexity import model, recipes, scorer
 from airops_pipeline.complexity.model import ComplexityModel
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.modelling import Serving
@@ -27,6 +29,29 @@ def test_a_saved_model_answers_and_is_examined_alike(challenge, rows, tmp_path, 
     assert loaded.learned_until == original.learned_until
     assert_frame_equal(loaded.predict(rows), original.predict(rows))
     assert_frame_equal(challenge.errors(loaded), challenge.errors(getattr(challenge, which)))
+
+
+def test_a_saved_model_reads_its_factors_by_name(champion, rows, tmp_path, monkeypatch):
+    champion.save(tmp_path)
+    file, usual = tmp_path / "model.json", champion.predict(rows)
+    # The same weights under each other's names must answer the same for swapped columns.
+    swap = {"density": "crossing_pairs", "crossing_pairs": "density"}
+    saved = json.loads(file.read_text())
+    for own in saved["scorers"]:
+        own["factors"] = [swap.get(name, name) for name in own["factors"]]
+    file.write_text(json.dumps(saved))
+    answers = ComplexityModel.load(tmp_path).predict(rows.rename(swap))
+    assert_frame_equal(answers.with_columns(pl.col("^driver_.$").replace(swap)), usual)
+
+    for own in saved["scorers"]:
+        del own["factors"]
+    file.write_text(json.dumps(saved))
+    monkeypatch.setattr(scorer, "FACTORS", ("added", *reversed(FACTORS)))
+    assert_frame_equal(ComplexityModel.load(tmp_path).predict(rows), usual)
+
+    monkeypatch.setattr(scorer, "FACTORS", FACTORS[:-1])
+    with pytest.raises(AirOpsError, match="needs the factor inflow_5min"):
+        ComplexityModel.load(tmp_path)
 
 
 def test_the_level_is_the_likeliest_and_the_probabilities_are_honest(champion, rows):
