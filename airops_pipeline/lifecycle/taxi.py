@@ -54,7 +54,8 @@ def _job(home: Home, airport: str, settings: TaxiSettings) -> TrainingJob | None
     def train() -> "Challenge[TaxiModel]":
         from airops_pipeline.taxi import training
 
-        return training.train(home, airport, settings, days)
+        with_paper_baselines = registered(home, TAXI, airport).champion() is None
+        return training.train(home, airport, settings, days, with_paper_baselines)
 
     digests = Warehouse(home).digests(FLIGHTS, airport)
     return TrainingJob(
