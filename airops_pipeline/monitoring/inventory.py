@@ -36,7 +36,7 @@ class Stock:
         span = f", {self.first_day} to {self.last_day}" if self.first_day else ""
         others = [
             f"{self.outcomes[outcome]:,} {outcome}"
-            for outcome in ("unusable", "superseded", "repeated", "skipped")
+            for outcome in ("waiting", "unusable", "superseded", "repeated", "skipped")
             if self.outcomes.get(outcome)
         ]
         rest = f"; also {', '.join(others)}" if others else ""

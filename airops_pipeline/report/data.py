@@ -60,6 +60,7 @@ def _files(warehouse: Warehouse) -> Iterator[Listing]:
     by_file = counts.group_by("delivery").agg(
         pl.col("rows").filter(pl.col("outcome") == outcome).sum().alias(outcome.capitalize())
         for outcome in OUTCOMES
+        if outcome in counts["outcome"]
     )
     files = warehouse.read(DELIVERIES).join(by_file, "delivery", "left")
     yield Listing(

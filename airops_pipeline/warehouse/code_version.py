@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from threading import Lock
 
 from airops_pipeline import packaged
 from airops_pipeline.files import replacing
@@ -23,6 +24,7 @@ SQL_TOKEN = re.compile(
     r"""--[^\n]* | /\*.*?\*/ | ('[^']*' | "[^"]*" | \$\$.*?\$\$ | \w+ | \S)""",
     re.DOTALL | re.VERBOSE,
 )
+_PARSING = Lock()  # Python 3.11 cannot parse in two threads at once
 
 
 def code_version(home: Home, module: str) -> str:
@@ -40,7 +42,8 @@ def code_version(home: Home, module: str) -> str:
         sources, _, version = kept.read_text().partition(" ")
         if sources == code.sources_digest:
             return version
-    version = code.version(module)
+    with _PARSING:
+        version = code.version(module)
     with replacing(kept) as draft:
         draft.write_text(f"{code.sources_digest} {version}")
     return version

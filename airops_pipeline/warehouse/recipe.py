@@ -18,7 +18,7 @@ from filelock import Timeout
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.code_version import code_version
-from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.store import WHOLE, Stamp, Warehouse
 from airops_pipeline.warehouse.table import Table
 
 log = logging.getLogger(__name__)
@@ -76,26 +76,38 @@ def refresh(
     """
     first, scope = recipe.tables[0], recipe.scope
     with warehouse.home.lock(f"{first.name}-{scope}-{shard.index}"):
-        code = code_version(warehouse.home, recipe.compute.__module__)
-        version = code, [str(table.schema) for table in recipe.tables]
-        wanted = {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
+        wanted = _wanted(warehouse, recipe)
         stored = [warehouse.stamps(*output) for output in recipe.outputs]
         forced = _covering(wanted.keys(), *force) if force else set()
-
-        def is_stale(day: date) -> bool:
-            if day < recipe.settled_before:
-                return False
-            return day in forced or any(
-                day not in s or s[day].fingerprint != wanted[day] for s in stored
-            )
-
-        stale = [day for day in sorted(wanted) if shard.holds(day) and is_stale(day)]
+        due = forced | _differing(wanted, stored)
+        stale = sorted(day for day in due if shard.holds(day) and day >= recipe.settled_before)
         _compute(warehouse, recipe, {day: wanted[day] for day in stale})
         gone = [day for day in set().union(*stored) - set(wanted) if shard.holds(day)]
         for day in gone:
             for output in recipe.outputs:
                 warehouse.drop(*output, day)
     return sorted(stale + gone)
+
+
+def stale_parts(warehouse: Warehouse, recipe: Recipe) -> set[date]:
+    """The parts that are missing or out of date."""
+    table, scope = recipe.outputs[0]
+    with warehouse.home.lock(f"{table.name}-{scope}-{EVERYTHING.index}"):
+        return _differing(_wanted(warehouse, recipe), [warehouse.stamps(table, scope)])
+
+
+def _wanted(warehouse: Warehouse, recipe: Recipe) -> dict[date, str]:
+    code = code_version(warehouse.home, recipe.compute.__module__)
+    version = code, [str(table.schema) for table in recipe.tables]
+    return {day: fingerprint(own, version) for day, own in recipe.fingerprints().items()}
+
+
+def _differing(wanted: Mapping[date, str], stored: Sequence[Mapping[date, Stamp]]) -> set[date]:
+    return {
+        day
+        for day, own in wanted.items()
+        if any(day not in stamps or stamps[day].fingerprint != own for stamps in stored)
+    }
 
 
 def is_refreshing(home: Home, tables: Collection[Table]) -> bool:

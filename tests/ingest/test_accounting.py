@@ -7,6 +7,9 @@ import pytest
 
 from airops_pipeline.ingest.deliveries import inbox
 from airops_pipeline.monitoring.checks import deliveries, rules
+from airops_pipeline.monitoring.row_counts import row_counts
+from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.store import Warehouse
 
 HEADER = "callsign,direction,start_time,end_time,airport,estimated_s\n"
 EXPORT = "flights/LFPO/export.csv"
@@ -41,6 +44,14 @@ def test_a_row_of_each_outcome(desk):
     desk.run({EXPORT: first, "flights/LFPO/later.csv": HEADER + flight(3, minutes=12)})
     expected = {"used": 2, "repeated": 1, "superseded": 1, "skipped": 1, "rejected": 2}
     assert counts(desk) == {(1, outcome): n for outcome, n in expected.items()} | {(2, "used"): 1}
+
+
+def test_rows_wait_until_their_table_is_computed(desk):
+    desk.put({EXPORT: log()})
+    inbox.receive(desk.home)
+    refresh(Warehouse(desk.home), row_counts(desk.home))
+    assert counts(desk) == {(1, "waiting"): 30}
+    assert counts(desk.run()) == {(1, "used"): 30}
 
 
 def test_a_file_that_comes_twice_is_repeated(desk):

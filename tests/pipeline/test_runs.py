@@ -101,7 +101,7 @@ def test_two_nights_of_which_the_first_is_corrupted(own_trained):
     inbox.add_airport_day(home, NEXT_DAY)  # the mended file
     assert local.run(home, "taxi").failure is None
     assert training_days(home, "XSIM")[-1] == NEXT_DAY
-    assert "than the champion (" in model.versions()[-1].tags[REASON]
+    assert "the champion (mean error" in model.versions()[-1].tags[REASON]
     scored = AirOps(home.root).table("taxi_predictions")
     assert (scored.height, set(scored["version"])) == (FLIGHTS_A_DAY, {1})
 
@@ -155,7 +155,7 @@ def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained
     assert latest(own_trained, "taxi_time_model").run_id == before
     model = registered(own_trained, TAXI, "XSIM")
     runs = model.store.client.search_runs([model.store.experiment(model.name)])
-    assert [run.info.status for run in runs] == ["FAILED", "FINISHED"]
+    assert [run.info.status for run in runs] == ["FAILED"]  # a copied home has a new experiment
     assert model.record().aliases == {"champion": 1}
     assert local.run(own_trained, "tables").failure is None
     assert any("ZeroDivisionError" in line for line in status_of(own_trained).attention)

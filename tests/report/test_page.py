@@ -2,7 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from airops_pipeline.complexity.checking.volumes import accept_sectors
 from airops_pipeline.demo import inbox
+from airops_pipeline.ingest.deliveries.inbox import forget
 from airops_pipeline.orchestration import local
 from airops_pipeline.report.page import write_report
 from benchmarks.simulated import NEXT_DAY, copy_of
@@ -27,7 +29,7 @@ FIGURES = {
     "Raters",
     "The most suspect ratings",
     "Files",
-    "Rejected rows",
+    "Rows that were not used",
     "Gaps",
 }
 # Data is clipped to the axes, as are only the grid lines of that colour besides.
@@ -43,6 +45,8 @@ def home(trained, tmp_path_factory):
     sectors.write_text(sectors.read_text().replace("SIM_EAST", HOSTILE.replace("\\", "\\\\")))
     text = ratings.read_text().replace("SIM_EAST", HOSTILE).replace("simulated_1", HOSTILE)
     ratings.with_name("renamed.csv").write_text(f"{text}SIM_WEST,2026-01-05T09:00Z,7,{HOSTILE}\n")
+    forget(home, ratings)
+    accept_sectors(home)
     assert local.run(home).failure is None
     return home
 

@@ -13,6 +13,7 @@ from benchmarks.simulated import NEXT_DAY, command
 
 PATIENCE_MS = 120_000
 SCHEDULE, SENSOR = "dagster/schedule_name", "dagster/sensor_name"
+PARTITION = "dagster/partition"
 
 
 def test_the_daemon_both_uis_and_ctrl_c(own_trained, browser):
@@ -39,14 +40,16 @@ def test_the_daemon_both_uis_and_ctrl_c(own_trained, browser):
         for name in ("taxi-time-XSIM", "sector-complexity"):
             expect(page.get_by_text(name, exact=True)).to_be_visible(timeout=PATIENCE_MS)
 
-        assert eventually(lambda: ended(lambda tags: SENSOR in tags)).is_success
+        assert eventually(lambda: ended(lambda tags: tags.keys() >= {SENSOR, PARTITION})).is_success
         assert AirOps(home.root).table("flights")["start_time"].max().date() == NEXT_DAY
 
         page.goto(f"http://127.0.0.1:{port}/asset-groups")
         page.get_by_role("button", name="Materialize all").click()
+        page.get_by_role("button", name="All", exact=True).click()
+        page.get_by_role("button", name="Launch").click()
         by_hand = eventually(lambda: ended(lambda tags: not tags.keys() & {SCHEDULE, SENSOR}), 300)
         assert by_hand.is_success
-        made = instance.get_latest_materialization_event(dg.AssetKey("report"))
+        made = instance.get_latest_materialization_event(dg.AssetKey("taxi_time_model"))
         assert made.run_id not in earlier
         assert eventually(lambda: ended(lambda tags: SCHEDULE in tags), 300).is_success
 

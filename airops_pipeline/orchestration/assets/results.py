@@ -13,6 +13,7 @@ from airops_pipeline.warehouse.tables.airspace import (
     COMPLEXITY_FACTORS,
 )
 from airops_pipeline.warehouse.tables.ingest import (
+    CORRECTED_ROWS,
     DAILY_ROW_COUNTS,
     DELIVERIES,
     FLIGHT_LOG,
@@ -30,7 +31,7 @@ def assets(site: Deployment, others: Sequence[dg.AssetsDefinition]) -> list[dg.A
         ROW_COUNTS,
         REJECTED_ROWS,
         DAILY_ROW_COUNTS,
-        deps=[DELIVERIES, FLIGHT_LOG, WEATHER, TRACKS, RATINGS, COMPLEXITY_FACTORS],
+        deps=[DELIVERIES, CORRECTED_ROWS, FLIGHT_LOG, WEATHER, TRACKS, RATINGS, COMPLEXITY_FACTORS],
     )
     def row_counts(context: dg.AssetExecutionContext) -> Results:
         from airops_pipeline.monitoring import row_counts

@@ -13,7 +13,7 @@ from airops_pipeline.warehouse.tables.ingest import (
     OUTCOME_ROWS,
 )
 
-OUTCOMES = ("used", "repeated", "superseded", "skipped", "rejected", "unusable")
+OUTCOMES = ("used", "repeated", "superseded", "skipped", "rejected", "unusable", "waiting")
 
 ROW_COUNTS = Table(
     "row_counts",
