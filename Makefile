@@ -15,6 +15,7 @@ install: .venv/installed
 		|| { ! command -v nvidia-smi >/dev/null && $(PIP) --no-deps --index-url $(TORCH_CPU) torch; } \
 		|| $(PIP) torch
 	$(PIP) --editable '.[cluster,dev]'
+	$(BIN)/python -m compileall -q airops_pipeline
 	touch $@
 
 demo: install
@@ -24,7 +25,7 @@ dev: install
 	DAGSTER_HOME="$(CURDIR)/dagster_home" AIROPS_HOME="$${AIROPS_HOME:-$(CURDIR)/demo}" $(BIN)/dagster dev
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	POLARS_MAX_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ import tempfile
 import time
 import uuid
 from collections import Counter
+from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -72,16 +73,22 @@ def kill_during(home: Home, half: str, phase: str, delay_s: float) -> bool:
     return run.returncode != 0
 
 
-def soak(trained: Home, folder: Path, kills: int, seed: int = 0) -> Counter[tuple[str, str]]:
+def soak(
+    trained: Home,
+    folder: Path,
+    kills: int,
+    halves: Sequence[str] = HALVES,
+    phases: Sequence[str] = tuple(PHASES),
+) -> Counter[tuple[str, str]]:
     """Count the kills that were survived, by half and phase. Any other raises."""
     before = copy_of(trained, folder / "before")
     inbox.add_airport_day(before, NEXT_DAY)
     inbox.add_airspace_day(before, NEXT_DAY)
-    undisturbed = {half: copy_of(before, folder / half) for half in HALVES}
+    undisturbed = {half: copy_of(before, folder / half) for half in halves}
     lengths = {half: phase_lengths(home, half) for half, home in undisturbed.items()}
 
-    chance, survived = random.Random(seed), Counter[tuple[str, str]]()
-    for half, phase in islice(zip(cycle(HALVES), cycle(PHASES)), kills):
+    chance, survived = random.Random(0), Counter[tuple[str, str]]()
+    for half, phase in islice(zip(cycle(halves), cycle(phases)), kills):
         while True:
             home = copy_of(before, folder / uuid.uuid4().hex)
             if kill_during(home, half, phase, chance.uniform(0, lengths[half][phase])):

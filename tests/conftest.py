@@ -27,6 +27,11 @@ def pytest_configure():
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' workers already fill the cores
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("system", "pipeline"))
+
+
 @pytest.fixture
 def make_home(tmp_path):
     """Build a home from settings and `{path in the home: text, bytes or a file to copy}`."""

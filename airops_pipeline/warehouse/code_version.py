@@ -36,8 +36,10 @@ def code_version(home: Home, module: str) -> str:
     code = _installed()
     if not module.startswith(f"{code.name}."):
         return ""
-    folder = packaged.PACKAGE / "__pycache__"
-    kept = (folder if os.access(folder, os.W_OK) else home.state) / "code_versions" / module
+    folder = (
+        packaged.PACKAGE / "__pycache__" if os.access(packaged.PACKAGE, os.W_OK) else home.state
+    )
+    kept = folder / "code_versions" / module
     with suppress(FileNotFoundError):
         sources, _, version = kept.read_text().partition(" ")
         if sources == code.sources_digest:

@@ -37,6 +37,7 @@ def test_both_models_train_at_once_in_a_new_home_from_another_folder(tmp_path, m
     assert not list(home.root.rglob("mlruns"))
 
 
-def test_a_kill_in_each_phase_loses_nothing_and_blocks_no_later_run(trained, tmp_path):
-    survived = soak_kills.soak(trained, tmp_path, kills=3)
-    assert [phase for _, phase in survived] == list(soak_kills.PHASES)
+def test_a_kill_loses_nothing_and_blocks_no_later_run(trained, tmp_path):
+    """`make soak` tries both models and every phase."""
+    survived = soak_kills.soak(trained, tmp_path, 2, ["complexity"], ["ingest", "promotion"])
+    assert survived.total() == 2

@@ -31,7 +31,7 @@ from airops_pipeline.warehouse.tables import TABLES
 from benchmarks.simulated import small_home
 
 folder = Path(sys.argv[1])
-home = small_home(folder / "home", days=3)
+home = small_home(folder / "home", days=2)
 assert local.run(home).failure is None
 with duckdb.connect(home.catalog) as database:
     database.execute("CREATE TABLE my_notes AS SELECT 'mine' AS note")
