@@ -1,6 +1,7 @@
 """Telling, without starting Dagster, that a run would find nothing to do."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 
 from airops_pipeline import packaged
@@ -12,7 +13,10 @@ from airops_pipeline.warehouse.recipe import fingerprint
 
 
 class UpToDate:
-    """Compares all that a run reads and writes with how the last clean run left it."""
+    """Compares all that a run reads and writes with how the last clean run left it.
+
+    Make it before the run, so that a file which comes meanwhile counts as new.
+    """
 
     def __init__(self, home: Home, only: str | None) -> None:
         self.home, self.file = home, home.state / "up_to_date" / (only or "all")
@@ -22,7 +26,8 @@ class UpToDate:
         ]
         code = [*packaged.PACKAGE.rglob("*.py"), *packaged.SQL.rglob("*.sql")]
         files = [*code, *(home.resolve(path) for path in named if path)]
-        self.inputs = inbox_signature(home), home.airports(), _stats(files)  # as the run begins
+        today = datetime.now(UTC).date()  # the report must come to say that data is stale
+        self.inputs = inbox_signature(home), home.airports(), _stats(files), today
 
     def holds(self) -> bool:
         if location.server(self.home):  # whose champions can change with no sign here
