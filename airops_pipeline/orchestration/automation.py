@@ -1,6 +1,7 @@
 """What starts runs unattended, and what follows when they fail."""
 
 import json
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -30,7 +31,7 @@ def nightly_schedule(graph: Graph, job: Any) -> dg.ScheduleDefinition:
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def schedule(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
-        return _requests(graph, None, context.instance)
+        return _requests(graph, None, context.instance, context.scheduled_execution_time)
 
     return schedule
 
@@ -61,16 +62,21 @@ def inbox_sensor(graph: Graph, job: Any) -> dg.SensorDefinition:
         context.update_cursor(json.dumps([now, now, 0]))
         if now == last_run:
             return dg.SkipReason("Nothing new.")
-        return _requests(graph, "refresh", context.instance)
+        return _requests(graph, "refresh", context.instance, time.time())
 
     return sensor
 
 
-def _requests(graph: Graph, only: str | None, instance: dg.DagsterInstance) -> list[dg.RunRequest]:
+def _requests(
+    graph: Graph, only: str | None, instance: dg.DagsterInstance, tick: object
+) -> list[dg.RunRequest]:
     airports = graph.site.add_airports(instance)
     return [
         dg.RunRequest(
-            partition_key=run.airport, asset_selection=run.assets, asset_check_keys=run.checks
+            run_key=f"{tick} {run.airport}",
+            partition_key=run.airport,
+            asset_selection=run.assets,
+            asset_check_keys=run.checks,
         )
         for run in graph.runs(graph.keys_for(only), airports, in_order=False)
     ]

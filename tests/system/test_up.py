@@ -51,7 +51,9 @@ def test_the_daemon_both_uis_and_ctrl_c(own_trained, browser):
         assert by_hand.is_success
         made = instance.get_latest_materialization_event(dg.AssetKey("taxi_time_model"))
         assert made.run_id not in earlier
-        assert eventually(lambda: ended(lambda tags: SCHEDULE in tags), 300).is_success
+        assert eventually(
+            lambda: ended(lambda tags: tags.keys() >= {SCHEDULE, PARTITION}), 300
+        ).is_success
 
         family = psutil.Process(server.pid).children(recursive=True)
         sockets = [c for c in psutil.net_connections() if c.pid in {m.pid for m in family}]
