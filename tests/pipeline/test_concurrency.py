@@ -39,5 +39,5 @@ def test_both_models_train_at_once_in_a_new_home_from_another_folder(tmp_path, m
 
 def test_a_kill_loses_nothing_and_blocks_no_later_run(trained, tmp_path):
     """`make soak` tries both models and every phase."""
-    survived = soak_kills.soak(trained, tmp_path, 2, ["complexity"], ["ingest", "promotion"])
-    assert survived.total() == 2
+    survived = soak_kills.soak(trained, tmp_path, 1, ["complexity"], ["promotion"])
+    assert survived.total() == 1

@@ -11,6 +11,7 @@ from dagster._utils.schedules import schedule_execution_time_iterator
 from airops_pipeline.api import AirOps
 from airops_pipeline.orchestration.automation import MOST_WAITS
 from airops_pipeline.orchestration.factory import build_definitions
+from airops_pipeline.orchestration.up_to_date import UpToDate
 from airops_pipeline.packaged import ROOT
 from airops_pipeline.registry.models import models_of
 from airops_pipeline.warehouse.tables import TABLES
@@ -40,15 +41,17 @@ def test_start_up_imports_only_what_it_needs(make_home):
     assert not loaded & {*ML_LIBRARIES, "matplotlib", "scipy"}
 
 
-def test_reading_the_registry_and_a_run_with_nothing_new_import_no_ml_library(own_trained):
-    def imported(command):
-        return imported_by(airops(command, "--home", own_trained.root))
+def test_a_run_with_nothing_new_imports_neither_dagster_nor_an_ml_library(make_home):
+    home = make_home(files={"inbox/weather/EDDH/a.csv": "time,wind_kt\n2024-03-01 10:00,5\n"})
+    run = airops("run", "--only", "tables", "--home", home.root)
+    assert "dagster" in imported_by(run)
+    assert not imported_by(run) & {*ML_LIBRARIES, "dagster"}
+    next(home.tables.glob("weather/EDDH/*.parquet")).unlink()
+    assert not UpToDate(home, "tables").holds()
 
-    for command in ("status", "run"):
-        assert imported(command) & ML_LIBRARIES <= {"mlflow"}
-    assert not imported("run") & {*ML_LIBRARIES, "dagster"}
-    next(own_trained.tables.glob("flights/XSIM/*.parquet")).unlink()
-    assert "dagster" in imported("run")
+
+def test_the_status_imports_no_ml_library_but_mlflow(trained):
+    assert imported_by(airops("status", "--home", trained.root)) & ML_LIBRARIES <= {"mlflow"}
 
 
 def test_the_checkouts_workspace_loads(tmp_path, monkeypatch):
