@@ -1,5 +1,6 @@
 """Telling, without starting Dagster, that a run would find nothing to do."""
 
+import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,12 @@ from airops_pipeline.ingest.deliveries.inbox import inbox_signature
 from airops_pipeline.registry import location
 from airops_pipeline.warehouse.recipe import fingerprint
 
+# By `--only`: the two halves are everything.
+COVERS: dict[str | None, set[str]] = {
+    None: {"taxi", "complexity"},
+    **{only: {only} for only in ("tables", "refresh", "taxi", "complexity")},
+}
+
 
 class UpToDate:
     """Compares all that a run reads and writes with how the last clean run left it.
@@ -19,7 +26,8 @@ class UpToDate:
     """
 
     def __init__(self, home: Home, only: str | None) -> None:
-        self.home, self.file = home, home.state / "up_to_date" / (only or "all")
+        self.home, self.file = home, home.state / "up_to_date.json"
+        self.wanted = COVERS[only]
         named = [home.settings.airspace.sectors]
         named += [
             p for own in home.settings.airports.values() for p in (own.layout, own.stand_groups)
@@ -27,16 +35,24 @@ class UpToDate:
         code = [*packaged.PACKAGE.rglob("*.py"), *packaged.SQL.rglob("*.sql")]
         files = [*code, *(home.resolve(path) for path in named if path)]
         today = datetime.now(UTC).date()  # the report must come to say that data is stale
-        self.inputs = inbox_signature(home), home.airports(), _stats(files), today
+        self.inputs = (
+            inbox_signature(home),
+            home.airports(),
+            _stats(files),
+            today,
+            bool(location.server(home)),
+        )
+        signature, done = json.loads(self.file.read_bytes()) if self.file.exists() else ("", [])
+        # A server's champions can change with no sign here.
+        is_unchanged = signature == self._signature() and not location.server(home)
+        self.done = set(done) if is_unchanged else set()
 
     def holds(self) -> bool:
-        if location.server(self.home):  # whose champions can change with no sign here
-            return False
-        return self.file.exists() and self.file.read_text() == self._signature()
+        return self.wanted <= self.done or COVERS[None] <= self.done
 
     def record(self) -> None:
         with replacing(self.file) as draft:
-            draft.write_text(self._signature())
+            draft.write_text(json.dumps([self._signature(), sorted(self.done | self.wanted)]))
 
     def _signature(self) -> str:
         home = self.home

@@ -10,7 +10,8 @@ from dagster._utils.schedules import schedule_execution_time_iterator
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.orchestration.automation import MOST_WAITS
-from airops_pipeline.orchestration.factory import build_definitions
+from airops_pipeline.orchestration.deployment import Deployment
+from airops_pipeline.orchestration.factory import build_definitions, build_graph
 from airops_pipeline.orchestration.up_to_date import UpToDate
 from airops_pipeline.packaged import ROOT
 from airops_pipeline.registry.models import models_of
@@ -48,6 +49,17 @@ def test_a_run_with_nothing_new_imports_neither_dagster_nor_an_ml_library(make_h
     assert not imported_by(run) & {*ML_LIBRARIES, "dagster"}
     next(home.tables.glob("weather/EDDH/*.parquet")).unlink()
     assert not UpToDate(home, "tables").holds()
+
+
+def test_the_two_halves_are_everything(make_home):
+    graph = build_graph(Deployment((home := make_home()).root))
+    assert graph.keys_for("taxi") | graph.keys_for("complexity") == graph.keys_for(None)
+    for half in ("taxi", "complexity"):
+        assert not UpToDate(home, None).holds()
+        UpToDate(home, half).record()
+    assert UpToDate(home, None).holds()
+    home.settings_file.write_text("simulated = true")
+    assert not UpToDate(home, "taxi").holds()
 
 
 def test_the_status_imports_no_ml_library_but_mlflow(trained):
