@@ -44,7 +44,8 @@ class ServedTaxiModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         self.model = TaxiModel.load(Path(context.artifacts["state"]))
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> pd.DataFrame:
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        """Records are taken too, but MLflow warns of any wider type hint."""
         place = self.model.airport, self.model.timezone
         with frames.bad_requests():
             log = parse_log(_flights(model_input), *place)
