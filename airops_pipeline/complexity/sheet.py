@@ -79,13 +79,14 @@ def choose_minutes(
 
     answers = model.predict(unrated)
     confidence = answers.select(pl.max_horizontal("^probability_.$")).to_series()
-    known = unrated.with_columns(confidence=confidence).filter(~answers["outside_learned"])
+    is_beyond = answers["outside_learned"] | ~unrated["sector"].is_in(rated["sector"].implode())
+    known = unrated.with_columns(confidence=confidence).filter(~is_beyond)
     unsure = _near_copies_last(known.sort("confidence", *KEY)).select(
         *KEY, why=pl.lit("model unsure")
     )
-    # The model's doubt means nothing in minutes beyond the rated ones, which come first only
-    # when their sector is asked for by name.
-    beyond_rated = _stratified(unrated.filter(answers["outside_learned"]), count)
+    # The model's doubt says little in minutes beyond the rated ones, or in a sector that nobody has
+    # rated. They come first only when their sector is asked for by name.
+    beyond_rated = _stratified(unrated.filter(is_beyond), count)
     suspect = _by_wrong_probability(rated, model)
     likely = suspect.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")
     first = count - int(UNRATED_SHARE * count)
