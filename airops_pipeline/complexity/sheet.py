@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 RECENT_DAYS = 14  # with factors; unrated minutes are drawn from these
 UNRATED_SHARE = 0.1  # of a sheet, at least: mending alone would never teach anything new
+OFTEN_OUTSIDE = 0.1  # of its minutes: such a sector is another kind than those that were rated
 LIKELY_WRONG = 0.5
 APART = "10m"  # minutes of one sector that lie closer than this show much the same aircraft
 MOST_MINUTES = 2000  # some 40 MB of pictures, and days of an expert's time
@@ -79,14 +80,17 @@ def choose_minutes(
 
     answers = model.predict(unrated)
     confidence = answers.select(pl.max_horizontal("^probability_.$")).to_series()
-    is_beyond = answers["outside_learned"] | ~unrated["sector"].is_in(rated["sector"].implode())
-    known = unrated.with_columns(confidence=confidence).filter(~is_beyond)
+    outside = pl.col("outside_learned")
+    is_beyond = outside | (outside.mean().over("sector") > OFTEN_OUTSIDE)
+    unrated = unrated.with_columns(answers["outside_learned"], confidence=confidence)
+    unrated = unrated.with_columns(is_beyond=is_beyond)
+    known = unrated.filter(~pl.col("is_beyond"))
     unsure = _near_copies_last(known.sort("confidence", *KEY)).select(
         *KEY, why=pl.lit("model unsure")
     )
-    # The model's doubt says little in minutes beyond the rated ones, or in a sector that nobody has
-    # rated. They come first only when their sector is asked for by name.
-    beyond_rated = _stratified(unrated.filter(is_beyond), count)
+    # The model's doubt says little in minutes beyond the rated ones, or in a sector that often
+    # is. They come first only when their sector is asked for by name.
+    beyond_rated = _stratified(unrated.filter("is_beyond"), count)
     suspect = _by_wrong_probability(rated, model)
     likely = suspect.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")
     first = count - int(UNRATED_SHARE * count)
