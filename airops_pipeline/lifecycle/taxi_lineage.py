@@ -12,6 +12,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.lifecycle.lineage import MOST_CHANGED, changed_rows
 from airops_pipeline.modelling import Serving, TrainingData, TrainingSource
+from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.surface.days import BarredDays
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import WEATHER
@@ -46,9 +47,7 @@ def taxi_data(home: Home, airport: str) -> TrainingData:
     def sound(days: Sequence[date]) -> list[date]:
         return sorted(set(days) - BarredDays.of(home, airport).utc_days)
 
-    def days_until(last: date) -> list[date]:
-        days = sound([day for day in warehouse.digests(FLIGHTS, airport) if day <= last])
-        return days[-home.settings.nightly.window_days :]
+    days_until = partial(training_days, home, airport)
 
     def flights(days: Sequence[date]) -> pl.DataFrame:
         return _comparable(warehouse.read(FLIGHTS, airport, sound(days)))

@@ -49,7 +49,8 @@ def day_faults(home: Home, airport: str) -> Recipe:
     return Recipe((DAY_FAULTS,), airport, fingerprints, compute)
 
 
-def training_days(home: Home, airport: str) -> list[date]:
-    """The newest sound days with flights, as many as the window holds."""
-    days = Warehouse(home).digests(FLIGHTS, airport).keys() - BarredDays.of(home, airport).utc_days
+def training_days(home: Home, airport: str, until: date = date.max) -> list[date]:
+    """The newest sound days with flights up to that day, as many as the window holds."""
+    loaded = {day for day in Warehouse(home).digests(FLIGHTS, airport) if day <= until}
+    days = loaded - BarredDays.of(home, airport).utc_days
     return sorted(days)[-home.settings.nightly.window_days :]
