@@ -13,9 +13,11 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Delivery
 from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays, window
+from airops_pipeline.ingest.merging.corrections import MATCH_RULES
 from airops_pipeline.ingest.merging.deduplication import DELIVERY_ORDER, Merged
 from airops_pipeline.ingest.merging.flights import merge_flights
 from airops_pipeline.ingest.merging.outcomes import CORRECTED, count_outcomes
+from airops_pipeline.ingest.merging.plans import LONGEST_PLAN, merge_plans
 from airops_pipeline.ingest.merging.ratings import merge_ratings
 from airops_pipeline.ingest.merging.spellings import Spellings
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
@@ -46,6 +48,16 @@ def weather(home: Home, airport: str) -> Recipe:
 def tracks(home: Home) -> Recipe:
     """`tracks`, cleaned and in order of aircraft and time."""
     return _Days(StagedDays(home, "tracks"), clean, MARGIN).recipe()
+
+
+def plans(home: Home) -> Recipe:
+    """`plans`, by the UTC day of each waypoint."""
+    staged = StagedDays(home, "plans")
+
+    def merge(rows: pl.DataFrame) -> Merged:
+        return merge_plans(rows, {n: one.received_at for n, one in staged.deliveries.items()})
+
+    return _Days(staged, merge, LONGEST_PLAN).recipe()
 
 
 def ratings(home: Home, sector_names: Sequence[str] = ()) -> Recipe:
@@ -84,6 +96,8 @@ class _Days:
 
     @cached_property
     def corrections(self) -> dict[date, str]:
+        if self.staged.kind not in MATCH_RULES:
+            return {}
         return Warehouse(self.staged.home).digests(CORRECTED_ROWS, self.staged.scope)
 
     @property
@@ -151,7 +165,7 @@ class _Days:
         return rows.with_columns(pl.coalesce("reason", *reasons))
 
     def _rejected(self, bad: pl.DataFrame, replaced: pl.DataFrame) -> pl.DataFrame:
-        if self.staged.kind == "tracks":  # only unreadable reports are kept as they came
+        if KINDS[self.staged.kind].formats == "tracks":  # only bad reports are kept as they came
             as_read = pl.struct("timestamp", *REPORT_VALUES).struct.json_encode()
             record = pl.coalesce("record", as_read)
             bad, replaced = bad.with_columns(record), replaced.with_columns(record)

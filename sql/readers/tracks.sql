@@ -5,4 +5,5 @@
 -- needs one of: icao24, callsign
 -- may have: altitude | altitude_ft, groundspeed | groundspeed_kt, track | track_deg
 -- may have: vertical_rate | vertical_rate_ft_min, onground, date, flight_id
+-- may have: issued_at | issue_time | filed_at | filing_time
 SELECT * FROM source

@@ -41,7 +41,7 @@ class Desk:
         home = self.home
         inbox.receive(home)
         airports = {*home.airports(), *self["deliveries"]["airport"].drop_nulls()}
-        wanted = [recipes.tracks(home), recipes.ratings(home)]
+        wanted = [recipes.tracks(home), recipes.plans(home), recipes.ratings(home)]
         wanted += [
             make(home, a) for a in airports for make in (recipes.flight_log, recipes.weather)
         ]

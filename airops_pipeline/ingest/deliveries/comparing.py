@@ -8,7 +8,7 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Ledger
 from airops_pipeline.ingest.deliveries.staged_days import Inputs, StagedDays
-from airops_pipeline.ingest.merging.corrections import corrected_rows
+from airops_pipeline.ingest.merging.corrections import MATCH_RULES, corrected_rows
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint, refresh
 from airops_pipeline.warehouse.store import WHOLE, Warehouse
@@ -19,7 +19,7 @@ MARGIN = timedelta(days=1)  # more than any shift that is looked for
 
 def compare_deliveries(home: Home, ledger: Ledger) -> None:
     warehouse = Warehouse(home)
-    for kind in KINDS:
+    for kind in MATCH_RULES:
         for airport in home.airports() if KINDS[kind].per_airport else [None]:
             refresh(warehouse, _recipe(StagedDays(home, kind, airport, ledger)))
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.warehouse.recipe import fingerprint, is_refreshing
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
 
 # Local times that are taken for UTC run ahead of the clock by up to this much.
 CLOCK_MARGIN = timedelta(hours=14)
@@ -90,8 +90,8 @@ class Delivery(BaseModel):
         return self.received_at + CLOCK_MARGIN
 
     def is_early_for(self, day: date) -> bool:
-        """Whether it came before that day was over."""
-        return day >= self.latest_possible_time.date()
+        """Whether it tells of the past, and came before that day was over."""
+        return KINDS[self.kind].is_past and day >= self.latest_possible_time.date()
 
     def path_of(self, member: str) -> str:
         """The file's path in the inbox, and within it that of a sheet or an archive's member."""
@@ -172,7 +172,7 @@ class Archive:
         needed = {o.staged for one in ledger.deliveries for o in (one.latest, one.kept) if o}
         retired = [path for path in self.folder.glob("staged/*") if path.name not in needed]
         # A refresh that is under way may have loaded the ledger before these rows retired.
-        if retired and not is_refreshing(self.home, (FLIGHT_LOG, WEATHER, TRACKS, RATINGS)):
+        if retired and not is_refreshing(self.home, [kind.table for kind in KINDS.values()]):
             for path in retired:
                 # Hidden first, so that no half-deleted folder is ever taken for a whole one.
                 shutil.rmtree(path.rename(path.with_name(f".{uuid.uuid4().hex}")))

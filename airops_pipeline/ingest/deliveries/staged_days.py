@@ -11,6 +11,7 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.ledger import Archive, Delivery, Ledger
 from airops_pipeline.ingest.merging.strays import stray_days
+from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.warehouse.recipe import around, midnight
 from airops_pipeline.warehouse.store import WHOLE
 
@@ -50,7 +51,7 @@ class StagedDays:
 
     @cached_property
     def strays(self) -> set[date]:
-        if self.kind == "ratings":  # experts rate a few minutes here and there
+        if not KINDS[self.kind].is_continuous:
             return set()
         first_with = {  # an export that repeats a day adds nothing to it
             (day, staged.digest): (number, staged.good_rows)

@@ -149,7 +149,7 @@ class _Stager:
 
     def _add_batch(self, batch: RowBatch) -> None:
         kind = self.sheet.task.kind
-        rows = _with_records(batch, every=kind != "tracks").with_columns(
+        rows = _with_records(batch, every=KINDS[kind].formats != "tracks").with_columns(
             member=pl.lit(self.member, pl.Int32),
             day=pl.col(KINDS[kind].time).dt.date().fill_null(WHOLE),
         )

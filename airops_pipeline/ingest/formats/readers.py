@@ -130,7 +130,7 @@ def parse_reader(name: str, sql: str) -> Reader:
                 reader.needs += [[group] for group in groups]
             elif subject == "needs one of" and groups:
                 reader.needs.append(groups)
-    _one_of(name, "kind", reader.kind, KINDS)
+    reader.kind = KINDS[_one_of(name, "kind", reader.kind, KINDS)].formats
     if not (reader.needs or reader.fields):
         raise AirOpsError(f"The reader {name} lacks a line `-- needs: ...` that names its columns.")
     return reader
@@ -164,4 +164,4 @@ def readers_for(kind: str, own: Iterable[Reader] = ()) -> list[Reader]:
     # A tie goes to the first name, so a rating sheet is not taken for the ratings that it shows.
     groups = own, built_in_readers().values()
     ordered = (sorted(group, key=lambda reader: -reader.needed_count) for group in groups)
-    return [reader for group in ordered for reader in group if reader.kind == kind]
+    return [reader for group in ordered for reader in group if reader.kind == KINDS[kind].formats]

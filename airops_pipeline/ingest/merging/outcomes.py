@@ -29,6 +29,10 @@ UNUSABLE_REASONS = {
     .then(pl.lit(NO_ALTITUDE))
     .when(pl.col("groundspeed").is_null())
     .then(pl.lit(NO_MOTION)),
+    "plans": pl.when(pl.col("valid_until").is_not_null())
+    .then(pl.lit(REPLACED.format("flight")))
+    .when(pl.col("altitude").is_null())
+    .then(pl.lit(NO_ALTITUDE)),
     "ratings": pl.when("superseded").then(pl.lit(BY_SHEET)),
 }
 

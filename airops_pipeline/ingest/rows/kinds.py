@@ -7,11 +7,11 @@ import polars as pl
 
 from airops_pipeline.ingest.rows.flights import check_flights
 from airops_pipeline.ingest.rows.ratings import check_ratings
-from airops_pipeline.ingest.rows.tracks import check_tracks
+from airops_pipeline.ingest.rows.tracks import check_plans, check_tracks
 from airops_pipeline.ingest.rows.weather import check_weather
 from airops_pipeline.ingest.values.cells import Cells
 from airops_pipeline.warehouse.table import Table
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, PLANS, RATINGS, TRACKS, WEATHER
 
 
 @dataclass(frozen=True)
@@ -21,23 +21,33 @@ class InputKind:
     table: Table
     check: Callable[[Cells], pl.DataFrame]
     time: str  # the column that puts a row on its day
-    per_airport: bool
     needed: tuple[str, ...]  # a row is rejected if one of these cannot be read
+    formats: str  # the kind that its readers declare
+    is_continuous: bool = True  # whether a few rows far from all other days are a mistake
+    is_past: bool = True  # whether a row in the future is one
+
+    @property
+    def per_airport(self) -> bool:
+        return self.table.per_airport
 
 
+POSITION = "timestamp", "latitude", "longitude"
 KINDS = {
     "flights": InputKind(
-        FLIGHT_LOG, check_flights, "start_time", per_airport=True, needed=("start_time", "end_time")
+        FLIGHT_LOG, check_flights, "start_time", ("start_time", "end_time"), "flights"
     ),
-    "weather": InputKind(WEATHER, check_weather, "time", per_airport=True, needed=("time",)),
-    "tracks": InputKind(
-        TRACKS,
-        check_tracks,
+    "weather": InputKind(WEATHER, check_weather, "time", ("time",), "weather"),
+    "tracks": InputKind(TRACKS, check_tracks, "timestamp", POSITION, "tracks"),
+    "plans": InputKind(
+        PLANS,
+        check_plans,
         "timestamp",
-        per_airport=False,
-        needed=("timestamp", "latitude", "longitude"),
+        (*POSITION, "issued_at"),
+        "tracks",
+        is_continuous=False,
+        is_past=False,
     ),
     "ratings": InputKind(
-        RATINGS, check_ratings, "minute", per_airport=False, needed=("time", "level")
+        RATINGS, check_ratings, "minute", ("time", "level"), "ratings", is_continuous=False
     ),
 }

@@ -1,11 +1,11 @@
-"""Position reports, each with a reason if it is bad."""
+"""Position reports and the waypoints of plans, each with a reason if it is bad."""
 
 import re
 from functools import lru_cache
 
 import polars as pl
 
-from airops_pipeline.ingest.rows.moments import moments
+from airops_pipeline.ingest.rows.moments import instants_of, moments
 from airops_pipeline.ingest.tracks.motion import POSSIBLE
 from airops_pipeline.ingest.tracks.units import check_units
 from airops_pipeline.ingest.values import clocks, scalars
@@ -45,6 +45,13 @@ def check_tracks(cells: Cells) -> pl.DataFrame:
         for column, (low, high) in POSSIBLE.items()
     ]
     return reports.with_columns(*names, *possible, onground=cells.flags("onground"))
+
+
+def check_plans(cells: Cells) -> pl.DataFrame:
+    """The speeds that a plan states may be airspeeds, so only its times and places are read."""
+    cells.frame = cells.frame.drop(*POSSIBLE, strict=False)
+    issued = instants_of(cells, "issued_at", cells.times(["issued_at"])["issued_at"], "date")
+    return check_tracks(cells).with_columns(issued_at=issued.first)
 
 
 @lru_cache(scalars.REMEMBERED_CODES)

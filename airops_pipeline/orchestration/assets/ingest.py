@@ -21,6 +21,7 @@ from airops_pipeline.warehouse.tables.ingest import (
     CORRECTED_ROWS,
     DELIVERIES,
     FLIGHT_LOG,
+    PLANS,
     RATINGS,
     REJECTED_CELLS,
     TRACKS,
@@ -70,6 +71,12 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
 
         yield from refresh_shared(context, site, recipes.tracks)
 
+    @site.multi_asset(PLANS, deps=[DELIVERIES])
+    def plans(context: dg.AssetExecutionContext) -> Results:
+        from airops_pipeline.ingest import recipes
+
+        yield from refresh_shared(context, site, recipes.plans)
+
     @site.multi_asset(RATINGS, deps=[DELIVERIES, CORRECTED_ROWS])
     def ratings(context: dg.AssetExecutionContext) -> Results:
         from airops_pipeline.airspace.sectors import sector_names
@@ -81,4 +88,4 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
 
         yield from refresh_shared(context, site, recipe)
 
-    return [deliveries, flight_log, weather, tracks, ratings]
+    return [deliveries, flight_log, weather, tracks, plans, ratings]

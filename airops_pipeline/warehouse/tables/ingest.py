@@ -12,8 +12,8 @@ FILE = Column(pl.String, "The file's path in the inbox.")
 FILE_OR_MEMBER = Column(
     pl.String, "The file's path in the inbox, then the sheet or archive member if any."
 )
-KIND = Column(pl.String, "The inbox folder: flights, weather, tracks or ratings.")
-FILE_AIRPORT = Column(pl.String, "The airport of the file's folder. Null for tracks and ratings.")
+KIND = Column(pl.String, "The inbox folder: flights, weather, tracks, plans or ratings.")
+FILE_AIRPORT = Column(pl.String, "The airport of the file's folder. Null if the kind has none.")
 ROW = Column(
     pl.Int64, "The row's number: as a spreadsheet shows it, or from 1 in JSON and Parquet."
 )
@@ -232,6 +232,30 @@ TRACKS = Table(
         "onground": Column(pl.Boolean, "Whether the aircraft is on the ground."),
     },
     key=("aircraft", "timestamp"),
+)
+
+PLANS = Table(
+    "plans",
+    "ingest",
+    "The waypoints of filed or predicted trajectories. They never count as flown.",
+    {
+        "aircraft": Column(pl.String, "The plan's address, else its flight id, else its callsign."),
+        "start_time": Column(TIME, "The time of the plan's first waypoint, UTC."),
+        "timestamp": Column(TIME, "When the flight is to pass the waypoint, UTC."),
+        **{
+            name: TRACKS.declared[name]
+            for name in ("icao24", "callsign", "latitude", "longitude", "altitude")
+        },
+        "valid_from": Column(
+            TIME,
+            "When the plan was issued, UTC; if its file does not say, when it replaced an older "
+            "one. Null if neither is known.",
+        ),
+        "valid_until": Column(TIME, "When a newer plan replaced it, UTC. Null for the newest."),
+        "received_at": DELIVERIES.declared["received_at"],
+        "delivery": DELIVERY,
+    },
+    key=("aircraft", "start_time", "valid_until", "timestamp"),
 )
 
 RATING = {

@@ -1,0 +1,90 @@
+"""Plans: their waypoints are kept as filed, and a newer plan of a flight replaces the older."""
+
+from datetime import UTC, datetime, timedelta
+
+from airops_pipeline.ingest.deliveries.inbox import forget
+
+DAY = datetime(2024, 3, 1, tzinfo=UTC)
+HEADING = "timestamp,callsign,latitude,longitude,altitude,issued_at\n"
+OUT = [(0, 44, 0, 500), (20, 45, 2, 35000), (70, 49, 8, 35000), (90, 50, 10, 900)]
+BACK = [(90 - minute, *place) for minute, *place in reversed(OUT)]
+
+
+def plan(hour, route=OUT, callsign="AB1", issued="", day=DAY):
+    return "".join(
+        f"{day + timedelta(hours=hour, minutes=minute):%F %T},{callsign},{y},{x},{feet},{issued}\n"
+        for minute, y, x, feet in route
+    )
+
+
+def starts(desk, *more):
+    return sorted(set(desk.rows("plans", "start_time", *more)), key=str)
+
+
+def outcomes(desk):
+    return desk.rows("row_counts", "file", "outcome", "rows")
+
+
+def test_waypoints_are_kept_as_filed_and_are_no_tracks(desk):
+    tomorrow = datetime.now(UTC) + timedelta(days=2)
+    ocean = [(0, 50, -10, 35000), (200, 52, -50, 39000)]
+    filed = plan(1, day=tomorrow) + plan(1, ocean, "CD2", day=tomorrow) + "never,AB1,1,1,1,\n"
+    desk.run({"plans/a.csv": HEADING + filed})
+    assert desk.rows("plans", "latitude", "longitude", "altitude") == [p[1:] for p in OUT + ocean]
+    assert len(starts(desk, "callsign")) == 2
+    assert desk["tracks"].is_empty()
+    assert desk.rejected == [(8, "timestamp is not a time")]
+    assert outcomes(desk) == [("plans/a.csv", "used", 6), ("plans/a.csv", "rejected", 1)]
+
+
+def test_a_callsign_that_flies_again_has_a_plan_for_each_flight(desk):
+    far = [(0, 49, 2, 400), (30, 48, 8, 35000), (740, 4, 101, 39000), (780, 1, 104, 100)]
+    filed = plan(6) + plan(9, BACK) + plan(30) + plan(0, far, "CD2") + plan(24, far, "CD2")
+    assert len(starts(desk.run({"plans/a.csv": HEADING + filed}))) == 5
+
+
+def test_a_newer_plan_replaces_only_its_own_flight_until_it_is_forgotten(desk):
+    desk.run({"plans/a.csv": HEADING + plan(6) + plan(9, BACK) + plan(30)})
+    before = starts(desk)
+    desk.run({"plans/b.csv": HEADING + plan(12, callsign="AB001")})
+    assert starts(desk) == [("2024-03-01 09:00",), ("2024-03-01 12:00",), ("2024-03-02 06:00",)]
+    assert ("plans/a.csv", "superseded", 4) in outcomes(desk)
+    forget(desk.home, "b.csv")
+    assert starts(desk.run()) == before
+
+
+def test_the_time_of_issue_decides_and_is_kept(desk):
+    newer, older = plan(23.5, issued="2024-03-01 22:00"), plan(23, issued="2024-03-01 08:00")
+    desk.run({"plans/a.csv": HEADING + newer, "plans/b.csv": HEADING + older})
+    assert desk["plans"].height == 8
+    assert starts(desk, "valid_from", "valid_until") == [
+        ("2024-03-01 23:00", "2024-03-01 08:00", "2024-03-01 22:00"),
+        ("2024-03-01 23:30", "2024-03-01 22:00", None),
+    ]
+
+
+def test_a_plan_delivered_ahead_holds_until_a_different_one_comes(desk):
+    day = datetime.now(UTC) + timedelta(days=2)
+    first, second = HEADING + plan(0, day=day), HEADING + plan(1, day=day)
+    desk.run({"plans/a.csv": first, "plans/b.csv": first + plan(0, callsign="CD2", day=day)})
+    desk.run({"plans/a.csv": second})
+    came = desk["deliveries"]["received_at"][-1]
+    held = desk["plans"].filter(callsign="AB1").select("delivery", "valid_from", "valid_until")
+    assert set(held.rows()) == {(1, None, came), (3, came, None)}
+
+
+def test_a_plan_that_two_daily_files_share_is_one(desk):
+    parts = {"plans/1.csv": plan(23, OUT[:2]), "plans/2.csv": plan(23, OUT[2:])}
+    desk.run({name: HEADING + rows for name, rows in parts.items()})
+    assert desk.rows("plans", "start_time") == [("2024-03-01 23:00",)] * 4
+
+
+def test_a_file_of_bad_rows_leaves_no_plans(desk):
+    desk.run({"plans/a.csv": HEADING + "2024-03-01 10:00,AB1,,,,\n"})
+    assert desk["plans"].is_empty()
+    assert desk.rejected == [(2, "the report has no position")]
+
+
+def test_real_formats_of_tracks_are_read_as_plans(desk, shared):
+    desk.run({"plans/plans.parquet": shared / "data/bordeaux/inbox/plans/plans.parquet"})
+    assert (desk["plans"].height, len(starts(desk, "aircraft"))) == (9065, 890)
