@@ -23,7 +23,7 @@ SECTOR_FORECAST = Table(
         ),
         "low": Column(pl.Float64, "There are fewer aircraft in at most 10% of cases."),
         "high": Column(pl.Float64, "There are more aircraft in at most 10% of cases."),
-        "level": Column(pl.Int8, "The median complexity level, 1 to 5. Null without a champion."),
+        "level": Column(pl.Int64, "The median complexity level, 1 to 5. Null without a champion."),
         "peak_chance": Column(
             pl.Float64,
             "The chance, from 0 to 1, that occupancy is above `peak`. Null without that threshold.",
