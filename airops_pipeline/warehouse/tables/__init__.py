@@ -1,11 +1,19 @@
 """Every table, declared once."""
 
 from airops_pipeline.warehouse.table import Table
-from airops_pipeline.warehouse.tables import airspace, complexity, ingest, monitoring, surface, taxi
+from airops_pipeline.warehouse.tables import (
+    airspace,
+    complexity,
+    forecast,
+    ingest,
+    monitoring,
+    surface,
+    taxi,
+)
 
 TABLES = {
     table.name: table
-    for module in (ingest, surface, taxi, airspace, complexity, monitoring)
+    for module in (ingest, surface, taxi, airspace, complexity, forecast, monitoring)
     for table in vars(module).values()
     if isinstance(table, Table)
 }
