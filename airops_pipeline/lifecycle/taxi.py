@@ -54,8 +54,11 @@ def _job(home: Home, airport: str, settings: TaxiSettings) -> TrainingJob | None
     def train() -> "Challenge[TaxiModel]":
         from airops_pipeline.taxi import training
 
-        with_paper_baselines = registered(home, TAXI, airport).champion() is None
-        return training.train(home, airport, settings, days, with_paper_baselines)
+        model = registered(home, TAXI, airport)
+        champion = model.champion()
+        is_sound = champion is not None and OUTDATED not in champion.tags
+        loaded = model.load(champion) if champion and is_sound else None
+        return training.train(home, airport, settings, days, loaded)
 
     digests = Warehouse(home).digests(FLIGHTS, airport)
     return TrainingJob(

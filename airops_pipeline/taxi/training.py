@@ -29,10 +29,10 @@ def train(
     airport: str,
     settings: TaxiSettings,
     days: Sequence[date],
-    with_paper_baselines: bool = True,
+    champion: TaxiModel | None = None,
 ) -> Challenge[TaxiModel]:
     """Learn from the older of some UTC days, and hold the newest out for the verdict."""
-    return challenge(Dataset.read(home, airport, days), settings, with_paper_baselines)
+    return challenge(Dataset.read(home, airport, days), settings, champion is None)
 
 
 def challenge(

@@ -138,3 +138,22 @@ FLOW_SCORES = Table(
     },
     key=("airport", "series", "horizon_minutes"),
 )
+
+LINK_DELAYS = Table(
+    "link_delays",
+    "taxi",
+    "The seconds that the last trained model charges to each bottleneck link, by hour of the day.",
+    {
+        "airport": AIRPORT,
+        "link_id": Column(pl.Int64, "The link, as in `taxi_links`. One that is absent costs none."),
+        "hour": Column(
+            pl.Int64, "The hour of the flights' starts on the airport's clock, 0 to 23."
+        ),
+        "flights": Column(pl.Int64, "The learnt flights of that hour whose route has the link."),
+        "delay_s": Column(pl.Float64, "The mean delay that the link adds to each, in seconds."),
+        "delay_per_aircraft_s": Column(
+            pl.Float64, "What each aircraft in the link's last closed slot of `link_flow` adds."
+        ),
+    },
+    key=("airport", "link_id", "hour"),
+)
