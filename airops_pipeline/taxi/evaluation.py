@@ -16,6 +16,7 @@ from airops_pipeline.warehouse.tables import taxi as tables
 
 RIVALS = {
     "network": "network_s",
+    "baseline": "baseline_s",
     "HA": "ha_s",
     "DNN": "dnn_s",
     "GBRT": "gbrt_s",
@@ -42,7 +43,7 @@ def evaluate(
     """`baselines_s` are the held-out predictions of whichever learnt baselines were fitted."""
     rows = split.held_out
     flights = predicted(model, dataset, rows)
-    flights = flights.with_columns(model.average_s(flights))
+    flights = flights.with_columns(model.average_s(flights), model.baseline_s(flights))
     if model.blend:
         alone = replace(model, blend=replace(model.blend, boosting=None))
         flights = flights.with_columns(network_s=predicted(alone, dataset, rows)["predicted_s"])

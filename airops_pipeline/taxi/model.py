@@ -137,6 +137,10 @@ class TaxiModel:
         mean_s = self.average.mean_s(Flights.of(flights, replace(self.site, router=None)))
         return pl.Series("ha_s", mean_s.round(1), nan_to_null=True)
 
+    def baseline_s(self, flights: pl.DataFrame) -> pl.Series:
+        """The figure to beat."""
+        return self.average_s(flights).alias("baseline_s")
+
     def forecast_flows(
         self, traffic: pl.DataFrame, first: datetime, last: datetime
     ) -> pl.DataFrame:
@@ -208,4 +212,5 @@ def _answer(asked: pl.DataFrame, seconds: dict[str, np.ndarray], basis: pl.Serie
         *seconds,
         predicted_end_time=BEGINS + pl.duration(seconds=predicted.round().cast(pl.Int64)),
         basis=pl.when(predicted.is_null()).then(unlearnt).otherwise("basis"),
+        **{name: pl.lit(None, kind) for name, kind in list(PREDICTION_COLUMNS.items())[5:]},
     )

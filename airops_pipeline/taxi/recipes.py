@@ -66,7 +66,7 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
         model, flights = loaded(champion), Warehouse(home).read(FLIGHTS, airport, [day])
         traffic, weather = read_days(home, airport, with_lead_in([day]))
         answers = model.predict(flights, history=traffic, weather=weather).with_columns(
-            model.average_s(flights)
+            model.average_s(flights), model.baseline_s(flights)
         )
         forecasts = model.forecast_flows(traffic, midnight(day), midnight(day + timedelta(1)))
         labels = {"airport": pl.lit(airport), "version": pl.lit(champion.version)}

@@ -113,6 +113,7 @@ def test_every_rival_is_scored_on_the_same_flights(challenge):
     assert set(scores["method"]) == {
         "model",
         "network",
+        "baseline",
         "HA",
         "DNN",
         "GBRT",
@@ -133,7 +134,7 @@ def test_a_later_training_fits_none_of_the_papers_baselines(week, monkeypatch):
     monkeypatch.setattr(training, "baselines", pytest.fail)
     challenge = training.challenge(replace(week, days=DAYS[:1]), QUICK, with_paper_baselines=False)
     methods = set(challenge.tables[tables.TAXI_SCORES]["method"])
-    assert methods == {"model", "network", "HA", "airport estimate"}
+    assert methods == {"model", "network", "baseline", "HA", "airport estimate"}
     assert not any(name.startswith("RF") for name in challenge.metrics)
 
 

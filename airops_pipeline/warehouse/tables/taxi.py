@@ -17,14 +17,41 @@ _PREDICTION = {
     "high_s": Column(pl.Float64, "The high end of the 80% range, in seconds."),
     "predicted_end_time": Column(TIME, "`start_time` plus `predicted_s`, UTC."),
     "basis": Column(pl.String, "What the prediction could see, and what it lacked."),
+    "usual_s": Column(
+        pl.Float64,
+        "The flight's time in ordinary conditions, in seconds. With the five causes that follow, "
+        "it sums to `predicted_s`. All six are null from a model that was trained without causes.",
+    ),
+    "queue_s": Column(pl.Float64, "The seconds that a longer queue than usual adds, or saves."),
+    "recent_delays_s": Column(
+        pl.Float64, "The seconds added because the last flights were slower than usual."
+    ),
+    "route_s": Column(
+        pl.Float64,
+        "The seconds added by traffic on its own way: its taxiways, pier and departure route.",
+    ),
+    "weather_s": Column(
+        pl.Float64, "The seconds added by snow, frost, rain, wind or poor visibility."
+    ),
+    "lateness_s": Column(pl.Float64, "The seconds added because it started late or early."),
+    "queue_length": Column(
+        pl.Int64,
+        "The aircraft that were taxiing before it in its direction, on its runway if that is "
+        "known. Null where the queue was not seen.",
+    ),
 }
+CAUSES = "queue_s", "recent_delays_s", "route_s", "weather_s", "lateness_s"
 PREDICTION_COLUMNS = pl.Schema(types_of(_PREDICTION))
 _PREDICTED_FLIGHT = {
     **{name: FLIGHT[name] for name in (*FLIGHT_KEY, "stand", "runway", "taxi_s", "estimated_s")},
     **_PREDICTION,
     "ha_s": Column(
+        pl.Float64, "The paper's historical average (HA) of its stand and runway, in seconds."
+    ),
+    "baseline_s": Column(
         pl.Float64,
-        "The historical average (HA) of its stand and runway, in seconds: the baseline to beat.",
+        "The median of its airline and hour, and of its stand and runway where known, in seconds: "
+        "the baseline to beat. HA, from a model that has no median.",
     ),
 }
 
@@ -89,8 +116,8 @@ TAXI_SCORES = Table(
         "airport": AIRPORT,
         "method": Column(
             pl.String,
-            "One of model, network, HA, DNN, GBRT, RF, airport estimate, and model where "
-            "estimated: on the flights that have an airport estimate.",
+            "One of model, network, baseline, HA, DNN, GBRT, RF, airport estimate, and model "
+            "where estimated: on the flights that have an airport estimate.",
         ),
         "direction": Column(pl.String, "One of all, departure and arrival."),
         "flights": Column(pl.Int64, "The held-out flights that the method predicted."),
