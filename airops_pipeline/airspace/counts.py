@@ -1,18 +1,25 @@
 """What capacity analysts count: visits, hourly entries, occupancy and overloads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from datetime import timedelta
 
 import polars as pl
 
 from airops_pipeline.airspace.paths import MINUTE
 from airops_pipeline.airspace.snapshots import minute_ending
-from airops_pipeline.settings.airspace import Thresholds
+from airops_pipeline.settings.airspace import AirspaceSettings, Thresholds
 from airops_pipeline.warehouse.tables.airspace import SECTOR_OVERLOADS
 
 SHORTEST_EXIT = timedelta(minutes=5)  # a flight that is back sooner stays on the frequency
 ENTRY_STEP = timedelta(minutes=20)
 HOUR = timedelta(hours=1)
+
+
+def threshold_table(settings: AirspaceSettings, sectors: Iterable[str]) -> pl.DataFrame:
+    """`sector`, `peak`, `sustained`, `sustained_minutes` and `entries`; null where it has none."""
+    schema = {"sector": pl.String, **dict.fromkeys(Thresholds.model_fields, pl.Int64)}
+    rows = [{"sector": name, **settings.thresholds_of(name).model_dump()} for name in sectors]
+    return pl.DataFrame(rows, pl.Schema(schema))
 
 
 def visits(passages: pl.DataFrame) -> pl.DataFrame:
@@ -50,7 +57,9 @@ def occupancy(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
     return observed.join(counts, ["sector", "minute"], "left").fill_null(0).sort("sector", "minute")
 
 
-def hourly_entries(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
+def hourly_entries(
+    visits: pl.DataFrame, observed: pl.DataFrame, thresholds: pl.DataFrame
+) -> pl.DataFrame:
     """Entries in each hour that starts on a 20-minute mark; null unless all of it was observed."""
 
     def per_hour(rows: pl.DataFrame, moment: pl.Expr, name: str) -> pl.DataFrame:
@@ -66,43 +75,65 @@ def hourly_entries(visits: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame
     # An aircraft that is inside when a recording starts or resumes came in at some other time.
     earlier = minute_ending(pl.col("entry_time")) - MINUTE
     entering = visits.with_columns(minute=earlier).join(observed, ["sector", "minute"], "semi")
-    for rows, name in ((entering, "entries"), (visits, "visits_seen")):
+    for rows, name in ((entering, "entries_seen"), (visits, "visits_seen")):
         counted = per_hour(rows, pl.col("entry_time"), name)
         hours = hours.join(counted, ["sector", "hour_start"], "full", coalesce=True)
     is_whole = pl.col("observed_minutes") == HOUR // MINUTE
-    hours = hours.fill_null(0).with_columns(entries=pl.when(is_whole).then("entries"))
-    return hours.sort("sector", "hour_start")
-
-
-def overloads(occupancy: pl.DataFrame, thresholds: Mapping[str, Thresholds]) -> pl.DataFrame:
-    """Runs of minutes above a threshold. `occupancy` is by sector and then minute."""
-    limits = pl.DataFrame(
-        [
-            (sector, kind, threshold, shortest)
-            for sector, own in thresholds.items()
-            for kind, threshold, shortest in (
-                ("peak", own.peak, 1),
-                ("sustained", own.sustained, own.sustained_minutes),
-            )
-            if threshold is not None
-        ],
-        schema=["sector", "kind", "threshold", "shortest"],
-        orient="row",
+    is_over = pl.col("entries_seen") > pl.col("capacity")
+    return (
+        hours.fill_null(0)
+        .join(thresholds.select("sector", capacity="entries"), "sector", "left")
+        .with_columns(
+            entries=pl.when(is_whole).then("entries_seen"),
+            over_capacity=pl.when(is_whole | is_over).then(is_over),
+        )
+        .sort("sector", "hour_start")
     )
-    if limits.is_empty():
-        return SECTOR_OVERLOADS.empty()
+
+
+def overloads(
+    occupancy: pl.DataFrame, entries: pl.DataFrame, thresholds: pl.DataFrame
+) -> pl.DataFrame:
+    """Runs of minutes above a threshold. Hours above the capacity that overlap are one run."""
+    minutes = occupancy.join(thresholds, "sector", maintain_order="left")
+    hour_minutes = pl.datetime_ranges(
+        pl.col("hour_start") + MINUTE, pl.col("hour_start") + HOUR, MINUTE
+    )
+    full_hours = (
+        entries.filter("over_capacity")
+        .select("sector", "capacity", "entries_seen", minute=hour_minutes)
+        .explode("minute")
+        .group_by("sector", "minute")
+        .max()
+        .join(occupancy, ["sector", "minute"], "left")
+        .sort("sector", "minute")
+    )
+    is_long = pl.col("minutes") >= pl.col("sustained_minutes")
+    kinds = {
+        "peak": _runs_above(minutes, "occupancy", "peak"),
+        "sustained": _runs_above(minutes, "occupancy", "sustained")
+        .join(thresholds, "sector")
+        .filter(is_long),
+        "entries": _runs_above(full_hours, "entries_seen", "capacity"),
+    }
+    return pl.concat(
+        SECTOR_OVERLOADS.conform(runs.with_columns(kind=pl.lit(kind)))
+        for kind, runs in kinds.items()
+    ).sort("sector", "first_minute", "kind")
+
+
+def _runs_above(minutes: pl.DataFrame, count: str, threshold: str) -> pl.DataFrame:
+    """Where one column is above another. `minutes` are by `sector` and then `minute`."""
     follows = (pl.col("minute").diff() == MINUTE).fill_null(False)
     return (
-        occupancy.join(limits, "sector")
-        .filter(pl.col("occupancy") > pl.col("threshold"))
-        .sort("sector", "kind", "minute")
-        .group_by("sector", "kind", "threshold", "shortest", run=(~follows).cum_sum())
+        minutes.filter(pl.col(count) > pl.col(threshold))
+        .group_by("sector", run=(~follows).cum_sum())
         .agg(
             first_minute=pl.min("minute"),
             last_minute=pl.max("minute"),
             minutes=pl.len(),
+            threshold=pl.first(threshold),
             max_occupancy=pl.max("occupancy"),
+            excess=pl.max(count) - pl.first(threshold),
         )
-        .filter(pl.col("minutes") >= pl.col("shortest"))
-        .sort("sector", "first_minute", "kind")
     )

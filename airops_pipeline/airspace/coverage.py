@@ -7,7 +7,7 @@ it has fallen silent. Levels play no part, so an empty band under a busy one is 
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from airops_pipeline.airspace.containment import rows_over
 from airops_pipeline.airspace.outages import Heard, collapses, load_of, outages
 from airops_pipeline.airspace.paths import MINUTE_US
 from airops_pipeline.airspace.runs import spread
-from airops_pipeline.airspace.sectors import Volume, outlines
+from airops_pipeline.airspace.sectors import Volume, part_outlines
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.warehouse.table import TIME
 
@@ -60,12 +60,15 @@ def footprint_of(outline: Outline) -> Footprint:
 
 
 def seen_minutes(states: pl.DataFrame, volumes: list[Volume]) -> pl.DataFrame:
-    """Each `sector` and `minute` whose traffic these snapshots show, in that order."""
+    """Each `sector` and `minute` whose traffic these snapshots show, in that order.
+
+    A merged sector is seen while all its parts are.
+    """
     if states.is_empty() or not volumes:
         return pl.DataFrame(schema={"sector": pl.String, "minute": TIME})
-    by_sector = outlines(volumes)
-    seen = Cover(states).seen(set(by_sector.values()))
-    minutes = [seen[outline] for outline in by_sector.values()]
+    by_sector = part_outlines(volumes)
+    seen = Cover(states).seen(set().union(*by_sector.values()))
+    minutes = [reduce(np.intersect1d, [seen[part] for part in own]) for own in by_sector.values()]
     sector = np.repeat(np.arange(len(minutes)), [len(own) for own in minutes])
     return pl.DataFrame(
         {

@@ -11,10 +11,9 @@ from airops_pipeline.airspace.factors import sector_factors
 from airops_pipeline.airspace.legs import LONGEST_LEG_S
 from airops_pipeline.airspace.passages import passages
 from airops_pipeline.airspace.paths import REPORT, paths
-from airops_pipeline.airspace.sectors import sector_names, sectors_of, valid_on, volumes_of
+from airops_pipeline.airspace.sectors import check_names, valid_on, volumes_of
 from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.airspace.survey import sector_coverage
-from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint, midnight
 from airops_pipeline.warehouse.store import ALL, Warehouse
@@ -52,7 +51,10 @@ def complexity_factors(home: Home) -> Recipe:
         # The minute 00:00 is made of the last reports of the day before.
         return {
             day: fingerprint(
-                sectors, settings.name_property, [tracks.get(one) for one in around(day)]
+                sectors,
+                settings.name_property,
+                settings.merged,
+                [tracks.get(one) for one in around(day)],
             )
             for tracked in tracks
             for day in around(tracked, before=0)
@@ -76,13 +78,15 @@ def complexity_factors(home: Home) -> Recipe:
 
 def sector_counts(home: Home) -> Recipe:
     """Visits, entries, occupancy and overloads. Reads `complexity_factors`, `sector_passages`."""
-    warehouse, thresholds = Warehouse(home), home.settings.airspace.thresholds
+    warehouse, settings = Warehouse(home), home.settings.airspace
 
     def fingerprints() -> dict[date, str]:
-        _check_thresholds(home)
+        check_names(home)
         factors, passages = map(warehouse.digests, (COMPLEXITY_FACTORS, SECTOR_PASSAGES))
         return {
-            day: fingerprint(thresholds, [(factors.get(d), passages.get(d)) for d in around(day)])
+            day: fingerprint(
+                settings.thresholds, [(factors.get(d), passages.get(d)) for d in around(day)]
+            )
             for day in {*factors, *passages}
         }
 
@@ -90,14 +94,16 @@ def sector_counts(home: Home) -> Recipe:
         days = around(day)
         visits = counts.visits(warehouse.read(SECTOR_PASSAGES, ALL, days))
         observed = warehouse.read(COMPLEXITY_FACTORS, ALL, days, columns=["sector", "minute"])
+        thresholds = counts.threshold_table(settings, observed["sector"].unique())
         # Only an overload that spans midnight needs the neighbours' occupancy.
-        minutes = observed if thresholds else _on(day, observed, "minute")
+        minutes = observed if settings.thresholds else _on(day, observed, "minute")
         occupancy = counts.occupancy(visits, minutes)
+        entries = counts.hourly_entries(visits, observed, thresholds)
         return [
             _on(day, visits, "entry_time"),
-            _on(day, counts.hourly_entries(visits, observed), "hour_start"),
+            _on(day, entries, "hour_start"),
             _on(day, occupancy, "minute"),
-            _on(day, counts.overloads(occupancy, thresholds), "first_minute"),
+            _on(day, counts.overloads(occupancy, entries, thresholds), "first_minute"),
         ]
 
     tables = (SECTOR_VISITS, SECTOR_ENTRIES, SECTOR_OCCUPANCY, SECTOR_OVERLOADS)
@@ -113,15 +119,3 @@ def _cut_to(day: date, visits: pl.DataFrame) -> pl.DataFrame:
     start, end = midnight(day), midnight(day) + DAY
     under_way = visits.filter(pl.col("exit_time") >= start, pl.col("entry_time") < end)
     return under_way.with_columns(pl.col("entry_time", "exit_time").clip(start, end))
-
-
-def _check_thresholds(home: Home) -> None:
-    """A misspelt sector would otherwise never be overloaded."""
-    if not (named := set(home.settings.airspace.thresholds)):
-        return
-    sectors = sectors_of(home)
-    if unknown := named - {*sector_names([*sectors.volumes]), *dict(sectors.faults)}:
-        raise AirOpsError(
-            f"airops.toml has thresholds for {', '.join(sorted(unknown))}, which the sectors file "
-            "lacks. Mend the name under [airspace.thresholds]."
-        )

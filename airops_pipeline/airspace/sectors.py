@@ -1,8 +1,12 @@
-"""Sectors, read from GeoJSON. Features that share a name are the volumes of one sector."""
+"""Sectors, read from GeoJSON. Features that share a name are the volumes of one sector.
+
+A merged sector has the volumes of its parts. They share their areas, which are then tested once.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +19,7 @@ from airops_pipeline.arrays import Floats, Mask
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
+from airops_pipeline.settings.airspace import DEFAULT, AirspaceSettings
 
 FEET_PER_FLIGHT_LEVEL = features.FEET_PER_FLIGHT_LEVEL
 FAULTS_SHOWN = 3
@@ -30,6 +35,7 @@ class Volume:
     ceiling_ft: float
     valid_from: date = date.min
     valid_to: date = date.max
+    part: str | None = None  # in a merged sector, the sector of the file that it comes from
 
     def meets(self, from_ft: Floats, to_ft: Floats) -> Mask:
         """Whether each change of altitude is within the levels at some point."""
@@ -50,15 +56,25 @@ class SectorsFile:
 
 
 def sectors_of(home: Home) -> SectorsFile:
-    """The home's sectors; none if it names no file."""
+    """The home's sectors, with the merged ones; none if it names no file."""
     settings = home.settings.airspace
     if settings.sectors is None:
         return SectorsFile()
-    return read_sectors(home.resolve(settings.sectors), settings.name_property)
+    drawn = read_sectors(home.resolve(settings.sectors), settings.name_property)
+    return _with_merged(drawn, settings)
 
 
 def volumes_of(home: Home) -> list[Volume]:
     return list(sectors_of(home).volumes)
+
+
+def check_names(home: Home) -> None:
+    """Raises AirOpsError if a setting names no sector, since it would silently do nothing."""
+    settings = home.settings.airspace
+    if named := {*settings.thresholds, *settings.proposed} - {DEFAULT}:
+        known = _every_name(sectors_of(home))
+        _refuse_unknown(named & {*settings.thresholds}, known, "[airspace.thresholds]")
+        _refuse_unknown(named, known, "proposed, under [airspace],")
 
 
 def valid_on(volumes: list[Volume], day: date) -> list[Volume]:
@@ -75,6 +91,14 @@ def outlines(volumes: list[Volume]) -> dict[str, Outline]:
     for volume in volumes:
         areas[volume.sector].add(volume.area)
     return {name: frozenset(areas[name]) for name in sorted(areas)}
+
+
+def part_outlines(volumes: list[Volume]) -> dict[str, set[Outline]]:
+    """The outlines of each sector's parts, in order of name. An unmerged sector has one."""
+    areas: dict[str, dict[str | None, set[Area]]] = defaultdict(lambda: defaultdict(set))
+    for volume in volumes:
+        areas[volume.sector][volume.part].add(volume.area)
+    return {name: set(map(frozenset, areas[name].values())) for name in sorted(areas)}
 
 
 def read_volumes(path: Path) -> list[Volume]:
@@ -120,6 +144,43 @@ def _parsed(content: bytes, path: Path, name_property: str) -> SectorsFile:
         raise AirOpsError(" ".join(["No sector can be used.", *shown]))
     naming = _naming_properties(properties, len(sector_names(volumes)))
     return SectorsFile(sound, tuple(faults.items()), tuple(nameless), naming)
+
+
+def _with_merged(drawn: SectorsFile, settings: AirspaceSettings) -> SectorsFile:
+    """A merged sector with a faulty part is left out, as that part is."""
+    names = _every_name(drawn)
+    if taken := sorted(names & settings.merged.keys()):
+        raise AirOpsError(
+            f"{', '.join(taken)} is both in the sectors file and under [airspace.merged] in "
+            "airops.toml. Rename or remove one of the two."
+        )
+    parts = {name: settings.parts_of(name) for name in settings.merged}
+    _refuse_unknown(set().union(*parts.values()), names, "[airspace.merged]")
+
+    volumes, faults = [*drawn.volumes], [*drawn.faults]
+    for name, own in parts.items():
+        if faulty := sorted(own & dict(drawn.faults).keys()):
+            faults.append((name, f"Mend its part {faulty[0]}."))
+        else:
+            volumes += [
+                replace(volume, sector=name, part=volume.sector)
+                for volume in drawn.volumes
+                if volume.sector in own
+            ]
+    return replace(drawn, volumes=tuple(volumes), faults=tuple(faults))
+
+
+def _every_name(sectors: SectorsFile) -> set[str]:
+    return {volume.sector for volume in sectors.volumes} | dict(sectors.faults).keys()
+
+
+def _refuse_unknown(named: set[str], known: set[str], setting: str) -> None:
+    if unknown := sorted(named - known):
+        nearest = get_close_matches(unknown[0], known, n=1)
+        raise AirOpsError(
+            f"{setting} in airops.toml names {', '.join(unknown)}, which the sectors file lacks. "
+            + (f"Mend the name: is it {nearest[0]}?" if nearest else "Mend the name.")
+        )
 
 
 def _naming_properties(properties: list[dict[str, str | float]], sectors: int) -> tuple[str, ...]:

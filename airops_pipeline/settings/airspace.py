@@ -1,18 +1,28 @@
 """The `[airspace]` and `[complexity]` tables."""
 
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from airops_pipeline.settings.base import Section
 
+DEFAULT = "default"  # in place of a sector's name, under [airspace.thresholds]
+
+# Spaces are tidied as they are in the names of the sectors file.
+SectorName = Annotated[str, AfterValidator(lambda name: " ".join(name.split()))]
+
 
 class Thresholds(Section):
-    """The occupancy above which one sector is overloaded."""
+    """The traffic above which one sector is overloaded."""
 
     peak: int | None = Field(None, ge=0, description="Aircraft never to be exceeded.")
     sustained: int | None = Field(None, ge=0, description="Aircraft not to be exceeded for long.")
     sustained_minutes: int = Field(5, ge=1, le=720, description="How long is long.")
+    entries: int | None = Field(
+        None, ge=0, description="The declared capacity, in entries an hour."
+    )
 
 
 class AirspaceSettings(Section):
@@ -20,16 +30,48 @@ class AirspaceSettings(Section):
 
     sectors: Path | None = Field(None, description="GeoJSON features with name, min_fl, max_fl.")
     name_property: str = Field("name", description="The property that names a sector.")
-    thresholds: dict[str, Thresholds] = Field({}, description="Overload thresholds, by sector.")
+    merged: dict[SectorName, Annotated[list[SectorName], Field(min_length=1)]] = Field(
+        {}, description="Sectors that are made of others, each with its parts."
+    )
+    proposed: list[SectorName] = Field(
+        [], description="Sectors that are only being tried out, and so are never opened."
+    )
+    thresholds: dict[SectorName, Thresholds] = Field(
+        {}, description="Overload thresholds, by sector or as `default`."
+    )
     max_aircraft: int = Field(
         2000, ge=1, description="Most aircraft in one sector at once; the work grows as its square."
     )
 
-    @field_validator("thresholds")
+    @field_validator("merged")
     @classmethod
-    def _tidy_names(cls, thresholds: dict[str, Thresholds]) -> dict[str, Thresholds]:
-        """As the names in the sectors file are tidied."""
-        return {" ".join(name.split()): own for name, own in thresholds.items()}
+    def _is_not_its_own_part(cls, merged: dict[str, list[str]]) -> dict[str, list[str]]:
+        try:
+            TopologicalSorter(merged).prepare()
+        except CycleError as error:
+            raise ValueError(f"{error.args[1][0]} is among its own parts") from None
+        return merged
+
+    def parts_of(self, sector: str) -> frozenset[str]:
+        """The sectors of the file that a sector is made of: only itself, unless it is merged."""
+        if sector not in self.merged:
+            return frozenset([sector])
+        return frozenset().union(*map(self.parts_of, self.merged[sector]))
+
+    def is_proposed(self, sector: str) -> bool:
+        """Whether it, or anything that it is made of, is only being tried out."""
+        return sector in self.proposed or any(map(self.is_proposed, self.merged.get(sector, [])))
+
+    def thresholds_of(self, sector: str) -> Thresholds:
+        """A sector's own thresholds, and the default for what it leaves unsaid.
+
+        `peak` and `sustained` go together: the default of one need not suit its own of the other.
+        """
+        default, own = (self.thresholds.get(name, Thresholds()) for name in (DEFAULT, sector))
+        given = own.model_dump(exclude_unset=True)
+        if given.keys() & {"peak", "sustained"}:
+            given |= {"peak": own.peak, "sustained": own.sustained}
+        return default.model_copy(update=given)
 
 
 class ComplexitySettings(Section):

@@ -34,7 +34,7 @@ def test_a_visit_and_an_overload_across_midnight_count_once(sky):
     assert visits.rows() == [(name, midnight - 3 * MINUTE, 420) for name in "AB"]
     assert warehouse.read(SECTOR_OCCUPANCY)["occupancy"].to_list() == [2] * 8
     assert warehouse.read(SECTOR_OVERLOADS).rows() == [
-        ("A", "sustained", midnight - 3 * MINUTE, midnight + 4 * MINUTE, 8, 1, 2)
+        ("A", "sustained", midnight - 3 * MINUTE, midnight + 4 * MINUTE, 8, 1, 2, 1)
     ]
 
 
@@ -50,13 +50,13 @@ def test_overloads_need_more_than_the_threshold_and_sustained_ones_need_time(sky
 
 
 def test_a_threshold_for_an_unknown_sector_is_an_error(sky):
-    with pytest.raises(AirOpsError, match="thresholds for B"):
+    with pytest.raises(AirOpsError, match=r"thresholds\] in airops.toml names B"):
         sky.run([sky.flight("a")], settings="[airspace.thresholds.B]\npeak = 2")
 
 
 def test_an_hour_that_was_seen_in_part_has_no_count(sky):
     entries = sky.run([sky.flight("a", range(30, 1800, 60))]).read(SECTOR_ENTRIES)
-    assert entries.drop("sector").rows() == [
+    assert entries.drop("sector", "capacity", "over_capacity").rows() == [
         (sky.noon - 40 * MINUTE, None, 20, 1),
         (sky.noon - 20 * MINUTE, None, 30, 1),
         (sky.noon, None, 30, 1),
@@ -81,7 +81,7 @@ def test_entries_and_occupancy_equal_a_count_by_hand(sky, seed):
     occupancy, entries = warehouse.read(SECTOR_OCCUPANCY), warehouse.read(SECTOR_ENTRIES)
     for _, minute, count in occupancy.rows():
         assert count == sum(first <= minute and last > minute - MINUTE for first, last in spans)
-    for _, hour, _, _, count in entries.rows():
+    for hour, count in entries.select("hour_start", "visits_seen").rows():
         assert count == sum(hour <= first < hour + 60 * MINUTE for first, _ in spans)
     assert entries["visits_seen"].sum() == 3 * len(spans)
     assert occupancy.select(pl.col("minute").dt.date().n_unique()).item() == 2

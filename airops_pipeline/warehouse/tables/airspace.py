@@ -5,7 +5,7 @@ import polars as pl
 from airops_pipeline.warehouse.table import TIME, Column, Table
 from airops_pipeline.warehouse.tables.ingest import AIRCRAFT
 
-SECTOR = Column(pl.String, "The sector's name in the sectors file.")
+SECTOR = Column(pl.String, "The sector's name, in the sectors file or under [airspace.merged].")
 MINUTE = Column(
     TIME, "The end of the minute, UTC. A minute in which the sector was not seen has no row."
 )
@@ -158,6 +158,14 @@ SECTOR_ENTRIES = Table(
             "The visits that begin in the hour, also of aircraft that were already inside when a "
             "recording started.",
         ),
+        "capacity": Column(
+            pl.Int64, "The sector's declared `entries` an hour, in the settings. Null if none."
+        ),
+        "over_capacity": Column(
+            pl.Boolean,
+            "More aircraft entered than that. Null with no capacity, or if unseen minutes leave "
+            "it open.",
+        ),
     },
     key=("sector", "hour_start"),
 )
@@ -177,15 +185,124 @@ SECTOR_OCCUPANCY = Table(
 SECTOR_OVERLOADS = Table(
     "sector_overloads",
     "airspace",
-    "Unbroken runs of minutes with occupancy above a sector's peak or sustained threshold.",
+    "Unbroken runs of minutes in which a sector is above one of its thresholds.",
     {
         "sector": SECTOR,
-        "kind": Column(pl.String, "The threshold that was passed: peak or sustained."),
-        "first_minute": Column(TIME, "The first `minute` of `sector_occupancy` above it, UTC."),
+        "kind": Column(pl.String, "The threshold that was passed: peak, sustained or entries."),
+        "first_minute": Column(
+            TIME,
+            "The end of the first minute above it, or of the first full hour's first minute, UTC.",
+        ),
         "last_minute": Column(TIME, "The last such minute, UTC."),
         "minutes": Column(pl.Int64, "How many minutes it lasted."),
-        "threshold": Column(pl.Int64, "The sector's threshold in the settings, in aircraft."),
+        "threshold": Column(
+            pl.Int64, "The sector's threshold in the settings: aircraft, or entries an hour."
+        ),
         "max_occupancy": Column(pl.Int64, "The highest occupancy in those minutes."),
+        "excess": Column(pl.Int64, "By how many aircraft the threshold was passed, at most."),
     },
     key=("sector", "kind", "first_minute"),
+)
+
+COMPLEXITY_SCORES = Table(
+    "complexity_scores",
+    "airspace",
+    "EUROCONTROL's complexity score and its parts, for each hour of which half or more was seen.",
+    {
+        "sector": SECTOR,
+        "hour_start": Column(TIME, "The start of the hour, UTC."),
+        "score": Column(
+            pl.Float64,
+            "`adjusted_density` times `structural_index`, in minutes per flight hour.",
+        ),
+        "adjusted_density": Column(
+            pl.Float64, "The time of interactions, in minutes per flight hour. 0 with no traffic."
+        ),
+        "structural_index": Column(pl.Float64, "The sum of the next three shares, from 0 to 3."),
+        "horizontal_index": Column(
+            pl.Float64, "The share of that time with tracks over 20° apart, from 0 to 1."
+        ),
+        "vertical_index": Column(
+            pl.Float64, "The share in different phases: climbing, level or descending."
+        ),
+        "speed_index": Column(pl.Float64, "The share with ground speeds over 35 kt apart."),
+        "flight_hours": Column(
+            pl.Float64, "The time flown in the sector: the weight of the hour in a mean score."
+        ),
+        "observed_minutes": Column(
+            pl.Int64, "The minutes of the hour in which the sector was seen."
+        ),
+    },
+    key=("sector", "hour_start"),
+)
+
+SECTOR_ENCOUNTERS = Table(
+    "sector_encounters",
+    "airspace",
+    "Pairs in a sector that were on course to pass within 10 NM and 2,000 ft in 10 minutes.",
+    {
+        "sector": SECTOR,
+        "first_aircraft": Column(pl.String, "One of the two, as `aircraft` in `tracks`."),
+        "second_aircraft": Column(pl.String, "The other."),
+        "first_callsign": Column(pl.String, "The callsign of the one. Null if unknown."),
+        "second_callsign": Column(pl.String, "The callsign of the other. Null if unknown."),
+        "first_minute": Column(TIME, "The first minute in which they were on such a course, UTC."),
+        "last_minute": Column(TIME, "The last such minute, UTC. Midnight ends an encounter."),
+        "urgency": Column(
+            pl.Float64,
+            "How close and how soon they would pass, at its highest: from 0 to 1. The next three "
+            "columns are of that minute.",
+        ),
+        "miss_nm": Column(pl.Float64, "How far apart they would pass if both flew straight on."),
+        "miss_ft": Column(pl.Float64, "Their height apart then."),
+        "angle_deg": Column(pl.Float64, "The angle between their tracks, from 0 to 180."),
+    },
+    key=("sector", "first_aircraft", "second_aircraft", "first_minute"),
+)
+
+HOT_SPOTS = Table(
+    "hot_spots",
+    "airspace",
+    "Episodes in which a sector was overloaded or, if it has no thresholds, at its busiest.",
+    {
+        "sector": SECTOR,
+        "start_time": Column(TIME, "The start of its first minute, UTC."),
+        "end_time": Column(TIME, "The end of its last minute, UTC."),
+        "cause": Column(
+            pl.String, "The thresholds passed (entries, peak, sustained), or else: busiest."
+        ),
+        "peak_time": Column(TIME, "The first `minute` with its highest occupancy, UTC."),
+        "peak_occupancy": Column(pl.Int64, "That occupancy, in aircraft."),
+        "flights": Column(pl.Int64, "How many flights were in the sector during it."),
+        "callsigns": Column(pl.String, "Those flights in order of entry, with commas between."),
+        "encounters": Column(pl.Int64, "How many rows of `sector_encounters` overlap it."),
+        "pairs": Column(
+            pl.String,
+            "The five most urgent of those, such as `AFR12 / BAW34`, with commas between. Null "
+            "if there are none.",
+        ),
+    },
+    key=("sector", "start_time"),
+)
+
+OPENING_SCHEME = Table(
+    "opening_scheme",
+    "airspace",
+    "The sectors to open in each half hour, in hindsight. Empty without [airspace.merged].",
+    {
+        "period_start": Column(TIME, "The start of the half hour, UTC."),
+        "sector": SECTOR,
+        "peak_occupancy": Column(
+            pl.Int64, "Its highest occupancy in the half hour. Null if it was not seen."
+        ),
+        "overloaded": Column(
+            pl.Boolean,
+            "It passes a threshold or the highest level, and no allowed choice avoids that. Null "
+            "if it was not seen.",
+        ),
+        "observed_minutes": Column(
+            pl.Int64, "The minutes of the half hour in which the sector was seen."
+        ),
+    },
+    key=("period_start", "sector"),
 )
