@@ -1,19 +1,74 @@
 """The one list of what needs attention, for a run's summary, the status and the report."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks.check import Problem
 from airops_pipeline.monitoring.last_run import LastRun
+from airops_pipeline.surface import unusual_days
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.surface import TAXI_HOURS
+
+# Of the days with flights. Unusual ones among the recent get a line each, and the others share one.
+RECENT_DAYS, REMEMBERED_DAYS = 31, 366
+MOST_LINES, WORST_NAMED = 5, 3
+
+
+@dataclass(frozen=True)
+class UnusualDay:
+    airport: str
+    day: date
+    text: str
 
 
 def needs_attention(home: Home, found: Sequence[Problem]) -> list[str]:
-    """What fails runs comes first, then models that could not be trained, then warnings."""
-    last = LastRun.load(home)
-    lines = [
-        *(str(problem) for problem in found if problem.fails_run),
-        *last.failed_steps.values(),
-        *(f"{model}: {why}" for model, why in last.skips.items()),
-        *(str(problem) for problem in found if not problem.fails_run),
+    """Failures, then unusual days, then warnings."""
+    warehouse = Warehouse(home)
+    unusual = [
+        note.text
+        for airport in warehouse.scopes(TAXI_HOURS)
+        for note in unusual_notes(airport, unusual_days.by_day(warehouse.read(TAXI_HOURS, airport)))
     ]
-    return list(dict.fromkeys(lines))
+    return [*failures(home, found), *unusual, *warnings(home, found)]
+
+
+def failures(home: Home, found: Sequence[Problem]) -> list[str]:
+    """What keeps runs from being clean."""
+    lines = [str(problem) for problem in found if problem.fails_run]
+    return list(dict.fromkeys([*lines, *LastRun.load(home).failed_steps.values()]))
+
+
+def warnings(home: Home, found: Sequence[Problem]) -> list[str]:
+    """Models that could not be trained come first."""
+    lines = [f"{model}: {why}" for model, why in LastRun.load(home).skips.items()]
+    return list(dict.fromkeys([*lines, *(str(one) for one in found if not one.fails_run)]))
+
+
+def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
+    """From rows of `unusual_days.by_day`, the newest first. They are no faults, so no check."""
+    minutes, usual = ((pl.col(name) / 60).round(1) for name in ("taxi_s", "usual_s"))
+    figures = pl.format("{}s taxied {} min against a usual {}", "direction", minutes, usual)
+    unusual = (
+        days.with_columns(age=pl.col("day").rank("dense", descending=True))
+        .filter("unusual", pl.col("age") <= REMEMBERED_DAYS)
+        .sort("day", "direction", descending=True)
+        .group_by("day", "age", maintain_order=True)
+        .agg(figures=figures.str.join(", and "), ratio=(minutes / usual).max())
+    )
+    recent = unusual.filter(pl.col("age") <= RECENT_DAYS).head(MOST_LINES)
+    notes = [
+        UnusualDay(airport, day, f"{airport}: {day} was an unusual day: {figures}.")
+        for day, figures in recent.select("day", "figures").rows()
+    ]
+    if count := unusual.height - recent.height:
+        worst = unusual.tail(count).sort("ratio", descending=True).head(WORST_NAMED)
+        named = "; ".join(f"{day}, when {text}" for day, text in worst["day", "figures"].rows())
+        opening = "An earlier day was unusual:"
+        if count > 1:
+            opening = f"{count} earlier days were unusual, most of all"
+        notes.append(UnusualDay(airport, worst["day"][0], f"{airport}: {opening} {named}."))
+    return notes

@@ -7,7 +7,8 @@ import polars as pl
 from airops_pipeline.surface.flows import IS_DEPARTURE
 
 PLACE = ("direction", "stand", "runway")
-COLUMNS_NEEDED = (*PLACE, "callsign", "start_time", "taxi_s", "aircraft_type", "deiced")
+_AIRCRAFT = ("callsign", "airline", "aircraft_type", "wake")
+COLUMNS_NEEDED = (*PLACE, *_AIRCRAFT, "start_time", "taxi_s", "deiced")
 
 # From fine to coarse. A pair with too few flights takes the figures of the first group with enough.
 BASES = {

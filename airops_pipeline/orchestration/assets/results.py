@@ -17,6 +17,7 @@ from airops_pipeline.warehouse.tables.ingest import (
     DAILY_ROW_COUNTS,
     DELIVERIES,
     FLIGHT_LOG,
+    PLANS,
     RATINGS,
     REJECTED_ROWS,
     TRACKS,
@@ -31,7 +32,16 @@ def assets(site: Deployment, others: Sequence[dg.AssetsDefinition]) -> list[dg.A
         ROW_COUNTS,
         REJECTED_ROWS,
         DAILY_ROW_COUNTS,
-        deps=[DELIVERIES, CORRECTED_ROWS, FLIGHT_LOG, WEATHER, TRACKS, RATINGS, COMPLEXITY_FACTORS],
+        deps=[
+            DELIVERIES,
+            CORRECTED_ROWS,
+            FLIGHT_LOG,
+            WEATHER,
+            TRACKS,
+            PLANS,
+            RATINGS,
+            COMPLEXITY_FACTORS,
+        ],
     )
     def row_counts(context: dg.AssetExecutionContext) -> Results:
         from airops_pipeline.monitoring import row_counts

@@ -23,6 +23,7 @@ from airops_pipeline.warehouse.tables.surface import (
     MOVEMENTS,
     REFERENCE_TAXI_TIMES,
     RUNWAY_THROUGHPUT,
+    TAXI_HOURS,
     TAXI_LINKS,
     TAXI_LOOKUP,
     TRACK_MATCHES,
@@ -83,6 +84,7 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
         REFERENCE_TAXI_TIMES,
         ADDITIONAL_TAXI_TIMES,
         ADDITIONAL_TAXI_MONTHS,
+        TAXI_HOURS,
         deps=[FLIGHTS, DAY_FAULTS],
     )
     def additional_taxi_times(context: dg.AssetExecutionContext) -> Results:

@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.surface import indicators
+from airops_pipeline.surface import indicators, unusual_days
 from airops_pipeline.surface.days import BarredDays, local_day, local_days_of, local_zone
 from airops_pipeline.surface.recipes.airport import Airport
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
@@ -31,7 +31,7 @@ def taxi_lookup(home: Home, airport: str) -> Recipe:
 
 
 def additional_taxi_times(home: Home, airport: str) -> Recipe:
-    """`reference_taxi_times`, `additional_taxi_times` and `additional_taxi_months`.
+    """`reference_taxi_times`, `additional_taxi_times`, `additional_taxi_months`, `taxi_hours`.
 
     A part is a local month, under the date of its first day.
     """
@@ -58,6 +58,7 @@ def additional_taxi_times(home: Home, airport: str) -> Recipe:
             indicators.with_left_out(references, year),
             additional,
             indicators.summary_with_left_out(indicators.additional_summary(additional), own),
+            unusual_days.by_hour(own, local_zone(home, airport)),
         )
         return here.label(*(frame.with_columns(month=month) for frame in frames))
 
@@ -65,6 +66,7 @@ def additional_taxi_times(home: Home, airport: str) -> Recipe:
         tables.REFERENCE_TAXI_TIMES,
         tables.ADDITIONAL_TAXI_TIMES,
         tables.ADDITIONAL_TAXI_MONTHS,
+        tables.TAXI_HOURS,
     )
     return Recipe(outputs, airport, fingerprints, compute)
 

@@ -308,6 +308,7 @@ ADDITIONAL_TAXI_TIMES = Table(
     {
         **_FLIGHT_KEY_COLUMNS,
         **{name: FLIGHT[name] for name in ("stand", "runway", "taxi_s")},
+        **{name: FLIGHT[name] for name in ("airline", "aircraft_type", "wake")},
         "reference_s": _REFERENCE_S,
         "additional_s": Column(
             pl.Float64,
@@ -353,4 +354,20 @@ ADDITIONAL_TAXI_MONTHS = Table(
         "left_out": _LEFT_OUT,
     },
     key=("airport", "month", "direction"),
+)
+
+TAXI_HOURS = Table(
+    "taxi_hours",
+    "surface",
+    "The mean taxi time of each local hour in which flights started, however long they took.",
+    {
+        "airport": AIRPORT,
+        "direction": FLIGHT["direction"],
+        "day": Column(pl.Date, "The day, in the airport's local time."),
+        "hour": Column(pl.Int64, "The hour of that day, from 0 to 23."),
+        "flights": Column(pl.Int64, "The flights that started in it and have a taxi time."),
+        "taxi_s": Column(pl.Float64, "Their mean taxi time in seconds. Null if there are none."),
+        "left_out": _LEFT_OUT,
+    },
+    key=("airport", "direction", "day", "hour"),
 )

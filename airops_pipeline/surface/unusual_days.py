@@ -1,0 +1,86 @@
+"""Each day's taxi times beside those of the days around it."""
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.arrays import Ints
+
+NEAREST_DAYS = 28  # of those with flights: four of each weekday, and still the same season
+FEWEST_DAYS = 5  # fewer cannot say what is usual
+# An unusual day passes all four limits.
+FEWEST_FLIGHTS = 10  # with fewer, one held-up flight makes the mean
+LEAST_RATIO = 1.3  # to the usual mean
+LEAST_DELAY_S = 180  # a third more on a short taxi-in is nothing that anyone would notice
+LEAST_DEVIATIONS = 3  # so that an airport whose days vary much is not named every week
+SURE_RATIO = 1.5  # unusual however much they vary
+DEVIATIONS_PER_MAD = 1.4826  # of a normal distribution
+
+_FLIGHTS, _TAXI_S = pl.col("flights"), pl.col("taxi_s")
+MEAN_TAXI_S = (_FLIGHTS * _TAXI_S).sum() / _FLIGHTS.sum()  # of rows of `taxi_hours`
+
+
+def by_hour(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """As `taxi_hours`, from flights with their local `day` and whether they are `left_out`."""
+    hour = pl.col("start_time").dt.convert_time_zone(zone).dt.hour().cast(pl.Int64)
+    counted = _TAXI_S.filter(~pl.col("left_out"))
+    return (
+        flights.group_by("direction", "day", hour=hour)
+        .agg(flights=counted.count(), taxi_s=counted.mean().round(2), left_out=pl.sum("left_out"))
+        .cast({"flights": pl.Int64, "left_out": pl.Int64})
+        .sort("direction", "day", "hour")
+    )
+
+
+def neighbours(hours: pl.DataFrame) -> pl.DataFrame:
+    """Each `direction` and `day` with flights, and in a row each the `other` days nearest to it."""
+    days = hours.filter(_FLIGHTS > 0).select("direction", "day").unique().sort("direction", "day")
+    pairs = [days.clear().with_columns(other="day")]
+    for own in days.partition_by("direction"):
+        windows = _nearest_windows(own["day"].to_physical().to_numpy())
+        repeated = own[np.arange(own.height).repeat(windows.shape[1])]
+        pairs.append(repeated.with_columns(other=own["day"].gather(windows.ravel())))
+    return pl.concat(pairs).filter(pl.col("other") != pl.col("day"))
+
+
+def _nearest_windows(days: Ints) -> Ints:
+    """For each of ascending days, the places of itself and of the nearest others: (days, size)."""
+    size = min(NEAREST_DAYS + 1, len(days))
+    # A window moves on while the day that it would gain is nearer than the one that it would lose.
+    first = np.searchsorted(days[:-size] + days[size:], 2 * days)
+    return first[:, None] + np.arange(size)
+
+
+def by_day(hours: pl.DataFrame) -> pl.DataFrame:
+    """`flights`, mean `taxi_s`, `usual_s` and `unusual` for each `direction` and `day`.
+
+    The usual is the median of the nearest days' means. Those are taken over the hours in which the
+    day itself has flights, so that half a day is compared with the same half of the others.
+    """
+    hours, key = hours.filter(_FLIGHTS > 0), ["direction", "day"]
+    hour_bits = pl.lit(2, pl.Int64).pow("hour")
+    days = hours.group_by(key).agg(_FLIGHTS.sum(), taxi_s=MEAN_TAXI_S, busy_hours=hour_bits.sum())
+    others = hours.select("direction", "flights", "taxi_s", other="day", hour_bit=hour_bits)
+    deviation = DEVIATIONS_PER_MAD * (_TAXI_S - _TAXI_S.median()).abs().median()
+    usual = (
+        neighbours(hours)
+        .join(days.select(*key, "busy_hours"), on=key)
+        .join(others, on=["direction", "other"])
+        .filter(pl.col("busy_hours") & pl.col("hour_bit") > 0)
+        .group_by(*key, "other")
+        .agg(taxi_s=MEAN_TAXI_S)
+        .filter(pl.len().over(key) >= FEWEST_DAYS)
+        .group_by(key)
+        .agg(usual_s=_TAXI_S.median(), deviation_s=deviation)
+    )
+    delay_s, ratio = _TAXI_S - pl.col("usual_s"), _TAXI_S / pl.col("usual_s")
+    is_unusual = pl.all_horizontal(
+        _FLIGHTS >= FEWEST_FLIGHTS,
+        ratio >= LEAST_RATIO,
+        delay_s >= LEAST_DELAY_S,
+        (delay_s >= LEAST_DEVIATIONS * pl.col("deviation_s")) | (ratio >= SURE_RATIO),
+    )
+    return (
+        days.join(usual, on=key, how="left")
+        .select(*key, "flights", "taxi_s", "usual_s", unusual=is_unusual.fill_null(False))
+        .sort(key)
+    )
