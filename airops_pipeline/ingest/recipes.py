@@ -5,7 +5,7 @@ Each recipe also writes its share of `rejected_rows` and of `daily_row_counts`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache, cached_property, partial
 
 import polars as pl
@@ -28,7 +28,14 @@ from airops_pipeline.ingest.tracks import MARGIN
 from airops_pipeline.ingest.tracks.cleaning import clean
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
-from airops_pipeline.warehouse.tables.ingest import CORRECTED_ROWS, DAILY_ROW_COUNTS, REJECTED_ROWS
+from airops_pipeline.warehouse.tables.ingest import (
+    CORRECTED_ROWS,
+    DAILY_ROW_COUNTS,
+    REJECTED_ROWS,
+    TRACKS,
+)
+
+IS_GOOD = pl.col("reason").is_null()
 
 
 def flight_log(home: Home, airport: str) -> Recipe:
@@ -48,6 +55,15 @@ def weather(home: Home, airport: str) -> Recipe:
 def tracks(home: Home) -> Recipe:
     """`tracks`, cleaned and in order of aircraft and time."""
     return _Days(StagedDays(home, "tracks"), clean, MARGIN).recipe()
+
+
+def tracks_until(home: Home, day: date, at: datetime) -> pl.DataFrame:
+    """What `tracks` would hold of a UTC day, had no report later than `at` been delivered."""
+    days = _Days(StagedDays(home, "tracks"), clean, MARGIN)
+    if day not in days.staged.by_day:
+        return TRACKS.empty()
+    rows, _ = clean(days.rows_around(day).filter(IS_GOOD, days.time <= at).collect())
+    return TRACKS.conform(rows.filter(days.time.dt.date() == day))
 
 
 def plans(home: Home) -> Recipe:
@@ -123,19 +139,20 @@ class _Days:
 
         return {day: of(day) for day in self.staged.by_day}
 
-    def compute(self, day: date) -> list[pl.DataFrame]:
+    def rows_around(self, day: date) -> pl.LazyFrame:
         inputs = self.staged.inputs(day, self.margin)
-        scan, is_good = self.staged.scan(inputs), pl.col("reason").is_null()
-        is_own, has_neighbours = self.time.dt.date() == day, any(set(d) != {day} for _, d in inputs)
-        if has_neighbours:
+        scan = self.staged.scan(inputs)
+        if any(set(d) != {day} for _, d in inputs):
             # Polars takes a millisecond to make a literal of a datetime with a zone.
             begin, end = (1000 * int(edge.timestamp()) for edge in window(day, self.margin))
             scan = scan.filter(self.time.dt.epoch("ms").is_between(begin, end))
-        staged = self._set_aside(scan, day, inputs).collect()
+        return self._set_aside(scan, day, inputs)
 
+    def compute(self, day: date) -> list[pl.DataFrame]:
+        staged, is_own = self.rows_around(day).collect(), self.time.dt.date() == day
         bad = staged.drop_nulls("reason")
-        rows, replaced = self.merge(staged.filter(is_good) if bad.height else staged)
-        if has_neighbours:
+        rows, replaced = self.merge(staged.filter(IS_GOOD) if bad.height else staged)
+        if self.margin and day != WHOLE:
             rows, bad, replaced = (frame.filter(is_own) for frame in (rows, bad, replaced))
         rejected = self._rejected(bad, replaced)
         labels = {
