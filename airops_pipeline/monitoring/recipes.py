@@ -33,11 +33,11 @@ def day_faults(home: Home, airport: str) -> Recipe:
         flights = warehouse.read(FLIGHTS, airport, columns=["direction", "start_time", "taxi_s"])
         rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"], where=IS_LOST)
         found = {
-            ("rejected_share", True): faults.too_many_rejected(flights, rejected),
+            ("rejected_share", True): faults.too_many_rejected(flights, rejected, zone),
             ("plausible_times", True): pl.concat(
                 [faults.implausible_times(flights, zone), faults.stray_days(flights)]
             ),
-            ("usual_traffic", True): faults.doubled_days(flights),
+            ("usual_traffic", True): faults.doubled_days(flights, zone),
             ("missing_hours", False): faults.missing_hours(flights, zone),
         }
         labelled = [

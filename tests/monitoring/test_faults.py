@@ -1,4 +1,5 @@
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
@@ -53,12 +54,33 @@ def test_a_mistyped_year_is_a_stray_day(flights):
     assert faults.stray_days(pl.concat([flights, typo]))["day"].to_list() == [date(2041, 1, 5)]
 
 
-def test_a_broken_local_day_fails_both_of_its_utc_days(flights):
-    local_day = pl.col("start_time").dt.convert_time_zone("Asia/Shanghai").dt.date()
-    found = faults.implausible_times(
-        spoilt(flights, local_day == DAYS[3], TAXI + 3600), "Asia/Shanghai"
-    )
-    assert sorted(found["day"]) == DAYS[2:4]
+def blocked_hours(found):
+    """When they begin and end, if they are one stretch."""
+    assert found["from_time"][1:].to_list() == found["until_time"][:-1].to_list()
+    return found["from_time"][0], found["until_time"][-1]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/Chicago", "Asia/Kolkata"])
+@pytest.mark.parametrize("is_cut_locally", [True, False], ids=["local", "UTC"])
+@pytest.mark.parametrize("fault", ["late", "minutes as seconds", "one value", "twice"])
+def test_only_the_hours_of_the_broken_log_are_blocked(flights, zone, is_cut_locally, fault):
+    begins = datetime.combine(DAYS[3], time(), ZoneInfo(zone if is_cut_locally else "UTC"))
+    hours = begins.astimezone(UTC), begins.astimezone(UTC) + timedelta(1)
+    in_log = pl.col("start_time").is_between(*hours, closed="left")
+    if fault == "twice":
+        found = faults.doubled_days(pl.concat([flights, flights.filter(in_log)]), zone)
+    else:
+        value = {"late": TAXI + 3600, "minutes as seconds": TAXI / 60, "one value": 600}[fault]
+        found = faults.implausible_times(spoilt(flights, in_log, value), zone)
+    assert blocked_hours(found) == hours
+
+
+def test_the_sound_hours_beside_a_rejected_local_day_are_spared(flights):
+    begins = midnight(DAYS[3]) + timedelta(hours=10)  # midnight in Honolulu
+    in_log = pl.col("start_time").is_between(begins, midnight(DAYS[4]), closed="left")
+    rejected = flights.filter(in_log).select(day=DAY)
+    found = faults.too_many_rejected(flights.filter(~in_log), rejected, "Pacific/Honolulu")
+    assert blocked_hours(found) == (begins, midnight(DAYS[4]))
 
 
 def test_beijings_snow_days_pass(shared):
@@ -71,22 +93,23 @@ def test_beijings_snow_days_pass(shared):
 def test_a_day_that_lost_over_a_quarter_of_its_rows_fails_until_it_is_replaced(flights):
     rejected = pl.DataFrame({"day": [DAYS[0]] * 200 + [DAYS[1]] * 50 + [None] * 500})
     thinned = flights.filter((DAYS[1] < DAY) | (pl.int_range(pl.len()).over(DAY) < 240))
-    found = faults.too_many_rejected(thinned, rejected)
-    assert found.rows() == [(DAYS[0], "200 of 440 rows were rejected")]
-    assert faults.too_many_rejected(flights, rejected).is_empty()
+    found = faults.too_many_rejected(thinned, rejected, "UTC")
+    assert found["day", "detail"].rows() == [(DAYS[0], "200 of 440 rows were rejected")]
+    assert faults.too_many_rejected(flights, rejected, "UTC").is_empty()
 
 
 def test_a_day_that_holds_its_flights_twice_stands_out(flights):
-    assert faults.doubled_days(flights).is_empty()
+    assert faults.doubled_days(flights, "UTC").is_empty()
     twice = pl.concat([flights, flights.filter(DAYS[-1] == DAY)])
-    assert faults.doubled_days(twice)["day"].to_list() == [DAYS[-1]]
+    assert faults.doubled_days(twice, "UTC")["day"].to_list() == [DAYS[-1]]
 
 
 def test_only_busy_hours_can_be_missing(flights):
     assert faults.missing_hours(flights, "UTC").is_empty()
     hole = (DAYS[4] == DAY) & pl.col("start_time").dt.hour().is_in([2, 9, 10])
     found = faults.missing_hours(flights.filter(~hole, DAYS[6] != DAY), "UTC")
-    assert found.rows() == [(DAYS[4], "no flight in 2 usually busy hour(s), from 09:00 UTC")]
+    hours = [midnight(DAYS[4]) + timedelta(hours=hour) for hour in (9, 11)]
+    assert found.rows() == [(DAYS[4], *hours, "no flight in 2 usually busy hour(s)")]
 
 
 def test_the_hours_beside_a_gap_between_files_are_not_missing(flights):

@@ -9,7 +9,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.report.surface import surface_blocks
 from airops_pipeline.surface import recipes
 from airops_pipeline.surface.days import BarredDays
-from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.recipe import midnight, refresh
 from airops_pipeline.warehouse.store import WHOLE, Warehouse
 from airops_pipeline.warehouse.tables import TABLES
 from tests.surface.airfield import log
@@ -40,7 +40,8 @@ def read(home, name, *columns):
 
 
 def block(home, airport, *days):
-    faults = [(airport, day, "plausible_times", True, "") for day in days]
+    hours = [(day, midnight(day), midnight(day + timedelta(1))) for day in days]
+    faults = [(airport, day, "plausible_times", True, *ends, "") for day, *ends in hours]
     frame = pl.DataFrame(faults, TABLES["day_faults"].schema, orient="row")
     Warehouse(home).write(TABLES["day_faults"], airport, WHOLE, frame)
 

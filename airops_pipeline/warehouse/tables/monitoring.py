@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from airops_pipeline.warehouse.table import Column, Table
+from airops_pipeline.warehouse.table import TIME, Column, Table
 from airops_pipeline.warehouse.tables.ingest import (
     AIRPORT,
     DELIVERY,
@@ -34,7 +34,7 @@ ROW_COUNTS = Table(
 DAY_FAULTS = Table(
     "day_faults",
     "monitoring",
-    "Faults in each UTC day's flights. A blocking one keeps it out of training and scoring.",
+    "Faults in each UTC day's flights. A blocking one keeps its hours out of training and scoring.",
     {
         "airport": AIRPORT,
         "day": Column(pl.Date, "The UTC day."),
@@ -44,8 +44,10 @@ DAY_FAULTS = Table(
             "missing_hours.",
         ),
         "blocking": Column(
-            pl.Boolean, "The day is kept out of training, predictions and taxi-time indicators."
+            pl.Boolean, "Its hours are kept out of training, predictions and taxi-time indicators."
         ),
+        "from_time": Column(TIME, "When the day's faulty hours begin, UTC."),
+        "until_time": Column(TIME, "When they end, UTC. The rest of the day is sound."),
         "detail": Column(pl.String, "What was found, in words."),
     },
     key=("airport", "day", "check"),
