@@ -22,6 +22,16 @@ class TrainingPostponedError(NotEnoughDataError):
     """It is the new data that is in doubt, so even an outdated champion keeps its place."""
 
 
+class LostInputError(AirOpsError):
+    """A saved model needs an input that the code no longer computes."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"This model needs the input {name}, which this AirOps does not compute. "
+            "Train another with `airops run`, or use the version of AirOps that trained it."
+        )
+
+
 class Model(Protocol):
     @property
     def description(self) -> str:
@@ -65,6 +75,7 @@ class Challenge(Generic[M]):
     metrics: Mapping[str, float]  # names of letters, digits and `_ . / -`
     curves: Mapping[str, Sequence[float]]
     tables: Mapping[Table, pl.DataFrame]  # what the training found, stored whole
+    remark: str = ""  # a sentence to follow the verdict's reason, such as how a rival did
 
 
 @dataclass(frozen=True)

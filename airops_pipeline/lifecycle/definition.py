@@ -21,6 +21,7 @@ class HeadlineScore:
     metric: str
     baseline_metric: str
     sentence: str  # with a field for the value
+    remark: Callable[[Mapping[str, float]], str] = lambda metrics: ""  # such as how a rival did
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,4 @@ class ModelDefinition(ModelKind[M]):
         sentence = f"It {self.score.sentence.format(own)}."
         if baseline not in (None, own):
             sentence += f" The baseline {self.score.sentence.format(baseline)}."
-        return sentence, metrics
+        return f"{sentence} {self.score.remark(metrics)}".strip(), metrics

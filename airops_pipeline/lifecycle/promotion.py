@@ -5,14 +5,19 @@ from typing import Literal
 
 import polars as pl
 
+from airops_pipeline.modelling import Challenge, M, ModelKind
+
 FEWEST_ROWS = 20  # a mean error over fewer rows says nothing
 ALL_ROWS = "rows"
 NO_CHAMPION = "There was no champion"
+NAMES = {"challenger": "new model", "baseline": "baseline"}  # in a verdict's reason
+
+Winner = Literal["challenger", "baseline", "champion"]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    winner: Literal["challenger", "baseline", "champion"]
+    winner: Winner
     reason: str
 
 
@@ -24,6 +29,10 @@ class Score:
     rows: int
     ours: float
     theirs: float
+
+    def in_words(self, comparison: str) -> str:
+        rows = ALL_ROWS if self.group == ALL_ROWS else f"{self.group} rows"
+        return f"({comparison.format(self.ours, self.theirs)} on {self.rows:,} held-out {rows})"
 
 
 def compare(ours: pl.DataFrame, theirs: pl.DataFrame) -> list[Score]:
@@ -49,43 +58,76 @@ def judge(
     comparison: str,
     why_no_champion: str = NO_CHAMPION,
 ) -> Verdict:
-    """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion."""
+    """Choose from each model's `Challenge.errors`. There may be no challenger, or no champion.
 
-    def in_words(score: Score) -> str:
-        rows = ALL_ROWS if score.group == ALL_ROWS else f"{score.group} rows"
-        return f"({comparison.format(score.ours, score.theirs)} on {score.rows:,} held-out {rows})"
-
-    def worse(scores: list[Score], allowed: float) -> Score | None:
-        return next((s for s in scores if not s.ours <= s.theirs * (1 + allowed)), None)
-
-    the_tolerance = f"the tolerance of {100 * tolerance:g}%"
-    scores = [] if challenger is None else compare(challenger, baseline)
-    candidate: Literal["challenger", "baseline"] = "baseline"
-    errors, allowed = baseline, 0.0  # the baseline displaces a champion only on merit
-    if challenger is None or not scores:
-        so_far = "The data is too little for more than the baseline."
-    elif not scores[0].ours < scores[0].theirs:
-        so_far = f"The challenger does not beat the baseline {in_words(scores[0])}."
-    elif loss := worse(scores, tolerance):
-        so_far = f"The challenger is worse than the baseline {in_words(loss)}."
-    else:
-        so_far = f"The challenger beats the baseline {in_words(scores[0])}."
-        candidate, errors, allowed = "challenger", challenger, tolerance
-
+    The challenger faces the baseline, and the better of them then faces the champion.
+    """
+    first = _against_baseline(challenger, baseline, tolerance, comparison)
     if champion is None:
-        return Verdict(candidate, f"{so_far} {why_no_champion}, so the {candidate} serves.")
-    scores = compare(errors, champion)
+        serves = f"{why_no_champion}, so the {NAMES[first.winner]} serves."
+        return Verdict(first.winner, f"{first.reason} {serves}")
+    if challenger is not None and first.winner == "challenger":
+        scores = compare(challenger, champion)
+    else:  # the baseline displaces a champion only on merit
+        scores, tolerance = compare(baseline, champion), 0.0
+    second = _against_champion(first.winner, scores, tolerance, comparison)
+    return Verdict(second.winner, f"{first.reason} {second.reason}")
+
+
+def verdict_on(
+    challenge: Challenge[M],
+    champion: M | None,
+    kind: ModelKind[M],
+    tolerance: float,
+    why_no_champion: str = NO_CHAMPION,
+) -> Verdict:
+    """Judge a training on its own held-out rows."""
+    only_baseline = challenge.challenger is challenge.baseline
+    verdict = judge(
+        None if only_baseline else challenge.errors(challenge.challenger),
+        challenge.errors(challenge.baseline),
+        None if champion is None else challenge.errors(champion),
+        tolerance=tolerance,
+        comparison=kind.comparison,
+        why_no_champion=why_no_champion,
+    )
+    return Verdict(verdict.winner, f"{verdict.reason} {challenge.remark}".strip())
+
+
+def _against_baseline(
+    challenger: pl.DataFrame | None, baseline: pl.DataFrame, tolerance: float, comparison: str
+) -> Verdict:
+    scores = [] if challenger is None else compare(challenger, baseline)
+    if not scores:
+        return Verdict("baseline", "The data is too little for more than the baseline.")
+    total = scores[0].in_words(comparison)
+    if not scores[0].ours < scores[0].theirs:
+        return Verdict("baseline", f"The new model does not beat the baseline {total}.")
+    if loss := _first_loss(scores, tolerance):
+        lost = loss.in_words(comparison)
+        return Verdict("baseline", f"The new model is worse than the baseline {lost}.")
+    return Verdict("challenger", f"The new model beats the baseline {total}.")
+
+
+def _against_champion(
+    candidate: Winner, scores: list[Score], tolerance: float, comparison: str
+) -> Verdict:
+    name, the_tolerance = NAMES[candidate], f"the tolerance of {100 * tolerance:g}%"
     if not scores:
         unseen = "There is too little held-out data that the champion has not seen"
-        return Verdict("champion", f"{so_far} {unseen}, so the champion stays.")
-    if loss := worse(scores, allowed):
-        margin = f" by more than {the_tolerance}" if allowed else ""
-        lost = f"The {candidate} is worse than the champion{margin} {in_words(loss)}"
-        return Verdict("champion", f"{so_far} {lost}, so the champion stays.")
+        return Verdict("champion", f"{unseen}, so the champion stays.")
+    if loss := _first_loss(scores, tolerance):
+        margin = f" by more than {the_tolerance}" if tolerance else ""
+        lost = f"The {name} is worse than the champion{margin} {loss.in_words(comparison)}"
+        return Verdict("champion", f"{lost}, so the champion stays.")
     total = scores[0]
     if total.ours > total.theirs:
-        result = f"is worse than the champion, but within {the_tolerance} {in_words(total)}"
+        result = f"is worse than the champion, but within {the_tolerance}"
     else:
-        verb = "beats" if total.ours < total.theirs else "equals"
-        result = f"{verb} the champion {in_words(total)}"
-    return Verdict(candidate, f"{so_far} The {candidate} {result}, so the {candidate} serves.")
+        result = f"{'beats' if total.ours < total.theirs else 'equals'} the champion"
+    serves = f"The {name} {result} {total.in_words(comparison)}, so the {name} serves."
+    return Verdict(candidate, serves)
+
+
+def _first_loss(scores: list[Score], tolerance: float) -> Score | None:
+    return next((score for score in scores if score.ours > score.theirs * (1 + tolerance)), None)

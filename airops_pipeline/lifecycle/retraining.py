@@ -1,11 +1,11 @@
 """Retraining one model if its data changed, and retiring a champion that nothing can replace."""
 
 import logging
-import socket
 from collections.abc import Mapping
 
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.lifecycle.definition import ModelDefinition
+from airops_pipeline.lifecycle.slots import training_slot
 from airops_pipeline.lifecycle.training import TrainingResult, train_and_promote
 from airops_pipeline.modelling import M, NearChanceError, TrainingPostponedError
 from airops_pipeline.monitoring.last_run import LastRun
@@ -22,12 +22,12 @@ def retrain(
     settings: Section,
     tags: Mapping[str, str],
 ) -> TrainingResult:
-    """A machine trains one model at a time, since each training takes all its cores."""
+    """Too little data is no failure: the training is skipped, and `airops status` says why."""
     home, name, skip = model.store.home, definition.model_name(model.scope), None
     try:
         with (
-            home.lock(f"training-on-{socket.gethostname()}"),
             home.lock(f"retraining-{model.name}"),
+            training_slot(home),
             model.store.explaining_outage(),
         ):
             result = _train_or_retire(model, definition, settings, tags)

@@ -8,7 +8,7 @@ from datetime import date
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.lifecycle.lineage import Lineage
 from airops_pipeline.lifecycle.outdated import lineage_of
-from airops_pipeline.lifecycle.promotion import NO_CHAMPION, Verdict, judge
+from airops_pipeline.lifecycle.promotion import NO_CHAMPION, Verdict, verdict_on
 from airops_pipeline.modelling import Challenge, M, TrainingJob
 from airops_pipeline.registry import runs
 from airops_pipeline.registry.models import RegisteredModel
@@ -101,15 +101,9 @@ def _verdict(
         if ROLLED_BACK_AT in version.tags and has_learned_the_same(version):
             same = f"Version {version.number} learned from the same data and was rolled back"
             return Verdict("champion", f"{same}, so the champion stays.")
-    only_baseline = challenge.challenger is challenge.baseline
-    return judge(
-        None if only_baseline else challenge.errors(challenge.challenger),
-        challenge.errors(challenge.baseline),
-        challenge.errors(model.load(champion)) if champion else None,
-        tolerance=model.store.home.settings.registry.tolerance,
-        comparison=model.kind.comparison,
-        why_no_champion=why_no_champion,
-    )
+    loaded = model.load(champion) if champion else None
+    tolerance = model.store.home.settings.registry.tolerance
+    return verdict_on(challenge, loaded, model.kind, tolerance, why_no_champion)
 
 
 def _register(
