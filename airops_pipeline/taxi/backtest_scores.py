@@ -1,0 +1,95 @@
+"""What a backtest shows: the model beside each rival, and how sure the difference is."""
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtrit
+
+CONFIDENCE = 0.95
+RIVALS = {"baseline": "baseline_s", "airport estimate": "estimated_s"}
+
+
+def backtest_scores(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """A row for each rival and group of the finished flights of `taxi_backtest`.
+
+    `by` is all, direction, runway, hour or day, and `group` is the one of them, as text. Then come
+    days, flights, mae_s, rival_mae_s, difference_s (negative where the model is better), its
+    interval from difference_low_s to difference_high_s, and coverage_pct. A row counts only the
+    flights that both the model and its rival predicted.
+    """
+    groups = {
+        "all": pl.lit("all"),
+        "direction": pl.col("direction"),
+        "runway": pl.col("runway").fill_null("unknown"),
+        "hour": pl.col("start_time").dt.convert_time_zone(zone).dt.strftime("%H"),
+        "day": pl.col("day").cast(pl.String),
+    }
+    return pl.concat(
+        _scores(flights.with_columns(group=group), column).select(
+            pl.lit(rival).alias("rival"), pl.lit(by).alias("by"), pl.all()
+        )
+        for rival, column in RIVALS.items()
+        for by, group in groups.items()
+    )
+
+
+def backtest_sentences(scores: pl.DataFrame) -> list[str]:
+    """One on the model, and one on each rival. None if no flight was scored."""
+    totals = scores.filter(by="all").to_dicts()
+    sentences = [
+        f"On {own['flights']:,} flights of {own['days']} day{'s' * (own['days'] > 1)}, the model "
+        f"missed by {own['mae_s']:.0f} s on average, and its 80% ranges held "
+        f"{own['coverage_pct']:.0f}%."
+        for own in totals[:1]
+    ]
+    for own in totals:
+        difference_s, low_s, high_s = (own[f"difference{end}_s"] for end in ("", "_low", "_high"))
+        if low_s is None:
+            certainty = "; one day gives no interval"
+        else:
+            certainty = f" ({CONFIDENCE:.0%} interval of the difference: {low_s:+.0f} to "
+            certainty += f"{high_s:+.0f} s){', which may be chance' * (low_s <= 0 <= high_s)}"
+        sentences.append(
+            f"The {own['rival']} missed by {own['rival_mae_s']:.0f} s on {own['flights']:,} of "
+            f"them: the model was {abs(difference_s):.0f} s "
+            f"{'worse' if difference_s > 0 else 'better'}{certainty}."
+        )
+    return sentences
+
+
+def _scores(flights: pl.DataFrame, rival: str) -> pl.DataFrame:
+    """A day's flights share its weather and its queues, so only whole days are independent.
+
+    The interval is Student's, on the standard error of a mean that is clustered by day.
+    """
+    taxi_s, count = pl.col("taxi_s"), pl.col("flights")
+    daily = (
+        flights.drop_nulls(["taxi_s", "predicted_s", rival])
+        .group_by("group", "day")
+        .agg(
+            flights=pl.len().cast(pl.Int64),
+            error_s=(pl.col("predicted_s") - taxi_s).abs().sum(),
+            rival_error_s=(pl.col(rival) - taxi_s).abs().sum(),
+            held=taxi_s.is_between("low_s", "high_s").sum(),
+        )
+    )
+    day_s = pl.col("error_s") - pl.col("rival_error_s")
+    mean_s = day_s.sum() / count.sum()
+    scores = daily.group_by("group").agg(
+        days=pl.len().cast(pl.Int64),
+        flights=count.sum(),
+        mae_s=pl.sum("error_s") / count.sum(),
+        rival_mae_s=pl.sum("rival_error_s") / count.sum(),
+        coverage_pct=100 * pl.sum("held") / count.sum(),
+        difference_s=mean_s,
+        standard_error_s=((day_s - count * mean_s).var() * pl.len()).sqrt() / count.sum(),
+    )
+    student = np.asarray(stdtrit(scores["days"].to_numpy() - 1, (1 + CONFIDENCE) / 2))
+    margin_s = pl.col("standard_error_s") * student
+    return (
+        scores.with_columns(
+            difference_low_s=pl.col("difference_s") - margin_s,
+            difference_high_s=pl.col("difference_s") + margin_s,
+        )
+        .drop("standard_error_s")
+        .sort("group")
+    )
