@@ -3,6 +3,7 @@
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables import (
     airspace,
+    backtest,
     complexity,
     forecast,
     ingest,
@@ -13,7 +14,7 @@ from airops_pipeline.warehouse.tables import (
 
 TABLES = {
     table.name: table
-    for module in (ingest, surface, taxi, airspace, complexity, forecast, monitoring)
+    for module in (ingest, surface, taxi, backtest, airspace, complexity, forecast, monitoring)
     for table in vars(module).values()
     if isinstance(table, Table)
 }
