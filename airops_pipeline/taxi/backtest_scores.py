@@ -1,11 +1,31 @@
 """What a backtest shows: the model beside each rival, and how sure the difference is."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
+from airops_pipeline.home import Home
+from airops_pipeline.surface.days import local_zone
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
+
 CONFIDENCE = 0.95
 RIVALS = {"baseline": "baseline_s", "airport estimate": "estimated_s"}
+FIGURES = (
+    "mae_s",
+    "rival_mae_s",
+    "coverage_pct",
+    "difference_s",
+    "difference_low_s",
+    "difference_high_s",
+)
+
+
+def stored_scores(home: Home, airport: str) -> pl.DataFrame:
+    """The `backtest_scores` of an airport's last backtest."""
+    return backtest_scores(Warehouse(home).read(TAXI_BACKTEST, airport), local_zone(home, airport))
 
 
 def backtest_scores(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
@@ -54,6 +74,41 @@ def backtest_sentences(scores: pl.DataFrame) -> list[str]:
             f"{'worse' if difference_s > 0 else 'better'}{certainty}."
         )
     return sentences
+
+
+def backtest_text(scores: pl.DataFrame) -> str:
+    """For a terminal: the sentences, and a table for each rival."""
+    parts = backtest_sentences(scores)
+    for (rival,), own in scores.group_by("rival", maintain_order=True):
+        columns = f"{'flights':>8}{'model':>7}{'rival':>7}{'difference':>12}{'95% interval':>15}"
+        parts += ["", f"Mean absolute error in seconds. The rival is the {rival}."]
+        parts += [f"{'':22}{columns}{'in range':>10}", *map(_line, own.to_dicts())]
+    return "\n".join(parts)
+
+
+def backtest_metrics(scores: pl.DataFrame) -> dict[str, list[float]]:
+    """Such as `mae_s`, `departure/mae_s` and `airport_estimate/difference_s`.
+
+    Those of `day/` have a value for each day, in order.
+    """
+    metrics: dict[str, list[float]] = {}
+    for row in scores.filter(pl.col("by").is_in(["all", "direction", "day"])).to_dicts():
+        path = row["rival"].replace(" ", "_"), "day" if row["by"] == "day" else row["group"]
+        prefix = "".join(f"{part}/" for part in path if part not in ("baseline", "all"))
+        for name in FIGURES:
+            if row[name] is not None:
+                metrics.setdefault(prefix + name, []).append(row[name])
+    return metrics
+
+
+def _line(row: dict[str, Any]) -> str:
+    label = "all" if row["by"] == "all" else f"{row['by']} {row['group']}"
+    low_s, high_s = row["difference_low_s"], row["difference_high_s"]
+    interval = "" if low_s is None else f"{low_s:+.0f} to {high_s:+.0f}"
+    return (
+        f"{label:22}{row['flights']:8,}{row['mae_s']:7.0f}{row['rival_mae_s']:7.0f}"
+        f"{row['difference_s']:+12.0f}{interval:>15}{row['coverage_pct']:9.0f}%"
+    )
 
 
 def _scores(flights: pl.DataFrame, rival: str) -> pl.DataFrame:

@@ -1,0 +1,32 @@
+"""The command that tries the taxi-time model on an airport's own past."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from airops_pipeline.cli.options import HomeOption, open_home, out
+from airops_pipeline.cli.pipeline import bring_up_to_date
+
+DAY = ["%Y-%m-%d"]
+
+
+def backtest(
+    airport: Annotated[str, typer.Option(help="Its ICAO code.")],
+    first: Annotated[datetime, typer.Option("--from", formats=DAY, help="The first local day.")],
+    last: Annotated[datetime, typer.Option("--to", formats=DAY, help="The last, included.")],
+    every: Annotated[int, typer.Option(min=1, help="The days from one training to the next.")] = 1,
+    home: HomeOption = None,
+) -> None:
+    """Replay the nightly training over past days, and score each. The champion stays as it is."""
+    from airops_pipeline.lifecycle.backtest.period import Period
+    from airops_pipeline.orchestration.local_backtest import run_backtest
+    from airops_pipeline.taxi.backtest_scores import backtest_text, stored_scores
+
+    opened, airport = open_home(home), airport.upper()
+    period = Period(first.date(), last.date(), every)
+    bring_up_to_date(opened, "tables")
+    period.nights(opened, airport)  # a mistyped airport or day leaves no failed run behind
+    address = run_backtest(opened, airport, period)
+    out.print(f"\n{backtest_text(stored_scores(opened, airport))}\n")
+    out.print(f"Every flight is in the table taxi_backtest. The MLflow run: {address}")

@@ -1,0 +1,56 @@
+"""The local days of a backtest, and the nights on which it trains."""
+
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+
+import polars as pl
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.surface.days import BarredDays, local_day
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+
+@dataclass(frozen=True)
+class Period:
+    first_day: date
+    last_day: date  # included
+    every_days: int = 1  # from one training to the next
+
+    def __post_init__(self) -> None:
+        if self.last_day < self.first_day:
+            raise AirOpsError(f"The last day, {self.last_day}, is before {self.first_day}.")
+        if self.every_days < 1:
+            raise AirOpsError(f"Train every 1 or more days, not every {self.every_days}.")
+
+    def nights(self, home: Home, airport: str) -> dict[date, list[date]]:
+        """The days that each training predicts, by the first of them, which begins at its night.
+
+        Only days with sound flights count. The very first has nothing before it to learn from.
+        """
+        if airport not in home.airports():
+            known = ", ".join(home.airports()) or "none yet"
+            raise AirOpsError(f"This home has no airport {airport}. Its airports: {known}.")
+        logged = _logged_days(home, airport)
+        if len(logged) < 2:
+            raise AirOpsError(
+                f"A backtest needs sound flights on two days or more, and {airport} has "
+                f"{len(logged)}. Put a log in inbox/flights/{airport}, and run `airops run`."
+            )
+        days = [day for day in logged[1:] if self.first_day <= day <= self.last_day]
+        if not days:
+            raise AirOpsError(
+                f"{airport} has no day to predict from {self.first_day} to {self.last_day}. "
+                f"Choose local days from {logged[1]} to {logged[-1]} that are not left out."
+            )
+        steps = groupby(days, lambda day: (day - days[0]).days // self.every_days)
+        return {own[0]: own for own in [list(step) for _, step in steps]}
+
+
+def _logged_days(home: Home, airport: str) -> list[date]:
+    barred = BarredDays.of(home, airport)
+    is_sound = ~barred.hold_flight() & pl.col("taxi_s").is_not_null()
+    flights = Warehouse(home).read(FLIGHTS, airport, columns=["start_time"], where=is_sound)
+    return flights.select(local_day(barred.zone).unique().sort()).to_series().to_list()
