@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from airops_pipeline.cli import models, pipeline, results, sectors, servers
+from airops_pipeline.cli import backtest, models, pipeline, results, sectors, servers
 from airops_pipeline.cli.options import err
 from airops_pipeline.errors import AirOpsError, redacted
 
@@ -28,6 +28,7 @@ for command in (
     results.status,
     results.report,
     results.sql,
+    backtest.backtest,
     models.sheet,
     sectors.accept_sectors,
     models.promote,

@@ -14,6 +14,7 @@ from airops_pipeline.orchestration.assets import (
     surface,
     taxi,
 )
+from airops_pipeline.orchestration.assets.backtest import backtest_asset, backtest_job
 from airops_pipeline.orchestration.checks import asset_checks
 from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.orchestration.launchpad import Recompute
@@ -31,7 +32,7 @@ def build_definitions(
     """The assets, jobs, schedule and sensors of one home.
 
     `prefix` goes before every asset key, and the name of every model, job and resource. `executor`
-    runs the two jobs; the rest of a deployment keeps its own. `schedule` and `sensor` say whether
+    runs the jobs; the rest of a deployment keeps its own. `schedule` and `sensor` say whether
     to include the nightly retraining and the watch on the inbox.
     """
     site = Deployment(Path(home).expanduser().resolve(), prefix)
@@ -47,9 +48,9 @@ def build_definitions(
     )
     sensors = [automation.failure_sensor(graph, {nightly.name, refresh.name})]
     return dg.Definitions(
-        assets=graph.assets,
+        assets=[*graph.assets, backtest_asset(site)],
         asset_checks=[graph.checks],
-        jobs=[nightly, refresh],
+        jobs=[nightly, refresh, backtest_job(site, executor)],
         schedules=[automation.nightly_schedule(graph, nightly)] if schedule else [],
         sensors=[*sensors, automation.inbox_sensor(graph, refresh)] if sensor else sensors,
         resources={site.name("recompute"): Recompute.configure_at_launch()},

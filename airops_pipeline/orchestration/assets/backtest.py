@@ -40,8 +40,8 @@ def backtest_asset(site: Deployment) -> dg.AssetsDefinition:
         home, shown = site.home(), {"this_run": NOT_ASKED}
         if period := _period(**context.op_execution_context.op_config):
             shown = _replay(context, home, period)
-        for result in table_results(context, home):
-            yield result._replace(metadata={**(result.metadata or {}), **shown})
+        context.add_asset_metadata(shown)
+        yield from table_results(context, home)
 
     return taxi_backtest
 
