@@ -1,4 +1,4 @@
-"""What capacity analysts count: visits, hourly entries, occupancy and overloads."""
+"""What capacity analysts count: visits, hourly entries and occupancy."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -8,7 +8,6 @@ import polars as pl
 from airops_pipeline.airspace.paths import MINUTE
 from airops_pipeline.airspace.snapshots import minute_ending
 from airops_pipeline.settings.airspace import AirspaceSettings, Thresholds
-from airops_pipeline.warehouse.tables.airspace import SECTOR_OVERLOADS
 
 SHORTEST_EXIT = timedelta(minutes=5)  # a flight that is back sooner stays on the frequency
 ENTRY_STEP = timedelta(minutes=20)
@@ -88,52 +87,4 @@ def hourly_entries(
             over_capacity=pl.when(is_whole | is_over).then(is_over),
         )
         .sort("sector", "hour_start")
-    )
-
-
-def overloads(
-    occupancy: pl.DataFrame, entries: pl.DataFrame, thresholds: pl.DataFrame
-) -> pl.DataFrame:
-    """Runs of minutes above a threshold. Hours above the capacity that overlap are one run."""
-    minutes = occupancy.join(thresholds, "sector", maintain_order="left")
-    hour_minutes = pl.datetime_ranges(
-        pl.col("hour_start") + MINUTE, pl.col("hour_start") + HOUR, MINUTE
-    )
-    full_hours = (
-        entries.filter("over_capacity")
-        .select("sector", "capacity", "entries_seen", minute=hour_minutes)
-        .explode("minute")
-        .group_by("sector", "minute")
-        .max()
-        .join(occupancy, ["sector", "minute"], "left")
-        .sort("sector", "minute")
-    )
-    is_long = pl.col("minutes") >= pl.col("sustained_minutes")
-    kinds = {
-        "peak": _runs_above(minutes, "occupancy", "peak"),
-        "sustained": _runs_above(minutes, "occupancy", "sustained")
-        .join(thresholds, "sector")
-        .filter(is_long),
-        "entries": _runs_above(full_hours, "entries_seen", "capacity"),
-    }
-    return pl.concat(
-        SECTOR_OVERLOADS.conform(runs.with_columns(kind=pl.lit(kind)))
-        for kind, runs in kinds.items()
-    ).sort("sector", "first_minute", "kind")
-
-
-def _runs_above(minutes: pl.DataFrame, count: str, threshold: str) -> pl.DataFrame:
-    """Where one column is above another. `minutes` are by `sector` and then `minute`."""
-    follows = (pl.col("minute").diff() == MINUTE).fill_null(False)
-    return (
-        minutes.filter(pl.col(count) > pl.col(threshold))
-        .group_by("sector", run=(~follows).cum_sum())
-        .agg(
-            first_minute=pl.min("minute"),
-            last_minute=pl.max("minute"),
-            minutes=pl.len(),
-            threshold=pl.first(threshold),
-            max_occupancy=pl.max("occupancy"),
-            excess=pl.max(count) - pl.first(threshold),
-        )
     )

@@ -1,5 +1,7 @@
 """The 24 complexity factors of each sector and minute."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,16 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 
 INFLOW_MINUTES = 5
+MEMBER = ["minute", "aircraft", "callsign", *PLACE, *MOTION, "east", "north", "phase"]
+
+
+@dataclass(frozen=True)
+class SectorTraffic:
+    """The factors, and what they were made of, for the measures that need the same."""
+
+    factors: pl.DataFrame
+    members: pl.DataFrame  # the snapshots inside each `sector`, in the order of the factors
+    close_pairs: pl.DataFrame  # of rows of `members`; see `pair_factors`
 
 
 def sector_factors(
@@ -22,11 +34,17 @@ def sector_factors(
 
     Given `seen`, there are rows only for its pairs of `sector` and `minute`.
     """
+    return sector_traffic(states, volumes, max_aircraft, seen).factors
+
+
+def sector_traffic(
+    states: pl.DataFrame, volumes: list[Volume], max_aircraft: int, seen: pl.DataFrame | None = None
+) -> SectorTraffic:
     if seen is not None:
         in_sight = set(seen["sector"].unique())
         volumes = [volume for volume in volumes if volume.sector in in_sight]
     if states.is_empty() or not volumes:
-        return COMPLEXITY_FACTORS.empty()
+        return SectorTraffic(COMPLEXITY_FACTORS.empty(), pl.DataFrame(), pl.DataFrame())
     names = sector_names(volumes)
     minute_index = states["minute"].rle_id().to_numpy()
     minutes = states.select(pl.col("minute").unique(maintain_order=True))
@@ -51,13 +69,16 @@ def sector_factors(
     if seen is not None:
         scenes = scenes.join(seen, ["sector", "minute"], "semi", maintain_order="left")
 
-    members = states.select(*PLACE, *MOTION, "east", "north", "phase")[
-        np.concatenate(inside)
-    ].with_columns(scene=scene)
-    for factors in (_single_factors(members), pair_factors(members.filter(aircraft[scene] > 1))):
+    members = (
+        states.select(MEMBER)[np.concatenate(inside)]
+        .with_columns(scene=scene, sector=pl.Series(names)[scene // minutes.height])
+        .filter(np.isin(scene, scenes["scene"], kind="table"))
+    )
+    of_pairs, close_pairs = pair_factors(members)
+    for factors in (_single_factors(members), of_pairs):
         scenes = scenes.join(factors, on="scene", how="left", maintain_order="left")
     # What needs more aircraft than the scene has is 0 by definition.
-    return COMPLEXITY_FACTORS.conform(scenes.fill_null(0))
+    return SectorTraffic(COMPLEXITY_FACTORS.conform(scenes.fill_null(0)), members, close_pairs)
 
 
 def _single_factors(members: pl.DataFrame) -> pl.DataFrame:

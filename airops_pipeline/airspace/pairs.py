@@ -4,12 +4,10 @@ A scene is one sector at one minute. Each pair is computed once: every term is t
 either side, so a sum over ordered pairs is twice ours. Distances are in NM, heights in ft.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.runs import spread
+from airops_pipeline.airspace.runs import batches, spread
 from airops_pipeline.airspace.sphere import NM_PER_DEGREE
 from airops_pipeline.arrays import Floats, Ints, Mask
 
@@ -23,6 +21,7 @@ MEETING_NM, MEETING_FT = 20, 3000  # an interaction, as EUROCONTROL's cells coun
 CROSSING_DEGREES = 20
 SAME_LEVEL_FT = 800
 URGENCY_NM, URGENCY_MIN = 5, 5  # over each, a conflict's urgency falls to 1/e
+CLOSE_NM, CLOSE_FT = 10, 2000  # twice the separation minima: a controller watches such a pass
 
 c = pl.col
 STATE = {
@@ -112,18 +111,35 @@ TERMS = {
 }
 
 
+IS_CLOSE = (c("urgency") > 0) & (c("miss") < CLOSE_NM) & (c("miss_height") < CLOSE_FT)
+CLOSE_PAIR = ("urgency", "miss", "miss_height", "angle")
+
+
 def ratio(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:
     return pl.when(bottom > 0).then(top / bottom).otherwise(0.0)
 
 
-def pair_factors(members: pl.DataFrame) -> pl.DataFrame:
-    """A row for each scene, from snapshots sorted by `scene`, at least two to a scene."""
-    states = members.select("scene", **STATE)
-    sums = pl.concat(_batch_factors(batch) for batch in _batches(states))
-    return sums.with_columns(
+def pair_factors(members: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row for each scene with two aircraft or more, and one for each pair that will pass close.
+
+    `members` are snapshots sorted by `scene`. A pair's `first` and `second` are rows of them.
+    """
+    states = members.select("scene", **STATE).with_row_index("member")
+    states = states.filter(
+        (c("scene") == c("scene").shift()) | (c("scene") == c("scene").shift(-1))
+    )
+    sizes = _sizes(states)
+    bounds = np.r_[0, np.cumsum(sizes)]
+    results = [
+        _batch_factors(states[bounds[scenes.start] : bounds[scenes.stop]])
+        for scenes in batches(sizes * (sizes - 1) // 2, PAIRS_PER_BATCH)
+    ]
+    sums, close_pairs = (pl.concat(frames) for frames in zip(*results, strict=True))
+    factors = sums.with_columns(
         ratio(c(name) ** 2, c(f"{name}_sensitivity")).alias(f"{name}_insensitivity")
         for name in ("divergence", "convergence")
     )
+    return factors, close_pairs
 
 
 def _sizes(states: pl.DataFrame) -> Ints:
@@ -131,16 +147,7 @@ def _sizes(states: pl.DataFrame) -> Ints:
     return states["scene"].rle().struct["len"].to_numpy().astype(np.intp)
 
 
-def _batches(states: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Runs of whole scenes; one empty run if there are none."""
-    sizes = _sizes(states)
-    batch = np.cumsum(sizes * (sizes - 1) // 2) // PAIRS_PER_BATCH
-    cuts = np.cumsum(sizes)[np.flatnonzero(np.diff(batch))]
-    for start, stop in zip([0, *cuts], [*cuts, states.height], strict=True):
-        yield states[start:stop]
-
-
-def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
+def _batch_factors(states: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     sizes = _sizes(states)
     rows = np.arange(states.height)
     later = np.repeat(np.cumsum(sizes), sizes) - rows - 1  # aircraft after each in its scene
@@ -152,14 +159,21 @@ def _batch_factors(states: pl.DataFrame) -> pl.DataFrame:
     ).lazy()
     for step in GEOMETRY:
         query = query.with_columns(**step)
-    pairs = query.select("distance", "height", "nearness", **TERMS).collect()
+    pairs = query.select(
+        "distance", "height", "nearness", *CLOSE_PAIR, is_close=IS_CLOSE, **TERMS
+    ).collect()
+    close, member = pairs["is_close"].arg_true().to_numpy(), states["member"]
+    close_pairs = pairs.select(CLOSE_PAIR)[close].with_columns(
+        first=member[first[close]], second=member[second[close]]
+    )
 
     # A scene's pairs lie together, so its sums need no grouping.
     counts = sizes * (sizes - 1) // 2
     starts = np.cumsum(counts) - counts
     sums = {name: np.add.reduceat(pairs[name].to_numpy(), starts, dtype=float) for name in TERMS}
     scene = states["scene"][np.cumsum(sizes) - sizes]
-    return pl.DataFrame({"scene": scene, **sums, **_proximities(pairs, first, second, sizes)})
+    factors = pl.DataFrame({"scene": scene, **sums, **_proximities(pairs, first, second, sizes)})
+    return factors, close_pairs
 
 
 def _proximities(pairs: pl.DataFrame, first: Ints, second: Ints, sizes: Ints) -> dict[str, Floats]:

@@ -5,12 +5,15 @@ from functools import cache
 
 import polars as pl
 
-from airops_pipeline.airspace import counts
+from airops_pipeline.airspace import counts, hot_spots
 from airops_pipeline.airspace.coverage import seen_minutes
-from airops_pipeline.airspace.factors import sector_factors
+from airops_pipeline.airspace.encounters import encounters
+from airops_pipeline.airspace.factors import sector_traffic
 from airops_pipeline.airspace.legs import LONGEST_LEG_S
+from airops_pipeline.airspace.overloads import overloaded_minutes, overloads
 from airops_pipeline.airspace.passages import passages
 from airops_pipeline.airspace.paths import REPORT, paths
+from airops_pipeline.airspace.scores import complexity_scores
 from airops_pipeline.airspace.sectors import check_names, valid_on, volumes_of
 from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.airspace.survey import sector_coverage
@@ -19,7 +22,10 @@ from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, finger
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import (
     COMPLEXITY_FACTORS,
+    COMPLEXITY_SCORES,
+    HOT_SPOTS,
     SECTOR_COVERAGE,
+    SECTOR_ENCOUNTERS,
     SECTOR_ENTRIES,
     SECTOR_OCCUPANCY,
     SECTOR_OVERLOADS,
@@ -39,7 +45,7 @@ def reports_around(warehouse: Warehouse, day: date) -> pl.DataFrame:
 
 
 def complexity_factors(home: Home) -> Recipe:
-    """Factors, passages and coverage. Reads `tracks` and the sectors file."""
+    """All that is made from the paths. Reads `tracks` and the sectors file."""
     warehouse, settings = Warehouse(home), home.settings.airspace
     volumes = cache(lambda: volumes_of(home))
 
@@ -65,29 +71,36 @@ def complexity_factors(home: Home) -> Recipe:
         points = paths(reports)
         states = snapshots(points)
         seen, states = seen_minutes(states, valid), _on(day, states, "minute")
-        factors = sector_factors(states, valid, settings.max_aircraft, seen)
+        traffic = sector_traffic(states, valid, settings.max_aircraft, seen)
         return [
-            factors,
+            traffic.factors,
             _cut_to(day, counts.visits(passages(points, valid, seen))),
-            sector_coverage(day, _on(day, reports, "timestamp"), states, factors, valid),
+            sector_coverage(day, _on(day, reports, "timestamp"), states, traffic.factors, valid),
+            complexity_scores(traffic, valid),
+            encounters(traffic),
         ]
 
-    tables = (COMPLEXITY_FACTORS, SECTOR_PASSAGES, SECTOR_COVERAGE)
+    tables = (
+        COMPLEXITY_FACTORS,
+        SECTOR_PASSAGES,
+        SECTOR_COVERAGE,
+        COMPLEXITY_SCORES,
+        SECTOR_ENCOUNTERS,
+    )
     return Recipe(tables, ALL, fingerprints, compute, thread_safe=True)
 
 
 def sector_counts(home: Home) -> Recipe:
-    """Visits, entries, occupancy and overloads. Reads `complexity_factors`, `sector_passages`."""
+    """Counts and hot spots. Reads `complexity_factors`, `sector_passages`, `sector_encounters`."""
     warehouse, settings = Warehouse(home), home.settings.airspace
 
     def fingerprints() -> dict[date, str]:
         check_names(home)
-        factors, passages = map(warehouse.digests, (COMPLEXITY_FACTORS, SECTOR_PASSAGES))
+        inputs = [*map(warehouse.digests, (COMPLEXITY_FACTORS, SECTOR_PASSAGES, SECTOR_ENCOUNTERS))]
+        thresholds = {name: settings.thresholds_of(name) for name in settings.thresholds}
         return {
-            day: fingerprint(
-                settings.thresholds, [(factors.get(d), passages.get(d)) for d in around(day)]
-            )
-            for day in {*factors, *passages}
+            day: fingerprint(thresholds, [own.get(d) for own in inputs for d in around(day)])
+            for day in set().union(*inputs)
         }
 
     def compute(day: date) -> list[pl.DataFrame]:
@@ -95,18 +108,20 @@ def sector_counts(home: Home) -> Recipe:
         visits = counts.visits(warehouse.read(SECTOR_PASSAGES, ALL, days))
         observed = warehouse.read(COMPLEXITY_FACTORS, ALL, days, columns=["sector", "minute"])
         thresholds = counts.threshold_table(settings, observed["sector"].unique())
-        # Only an overload that spans midnight needs the neighbours' occupancy.
-        minutes = observed if settings.thresholds else _on(day, observed, "minute")
-        occupancy = counts.occupancy(visits, minutes)
+        occupancy = counts.occupancy(visits, observed)
         entries = counts.hourly_entries(visits, observed, thresholds)
+        overloaded = overloaded_minutes(occupancy, entries, thresholds)
+        episodes = _on(day, hot_spots.episodes(occupancy, overloaded, thresholds), "first_minute")
+        pairs = warehouse.read(SECTOR_ENCOUNTERS, ALL, around(day, before=0))
         return [
             _on(day, visits, "entry_time"),
             _on(day, entries, "hour_start"),
             _on(day, occupancy, "minute"),
-            _on(day, counts.overloads(occupancy, entries, thresholds), "first_minute"),
+            _on(day, overloads(overloaded), "first_minute"),
+            hot_spots.with_traffic(episodes, visits, pairs),
         ]
 
-    tables = (SECTOR_VISITS, SECTOR_ENTRIES, SECTOR_OCCUPANCY, SECTOR_OVERLOADS)
+    tables = (SECTOR_VISITS, SECTOR_ENTRIES, SECTOR_OCCUPANCY, SECTOR_OVERLOADS, HOT_SPOTS)
     return Recipe(tables, ALL, fingerprints, compute, thread_safe=True)
 
 

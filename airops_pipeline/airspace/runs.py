@@ -1,5 +1,7 @@
 """Runs of whole numbers, in arrays."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from airops_pipeline.arrays import Ints
@@ -9,3 +11,9 @@ def spread(first: Ints, count: Ints) -> tuple[Ints, Ints]:
     """`count` successive numbers from each `first`: which run each belongs to, and the number."""
     run = np.repeat(np.arange(len(first)), count)
     return run, np.arange(len(run)) + (first - (np.cumsum(count) - count))[run]
+
+
+def batches(work: Ints, most: int) -> list[slice]:
+    """Successive rows whose work adds up to about `most`; one empty batch if there are none."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(work) // most)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts, len(work)])]

@@ -1,17 +1,29 @@
 """The `[airspace]` and `[complexity]` tables."""
 
+from datetime import datetime, time
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, field_validator
 
+from airops_pipeline.settings.airports import Zone
 from airops_pipeline.settings.base import Section
 
 DEFAULT = "default"  # in place of a sector's name, under [airspace.thresholds]
 
 # Spaces are tidied as they are in the names of the sectors file.
 SectorName = Annotated[str, AfterValidator(lambda name: " ".join(name.split()))]
+
+
+def _without_offset(clock: time) -> time:
+    if clock.tzinfo:
+        raise ValueError('write a time such as "06:00", and name its zone with timezone')
+    return clock
+
+
+ClockTime = Annotated[time, AfterValidator(_without_offset)]
 
 
 class Thresholds(Section):
@@ -23,6 +35,24 @@ class Thresholds(Section):
     entries: int | None = Field(
         None, ge=0, description="The declared capacity, in entries an hour."
     )
+
+
+class OpeningRules(Section):
+    """What the opening scheme must keep to, beside the thresholds."""
+
+    positions: dict[ClockTime, Annotated[int, Field(ge=1)]] = Field(
+        {}, description="The most sectors that can be open, from each time of day until the next."
+    )
+    timezone: Zone = Field("UTC", description="The zone of those times.")
+    highest_level: int | None = Field(
+        None, ge=1, le=5, description="A sector at a higher complexity level is overloaded."
+    )
+
+    def most_positions(self, moment: datetime) -> int | None:
+        """None if there is no limit. The last of the day holds until the first of the next."""
+        clock = moment.astimezone(ZoneInfo(self.timezone)).time()
+        begun = [start for start in self.positions if start <= clock]
+        return self.positions[max(begun or self.positions)] if self.positions else None
 
 
 class AirspaceSettings(Section):
@@ -39,6 +69,7 @@ class AirspaceSettings(Section):
     thresholds: dict[SectorName, Thresholds] = Field(
         {}, description="Overload thresholds, by sector or as `default`."
     )
+    opening: OpeningRules = OpeningRules()
     max_aircraft: int = Field(
         2000, ge=1, description="Most aircraft in one sector at once; the work grows as its square."
     )

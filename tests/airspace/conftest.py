@@ -5,9 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from airops_pipeline.airspace import recipes
+from airops_pipeline.airspace import hindsight, recipes
 from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import OPENING_SCHEME
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
 
@@ -75,6 +76,11 @@ class Sky:
         warehouse = Warehouse(home)
         self.add(warehouse, flights)
         return warehouse
+
+    @staticmethod
+    def scheme(warehouse):
+        refresh(warehouse, hindsight.opening_scheme(warehouse.home))
+        return warehouse.read(OPENING_SCHEME)
 
     @staticmethod
     def add(warehouse, flights):

@@ -56,7 +56,7 @@ def test_a_threshold_for_an_unknown_sector_is_an_error(sky):
 
 def test_an_hour_that_was_seen_in_part_has_no_count(sky):
     entries = sky.run([sky.flight("a", range(30, 1800, 60))]).read(SECTOR_ENTRIES)
-    assert entries.drop("sector", "capacity", "over_capacity").rows() == [
+    assert entries.select("hour_start", "entries", "observed_minutes", "visits_seen").rows() == [
         (sky.noon - 40 * MINUTE, None, 20, 1),
         (sky.noon - 20 * MINUTE, None, 30, 1),
         (sky.noon, None, 30, 1),

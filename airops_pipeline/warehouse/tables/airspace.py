@@ -158,6 +158,9 @@ SECTOR_ENTRIES = Table(
             "The visits that begin in the hour, also of aircraft that were already inside when a "
             "recording started.",
         ),
+        "entries_seen": Column(
+            pl.Int64, "The entries in the observed minutes: the least that `entries` can have been."
+        ),
         "capacity": Column(
             pl.Int64, "The sector's declared `entries` an hour, in the settings. Null if none."
         ),
@@ -191,7 +194,7 @@ SECTOR_OVERLOADS = Table(
         "kind": Column(pl.String, "The threshold that was passed: peak, sustained or entries."),
         "first_minute": Column(
             TIME,
-            "The end of the first minute above it, or of the first full hour's first minute, UTC.",
+            "The first `minute` above it, or the start of an hour above it, UTC.",
         ),
         "last_minute": Column(TIME, "The last such minute, UTC."),
         "minutes": Column(pl.Int64, "How many minutes it lasted."),
@@ -298,7 +301,7 @@ OPENING_SCHEME = Table(
         "overloaded": Column(
             pl.Boolean,
             "It passes a threshold or the highest level, and no allowed choice avoids that. Null "
-            "if it was not seen.",
+            "if under 20 minutes were seen, and none of them did.",
         ),
         "observed_minutes": Column(
             pl.Int64, "The minutes of the half hour in which the sector was seen."

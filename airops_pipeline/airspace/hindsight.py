@@ -1,0 +1,83 @@
+"""How `opening_scheme` is kept up to date: the best scheme for the traffic that really came."""
+
+from datetime import date
+
+import polars as pl
+
+from airops_pipeline.airspace.counts import threshold_table
+from airops_pipeline.airspace.overlap import openable
+from airops_pipeline.airspace.overloads import overloaded_minutes
+from airops_pipeline.airspace.sectors import valid_on, volumes_of
+from airops_pipeline.home import Home
+from airops_pipeline.warehouse.recipe import Recipe, around, file_digest, fingerprint
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.tables.airspace import (
+    OPENING_SCHEME,
+    SECTOR_ENTRIES,
+    SECTOR_OCCUPANCY,
+)
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS
+
+PERIOD_KEY = ["period_start", "sector"]
+FEWEST_MINUTES = 20  # of a half hour, to say that it had no overload: ten minutes can hide a peak
+IS_KNOWN = (pl.len() >= FEWEST_MINUTES) | (pl.sum("excess") > 0)
+
+
+def opening_scheme(home: Home) -> Recipe:
+    """Reads `sector_occupancy` and `sector_entries`; with a highest level, `complexity_levels`."""
+    warehouse, settings = Warehouse(home), home.settings.airspace
+    highest_level = settings.opening.highest_level
+
+    def fingerprints() -> dict[date, str]:
+        occupancy, entries = map(warehouse.digests, (SECTOR_OCCUPANCY, SECTOR_ENTRIES))
+        if not settings.merged or settings.sectors is None:
+            return {}
+        levels = warehouse.digests(COMPLEXITY_LEVELS) if highest_level else {}
+        setup = settings.model_dump_json(), file_digest(home.resolve(settings.sectors))
+        return {
+            day: fingerprint(
+                setup, levels.get(day), [(occupancy.get(d), entries.get(d)) for d in around(day)]
+            )
+            for day in occupancy
+        }
+
+    def excess(day: date, occupancy: pl.DataFrame) -> pl.DataFrame:
+        """Aircraft too many in each minute. A full hour or a high level counts as one."""
+        entries = warehouse.read(SECTOR_ENTRIES, ALL, around(day))
+        thresholds = threshold_table(settings, occupancy["sector"].unique())
+        aircraft = pl.when(kind="entries").then(1).otherwise("excess")
+        rows = overloaded_minutes(occupancy, entries, thresholds).select(
+            "sector", "minute", excess=aircraft
+        )
+        if highest_level:
+            is_too_hard = pl.col("level") > highest_level
+            too_hard = warehouse.read(COMPLEXITY_LEVELS, ALL, [day], where=is_too_hard)
+            rows = rows.vstack(too_hard.select("sector", "minute", excess=pl.lit(1, pl.Int64)))
+        return rows.group_by("sector", "minute").max()
+
+    def compute(day: date) -> list[pl.DataFrame]:
+        from airops_pipeline.airspace import opening  # its solver is slow to import
+
+        parts = openable(valid_on(volumes_of(home), day), settings)
+        is_openable = pl.col("sector").is_in([*parts])
+        occupancy = warehouse.read(SECTOR_OCCUPANCY, ALL, around(day), where=is_openable)
+        periods = (
+            occupancy.filter(pl.col("minute").dt.date() == day)
+            .join(excess(day, occupancy), ["sector", "minute"], "left")
+            .group_by("sector", period_start=opening.period_of(pl.col("minute")))
+            .agg(
+                overload=pl.when(IS_KNOWN).then(pl.sum("excess")),
+                peak_occupancy=pl.max("occupancy"),
+                observed_minutes=pl.len(),
+            )
+        )
+        # Where nothing at all is known, there is no scheme.
+        periods = periods.filter(pl.col("overload").is_not_null().any().over("period_start"))
+        scheme = opening.opening_scheme(periods, parts, settings.opening)
+        return [
+            scheme.join(periods, PERIOD_KEY, "left", maintain_order="left").with_columns(
+                pl.col("observed_minutes").fill_null(0), overloaded=pl.col("overload") > 0
+            )
+        ]
+
+    return Recipe((OPENING_SCHEME,), ALL, fingerprints, compute)
