@@ -23,7 +23,7 @@ def test_a_merged_sector_equals_the_same_airspace_drawn_whole(sky):
             f"a{n}",
             seconds,
             longitude=[(-1) ** n * (second / 1200 - 1.41 - n / 50) for second in seconds],
-            latitude=n / 40,
+            latitude=(n + 1) / 40,
             altitude=[33000.0 + 100 * n + second for second in seconds],
             track=90.0 + 180 * (n % 2),
             groundspeed=180.0,
