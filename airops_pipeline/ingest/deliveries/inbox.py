@@ -24,6 +24,7 @@ from airops_pipeline.ingest.deliveries.ledger import (
 )
 from airops_pipeline.ingest.deliveries.staging import stage, staged_name
 from airops_pipeline.ingest.deliveries.tables import write_tables
+from airops_pipeline.ingest.files.sources import SMALL_BYTES
 from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, check_file_size, is_ignored
 from airops_pipeline.ingest.formats.readers import Reader, own_readers
 from airops_pipeline.ingest.formats.reading import ReadTask
@@ -202,13 +203,14 @@ def _read_new(archive: Archive, ledger: Ledger) -> None:
         result = _read_delivery(archive, delivery, readers)
         before = delivery.result
         # Rows that were read once are not lost to a slip in the settings or in a reader.
-        was_better = (
-            before and before.has_good_rows and not (before.problem and result.has_good_rows)
-        )
+        was_better = before.has_good_rows and not (before.problem and result.has_good_rows)
         delivery.latest, delivery.kept = result, before if result.problem and was_better else None
 
     with ThreadPoolExecutor(min(FILES_AT_ONCE, os.cpu_count() or 1)) as pool:
-        list(pool.map(read, ledger.deliveries))
+        large = pool.map(read, (one for one in ledger.deliveries if one.size > SMALL_BYTES))
+        for small in (one for one in ledger.deliveries if one.size <= SMALL_BYTES):
+            read(small)  # mostly in Python, where threads only wait for each other
+        list(large)
     for delivery in reversed(list(ledger.deliveries)):
         while delivery.extends and delivery.latest and delivery.latest.has_good_rows:
             ledger.drop_prefix_of(delivery)

@@ -47,6 +47,7 @@ class ReadResult(BaseModel):
     """What one reading of a file gave."""
 
     staged: str  # the fingerprint of that reading, and the name of the folder of its rows
+    days_per_folder: int = 1
     formats: list[str] = []
     members: list[str] = []
     days: dict[date, StagedDay] = {}
@@ -60,6 +61,10 @@ class ReadResult(BaseModel):
     @property
     def has_good_rows(self) -> bool:
         return any(day.span for day in self.days.values())
+
+    def folder_of(self, day: date) -> date:
+        """The first of the days whose rows are staged together with this day's."""
+        return day - timedelta((day - date.min).days % self.days_per_folder)
 
 
 class Delivery(BaseModel):
@@ -77,12 +82,12 @@ class Delivery(BaseModel):
     kept: ReadResult | None = None  # an earlier reading that stays in use while the latest fails
 
     @property
-    def result(self) -> ReadResult | None:
-        return self.kept or self.latest
+    def result(self) -> ReadResult:
+        return self.kept or self.latest or ReadResult(staged="")
 
     @property
     def days(self) -> dict[date, StagedDay]:
-        return self.result.days if self.result else {}
+        return self.result.days
 
     @property
     def latest_possible_time(self) -> datetime:

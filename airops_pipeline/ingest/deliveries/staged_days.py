@@ -1,9 +1,12 @@
 """The staged rows of one kind and airport, found by day."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -14,6 +17,8 @@ from airops_pipeline.ingest.merging.strays import stray_days
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.warehouse.recipe import around, midnight
 from airops_pipeline.warehouse.store import WHOLE
+
+SMALL_ROWS, SMALL_PARTS_KEPT = 500, 2_048  # of a delivery; at most about 200 MB together
 
 
 class DeliveryDays(NamedTuple):
@@ -93,16 +98,60 @@ class StagedDays:
                 inputs.append(DeliveryDays(one, digests))
         return inputs
 
+    def inputs_of_all(self, days: Iterable[date], margin: timedelta) -> Inputs:
+        digests: dict[int, dict[date, str]] = defaultdict(dict)
+        for day in days:
+            for delivery, own in self.inputs(day, margin):
+                digests[delivery.number] |= own
+        return [DeliveryDays(self.deliveries[n], own) for n, own in sorted(digests.items())]
+
     def scan(self, inputs: Inputs) -> pl.LazyFrame:
         """Their rows, with `member`, `row`, `reason`, `record` and `delivery`."""
-        return pl.concat((self._scan(*one) for one in inputs), how="diagonal")
+        scans = []
+        for are_small, group in groupby(inputs, lambda one: one.delivery.result.rows <= SMALL_ROWS):
+            parts = [self._part(*one) for one in group]
+            if are_small:  # a query would be planned anew for each of them
+                scans.append(pl.concat(map(_read_small, parts), how="diagonal").lazy())
+            else:
+                scans += [part.scan() for part in parts]
+        return pl.concat(scans, how="diagonal")
 
-    def _scan(self, delivery: Delivery, days: Iterable[date]) -> pl.LazyFrame:
-        assert delivery.result is not None
-        folder = Archive(self.home).staged(delivery.result.staged)
-        files = sorted(file for day in days for file in (folder / day.isoformat()).iterdir())
+    def _part(self, delivery: Delivery, days: Collection[date]) -> "_Part":
+        result, staged = delivery.result, Archive(self.home).staged(delivery.result.staged)
+        first_days = sorted({result.folder_of(day) for day in days})
+        held = (first + timedelta(n) for first in first_days for n in range(result.days_per_folder))
+        has_others = any(day in result.days and day not in days for day in held)
+        folders = tuple(staged / str(first) for first in first_days)
+        return _Part(
+            delivery.number, folders, KINDS[self.kind].time, tuple(days) if has_others else ()
+        )
+
+    def file_name(self, number: int, member: int) -> str:
+        delivery = self.deliveries[number]
+        return delivery.path_of(delivery.result.members[member])
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Where some days of a delivery are staged."""
+
+    delivery: int
+    folders: tuple[Path, ...]
+    time: str
+    only_days: tuple[date, ...]  # empty if the folders hold no others
+
+    def scan(self) -> pl.LazyFrame:
+        files = sorted(file for folder in self.folders for file in folder.iterdir())
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
-        return rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
+        if self.only_days:
+            rows = rows.filter(pl.col(self.time).dt.date().fill_null(WHOLE).is_in(self.only_days))
+        return rows.with_columns(delivery=pl.lit(self.delivery, pl.Int32))
+
+
+@lru_cache(SMALL_PARTS_KEPT)
+def _read_small(part: _Part) -> pl.DataFrame:
+    """Each is wanted for its own day and the days beside it, and staged rows never change."""
+    return part.scan().collect()
 
 
 def window(day: date, margin: timedelta) -> tuple[datetime, datetime]:

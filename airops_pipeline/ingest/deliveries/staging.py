@@ -3,9 +3,8 @@
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
-from typing import cast
 
 import polars as pl
 import polars.selectors as cs
@@ -32,14 +31,16 @@ from airops_pipeline.ingest.formats.unrecognised import SkippedMembers
 from airops_pipeline.ingest.rows.flights import NO_START
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.rows.tracks import NO_POSITION
+from airops_pipeline.ingest.values.scalars import nulls
 from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
-from airops_pipeline.warehouse.store import WHOLE, rows_digest
+from airops_pipeline.warehouse.store import WHOLE
 
 # A file in order of time is written as it comes. One that is not waits, lest every batch make a
 # small file for every day.
 FEW_DAYS = 3
 WAITING_MB = 100
+SMALL_DAYS_PER_FOLDER = 7  # a day of a log is too little to be worth a file
 # Beyond both, the fault is likely in how the file is read and not in single rows.
 MISREAD_SHARE = 1 / 3
 MISREAD_ROWS = 20
@@ -65,15 +66,15 @@ def stage(archive: Archive, delivery: Delivery, task: ReadTask) -> ReadResult:
     if not folder.exists():
         draft = folder.with_name(f".{uuid.uuid4().hex}")
         draft.mkdir(parents=True)
-        result = _read(
-            archive.original(delivery.digest), task, draft, ReadResult(staged=folder.name)
-        )
+        days = SMALL_DAYS_PER_FOLDER if KINDS[task.kind].keeps_records else 1
+        result = ReadResult(staged=folder.name, days_per_folder=days)
+        _read(archive.original(delivery.digest), task, draft, result)
         (draft / "outcome.json").write_text(result.model_dump_json(), encoding="utf-8")
         draft.rename(folder)
     return ReadResult.model_validate_json((folder / "outcome.json").read_bytes())
 
 
-def _read(path: Path, task: ReadTask, folder: Path, result: ReadResult) -> ReadResult:
+def _read(path: Path, task: ReadTask, folder: Path, result: ReadResult) -> None:
     problems, stagers = [], []
     try:
         for sheet in read_sheets(path, task, within=folder):  # deleted later if the run is killed
@@ -82,8 +83,8 @@ def _read(path: Path, task: ReadTask, folder: Path, result: ReadResult) -> ReadR
             elif isinstance(sheet, SkippedMembers):
                 result.notes.append(sheet.note)
             else:
-                stagers.append(stager := _Stager(sheet, folder, len(result.members)))
-                if problem := stager.add_to(result):
+                stagers.append(stager := _Stager(sheet, folder, result, len(result.members)))
+                if problem := stager.stage():
                     problems.append(f"in {sheet.name}, {problem}" if sheet.name else problem)
     except AirOpsError as error:
         problems.append(str(error))
@@ -100,7 +101,6 @@ def _read(path: Path, task: ReadTask, folder: Path, result: ReadResult) -> ReadR
     if problems:
         more = f"\n{len(problems) - 1} more of its files have problems." if problems[1:] else ""
         result.problem = problems[0] + more
-    return result
 
 
 @dataclass
@@ -109,6 +109,7 @@ class _Stager:
 
     sheet: Sheet
     folder: Path
+    result: ReadResult  # of the whole file, which the sheet adds to
     member: int
     waiting: list[pl.DataFrame] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
@@ -122,7 +123,7 @@ class _Stager:
     bad_cells: dict[tuple[str, str], BadCells] = field(default_factory=dict)
     other_airports: set[str] = field(default_factory=set)
 
-    def add_to(self, result: ReadResult) -> str | None:
+    def stage(self) -> str | None:
         """Stage the sheet, and return its problem. One that fails midway leaves no rows."""
         try:
             with explaining_errors():
@@ -133,6 +134,7 @@ class _Stager:
                 file.unlink()
             return str(error)
         self._write()
+        result = self.result
         result.members.append(self.sheet.name)
         result.formats = list(dict.fromkeys([*result.formats, self.sheet.match.reader.name]))
         result.notes = list(dict.fromkeys([*result.notes, *self.sheet.notes]))
@@ -149,15 +151,14 @@ class _Stager:
 
     def _add_batch(self, batch: RowBatch) -> None:
         kind = self.sheet.task.kind
-        rows = _with_records(batch, every=KINDS[kind].formats != "tracks").with_columns(
+        rows = _with_records(batch, every=KINDS[kind].keeps_records).with_columns(
             member=pl.lit(self.member, pl.Int32),
             day=pl.col(KINDS[kind].time).dt.date().fill_null(WHOLE),
         )
-        bad = rows.select("reason", "row", "record").drop_nulls("reason")
-        self.reasons.update(dict(bad["reason"].value_counts().iter_rows()))
-        for reason, row, record in bad.unique("reason", keep="first").iter_rows():
-            self.examples.setdefault(reason, f"row {row}: {(record or '')[:400]}")
-        self._count_bad_cells(batch.bad_cells)
+        if rows["reason"].count():
+            self._count_reasons(rows.select("reason", "row", "record").drop_nulls("reason"))
+        if batch.bad_cells.height:
+            self._count_bad_cells(batch.bad_cells)
         self.rows += rows.height
         if "record" in batch.rows:  # its rows lie within cells, and a quiet night's cell has none
             self.may_be_empty = True
@@ -169,6 +170,11 @@ class _Stager:
         waiting_mb = sum(frame.estimated_size("mb") for frame in self.waiting)
         if rows["day"].n_unique() <= FEW_DAYS or waiting_mb >= WAITING_MB:
             self._write()
+
+    def _count_reasons(self, bad: pl.DataFrame) -> None:
+        self.reasons.update(dict(bad["reason"].value_counts().iter_rows()))
+        for reason, row, record in bad.unique("reason", keep="first").iter_rows():
+            self.examples.setdefault(reason, f"row {row}: {(record or '')[:400]}")
 
     def _count_bad_cells(self, cells: pl.DataFrame) -> None:
         for (column, reason), found in cells.group_by("column", "reason", maintain_order=True):
@@ -183,16 +189,18 @@ class _Stager:
         if not self.waiting:
             return
         rows, self.waiting = pl.concat(self.waiting), []
-        time = KINDS[self.sheet.task.kind].time
-        for (day,), part in rows.partition_by("day", as_dict=True, include_key=False).items():
-            file = self.folder / day.isoformat() / f"{self.member:06}-{len(self.files):08}.parquet"
+        days = _staged_days(rows, KINDS[self.sheet.task.kind].time)
+        self.days |= {day: staged.after(self.days.get(day)) for day, staged in days.items()}
+        folders = {day: self.result.folder_of(day) for day in days}
+        parts = {folders[day]: rows for day in days}
+        if len(parts) > 1:
+            by_folder = rows.with_columns(pl.col("day").replace(folders)).group_by("day")
+            parts = {first_day: part for (first_day,), part in by_folder}
+        for first_day, part in parts.items():
+            file = self.folder / f"{first_day}/{self.member:06}-{len(self.files):08}.parquet"
             file.parent.mkdir(exist_ok=True)
-            part.write_parquet(file, compression="lz4", statistics=False)
+            part.drop("day").write_parquet(file, compression="lz4", statistics=False)
             self.files.append(file)
-            good = part[time].filter(part["reason"].is_null())
-            span = cast(tuple[datetime, datetime], (good.min(), good.max())) if len(good) else None
-            staged = StagedDay(digest=rows_digest(part.drop("row")), span=span, good_rows=len(good))
-            self.days[day] = staged.after(self.days.get(day))
 
     def _misreading(self) -> str | None:
         unusual = Counter({r: n for r, n in self.reasons.items() if r not in ORDINARY_REASONS})
@@ -208,15 +216,31 @@ class _Stager:
         )
 
 
+def _staged_days(rows: pl.DataFrame, time: str) -> dict[date, StagedDay]:
+    good = pl.col(time).filter(pl.col("reason").is_null())
+    days = (
+        rows.hstack([rows.drop("row", "day").hash_rows().alias("digest")])
+        .group_by("day", maintain_order=True)
+        .agg(pl.col("digest").implode().hash(), first=good.min(), last=good.max(), good=good.len())
+    )
+    return {
+        day: StagedDay(digest=f"{digest:x}", span=first and (first, last), good_rows=good_rows)
+        for day, digest, first, last, good_rows in days.iter_rows()
+    }
+
+
 def _with_records(batch: RowBatch, *, every: bool) -> pl.DataFrame:
-    """Add each row as it came. Reports are too many to keep twice, so only bad ones get it."""
+    """Add `record`, the row as it came, to every row or only to the bad ones."""
     rows = batch.rows
-    is_kept = rows["reason"].is_not_null() | every
-    records = pl.Series("record", dtype=pl.String).clear(rows.height)
+    is_kept, records = rows["reason"].is_not_null() | every, nulls(rows.height, pl.String)
     if "record" in rows:
         records = rows["record"].cast(pl.String).zip_with(is_kept, records)
     elif is_kept.any():
-        given = batch.given[batch.given[ROW].search_sorted(rows["row"].filter(is_kept))]
-        texts = given.drop(ROW, cs.binary()).to_struct().struct.json_encode()
-        records = records.scatter(is_kept.arg_true(), texts)
-    return rows.drop("record", strict=False).with_columns(records)
+        given, numbers = batch.given, rows["row"].filter(is_kept)
+        if not given[ROW].equals(numbers):
+            given = given[given[ROW].search_sorted(numbers)]
+        texts = given.select(
+            pl.struct(~(cs.by_name(ROW) | cs.binary())).struct.json_encode()
+        ).to_series()
+        records = texts if every else records.scatter(is_kept.arg_true(), texts)
+    return rows.drop("record", strict=False).hstack([records.alias("record")])

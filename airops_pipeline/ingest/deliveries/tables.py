@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.deliveries.ledger import Delivery, Ledger, ReadResult
+from airops_pipeline.ingest.deliveries.ledger import Delivery, Ledger
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_CELLS
@@ -34,12 +34,12 @@ def _bad_cells(delivery: Delivery) -> list[dict[str, Any]]:
             "first_rows": ", ".join(map(str, cells.first_rows)),
             "delivery": delivery.number,
         }
-        for cells in (delivery.result.bad_cells if delivery.result else [])
+        for cells in delivery.result.bad_cells
     ]
 
 
 def _described(delivery: Delivery, ledger: Ledger) -> dict[str, Any]:
-    result = delivery.result or ReadResult(staged="")
+    result = delivery.result
     problem, notes = delivery.latest and delivery.latest.problem, list(result.notes)
     seen = ledger.inbox.get(delivery.file)
     in_inbox = seen is not None and seen.delivery == delivery.number

@@ -29,6 +29,7 @@ CELL_BYTES = 25  # of a key and its value in JSON
 MOST_COLUMNS = 2_500  # no log has a tenth as many, and each costs memory before any row is read
 # DuckDB keeps the text that it has read until it meets a limit, which must leave room for columns.
 CSV_MEMORY_MB, COLUMN_MEMORY_MB = 200, 0.5
+SMALL_BYTES = 2**18  # such a file is not worth a database or a thread of its own
 HEAD_BYTES = 4096
 EMPTY_LINE = re.compile(rb"\n(?=\n)")
 TITLE_ROWS = 100  # the headings are looked for among so many rows
@@ -151,10 +152,17 @@ def _scan(
     with connection, ThreadPoolExecutor(1) as ahead:
         rows = connection.sql(sql_text(query), params={"path": _literal(path), **parameters})
         batches = map(pl.DataFrame, rows.to_arrow_reader(max(1, BATCH_CELLS // width)))
+        if _is_small(path):
+            yield from batches
+            return
         coming = ahead.submit(next, batches, None)
         while (batch := coming.result()) is not None:
             coming = ahead.submit(next, batches, None)
             yield batch
+
+
+def _is_small(path: Path) -> bool:
+    return path.stat().st_size <= SMALL_BYTES
 
 
 def _ask(query: str, path: Path) -> list[Any]:
@@ -166,6 +174,11 @@ def _ask(query: str, path: Path) -> list[Any]:
 @dataclass(frozen=True)
 class Csv:
     path: Path
+
+    @cached_property
+    def _has_quotes(self) -> bool:
+        with self.path.open("rb") as file:
+            return any(b'"' in chunk for chunk in iter(partial(file.read, CHUNK_BYTES), b""))
 
     def headings(self) -> list[Heading]:
         with self.path.open(encoding="utf-8", errors="replace", newline="\n") as file:
@@ -184,13 +197,14 @@ class Csv:
         labels = [*heading.labels, OVERFLOW]
         columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
         memory_mb = round(CSV_MEMORY_MB + COLUMN_MEMORY_MB * len(labels))
-        connection = connect(memory_limit=f"{memory_mb}MB")
+        connection = _cursor() if _is_small(self.path) else connect(memory_limit=f"{memory_mb}MB")
         options = {"columns": columns, "separator": heading.separator}
         try:
             for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
                 batch.columns = [*labels, ROW]
                 batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
-                _check_quotes(batch, heading)
+                if self._has_quotes:
+                    _check_quotes(batch, heading)
                 yield batch
         except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow passes it on as an OSError
             if "Out of Memory" not in str(error):
@@ -205,8 +219,7 @@ def _check_quotes(batch: pl.DataFrame, heading: Heading) -> None:
     """A quote that is never closed swallows the rows below it, with no error from DuckDB."""
     for cells in batch.drop(ROW):
         # Such a cell is longer than a row's separators, and measuring is quicker than searching.
-        is_long = cells.str.len_bytes() > 4 * len(heading.names)
-        if is_long.any():
+        if (cells.str.len_bytes() > 4 * len(heading.names)).any():
             separators = cells.str.count_matches(heading.separator, literal=True)
             holds_row = cells.str.contains("\n", literal=True) & (
                 separators >= len(heading.names) - 1

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import cast
 
+import duckdb
 import polars as pl
 
 from airops_pipeline.airport_codes import codes_of, known_airports
@@ -20,7 +21,7 @@ from airops_pipeline.settings.units import UNITS, symbols
 
 
 class Converter:
-    """A reader in a database of its own, where it sees its rows and nothing else of the machine.
+    """A reader in a database where it sees its rows and nothing else of the machine.
 
     `variables` are what its SQL gets from `getvariable`; they hold `timezone` and `airport`.
     """
@@ -28,11 +29,13 @@ class Converter:
     def __init__(self, reader: Reader, variables: Mapping[str, object]) -> None:
         self.reader = reader
         self.last_number = 0  # of a reader that numbers its rows itself
-        self.connection = connect().execute("SET enable_external_access = false")
+        # Opening a database takes longer than reading a small file, and ours leave nothing in it.
+        database = _new_database() if reader.is_users else _shared_database()
+        self.connection = database.cursor().execute("SET enable_progress_bar = false")
+        self._database = database  # which closes with its last reference
         self.connection.execute("SET TimeZone = $1", [variables["timezone"]])
         for name, value in variables.items():
             self.connection.execute(f"SET VARIABLE {name} = $1", [value])
-        self.connection.execute(sql_text("macros.sql"))
         if variables["airport"] and "airports" in reader.sql.casefold():
             self.connection.register("airports", _airports(str(variables["airport"])).to_arrow())
 
@@ -95,6 +98,13 @@ class Converter:
         source = source.filter(cells.reasons.is_null()) if cells.reasons.count() else source
         self.connection.register("source", source.to_arrow())
         return source
+
+
+def _new_database() -> duckdb.DuckDBPyConnection:
+    return connect().execute("SET enable_external_access = false").execute(sql_text("macros.sql"))
+
+
+_shared_database = cache(_new_database)
 
 
 def stated_units(rows: pl.DataFrame) -> dict[str, str]:

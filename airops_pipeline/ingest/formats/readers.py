@@ -34,6 +34,10 @@ class ReaderColumn:
     spellings: list[str]  # the first is its name in the reader's SQL
     type: str = "text"
 
+    @cached_property
+    def keys(self) -> list[str]:
+        return [heading_key(one) for one in self.spellings]
+
 
 @dataclass
 class Reader:
@@ -66,7 +70,7 @@ class Reader:
     @cached_property
     def spellings(self) -> set[str]:
         """Every heading key that it knows."""
-        return {heading_key(one) for column in self.columns.values() for one in column.spellings}
+        return {key for column in self.columns.values() for key in column.keys}
 
     @property
     def needed_columns(self) -> set[str]:
@@ -74,13 +78,12 @@ class Reader:
 
     def find(self, keys: Collection[str]) -> dict[str, str]:
         """For each of its columns that is among the names, the name."""
-        found = {
-            name: next(
-                (heading_key(one) for one in column.spellings if heading_key(one) in keys), ""
-            )
+        return {
+            name: key
             for name, column in self.columns.items()
+            for key in reversed(column.keys)  # so that the first spelling wins
+            if key in keys
         }
-        return {name: spelling for name, spelling in found.items() if spelling}
 
     def missing(self, found: Collection[str]) -> list[str]:
         """The columns to add to those found, by the first way that is most nearly complete."""

@@ -15,11 +15,23 @@ REPLACED = "another row of the same {} replaces it"
 
 
 def mark_replaced(
-    rows: pl.DataFrame, key: Sequence[str], values: Sequence[str], reason: str
+    rows: pl.DataFrame,
+    key: Sequence[str],
+    values: Sequence[str],
+    reason: str,
+    precedence: Sequence[str | pl.Expr] = DELIVERY_ORDER,
 ) -> pl.DataFrame:
-    """Of the rows that share a key, all but the last get the reason. Identical rows count once."""
-    if rows.n_unique(key) == rows.height:
+    """Of the rows that share a key, all but the last in `precedence` get the reason.
+
+    Identical rows count once. The rows come back in no particular order.
+    """
+    is_shared = rows.select(key).is_duplicated()
+    if not is_shared.any():
         return rows
+    alone, rows = (
+        rows.filter(~is_shared),
+        rows.filter(is_shared).sort(precedence, maintain_order=True),
+    )
     rows = rows.unique(
         [*key, *(v for v in values if v not in key)], keep="last", maintain_order=True
     )
@@ -29,7 +41,7 @@ def mark_replaced(
         for name in values
     )
     rows = rows.with_columns(reason=pl.when(~is_last).then(pl.lit(reason)))
-    return rows.filter(is_last | differs)
+    return pl.concat([alone, rows.filter(is_last | differs)])
 
 
 def split_rejected(rows: pl.DataFrame, order: Sequence[str]) -> Merged:

@@ -16,6 +16,12 @@ from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
 
 FLIGHT_VALUES = [name for name in FLIGHT_COLUMNS if name != "airport"]
+KEY = ["callsign", "direction", "start_time"]
+PRECEDENCE = [
+    pl.col("end_time").is_not_null(),
+    ~pl.col("implausible"),
+    *map(pl.col, DELIVERY_ORDER),
+]
 NO_TIME = "the flight lasts no time"
 TOO_LONG = "the flight lasts over {} minutes"
 
@@ -28,10 +34,11 @@ def merge_flights(rows: pl.DataFrame, longest_minutes: int) -> Merged:
     """
     is_plausible = pl.col("taxi_s").is_between(0, 60 * longest_minutes, closed="right")
     rows = rows.with_columns(implausible=~is_plausible.fill_null(True))
-    precedence = pl.col("end_time").is_not_null(), ~pl.col("implausible")
-    rows = rows.sort(*precedence, *DELIVERY_ORDER)
-    rows = rows.with_columns(flight=_flight_numbers(rows, timedelta(minutes=longest_minutes)))
-    rows = mark_replaced(rows, ["flight"], FLIGHT_VALUES, REPLACED.format("flight"))
+    key = KEY
+    if rows["delivery"].n_unique() > 1 or rows["member"].n_unique() > 1:
+        rows, key = rows.sort(PRECEDENCE), ["flight"]
+        rows = rows.with_columns(flight=_flight_numbers(rows, timedelta(minutes=longest_minutes)))
+    rows = mark_replaced(rows, key, FLIGHT_VALUES, REPLACED.format("flight"), PRECEDENCE)
     kept, replaced = split_rejected(rows, ["start_time", "callsign", "direction"])
     too_long = pl.lit(TOO_LONG.format(longest_minutes))
     fault = pl.when(pl.col("taxi_s") <= 0).then(pl.lit(NO_TIME)).otherwise(too_long)
@@ -44,13 +51,10 @@ def _flight_numbers(rows: pl.DataFrame, longest: timedelta) -> pl.Series:
     Rows with one key are one flight. So are two keys with one callsign and direction that overlap
     in time, unless some delivery lists both: then they are two flights, as that delivery says.
     """
-    key = ["callsign", "direction", "start_time"]
-    rows = rows.with_row_index("place").with_columns(flight=pl.col("place").max().over(key))
-    if rows["delivery"].n_unique() == 1 == rows["member"].n_unique():
-        return rows["flight"]
+    rows = rows.with_row_index("place").with_columns(flight=pl.col("place").max().over(KEY))
     start, end = pl.col("start_time"), pl.col("end_time")
     keys = rows.group_by("flight").agg(
-        pl.col(key).last(),
+        pl.col(KEY).last(),
         until=pl.min_horizontal(end, start + longest).last(),
         listed_in=pl.struct("delivery", "member").unique(),
     )

@@ -38,11 +38,12 @@ UNUSABLE_REASONS = {
 
 
 def count_outcomes(kind: str, kept: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:
-    """Rows by `delivery`, `outcome` and `reason`. A row that is in neither frame is a repeat."""
+    """Rows by day, delivery, outcome and reason. A row that is in neither frame is a repeat."""
+    used = kept.lazy()
     if kind == "flights":  # these are kept as traffic, and rejected too
-        kept = kept.filter(~pl.col("implausible"))
+        used = used.filter(~pl.col("implausible"))
 
-    def counted(rows: pl.DataFrame, reason: pl.Expr, otherwise: str) -> pl.DataFrame:
+    def counted(rows: pl.LazyFrame, reason: pl.Expr, otherwise: str) -> pl.LazyFrame:
         outcome = (
             pl.when(REASON.is_null())
             .then(pl.lit("used"))
@@ -50,11 +51,11 @@ def count_outcomes(kind: str, kept: pl.DataFrame, rejected: pl.DataFrame) -> pl.
             .then(pl.lit("superseded"))
             .otherwise(pl.lit(otherwise))
         )
-        counts = rows.select("delivery", reason=reason).group_by("delivery", "reason").len("rows")
+        counts = rows.with_columns(reason=reason).group_by("day", "delivery", "reason").len("rows")
         return counts.with_columns(outcome=outcome)
 
     counts = (
-        counted(kept, UNUSABLE_REASONS[kind], "unusable"),
-        counted(rejected, REASON, "rejected"),
+        counted(used, UNUSABLE_REASONS[kind], "unusable"),
+        counted(rejected.lazy(), REASON, "rejected"),
     )
-    return pl.concat(counts).sort("delivery", "outcome", "reason")
+    return pl.concat(counts).sort("delivery", "outcome", "reason").collect()

@@ -46,7 +46,7 @@ def merge_plans(rows: pl.DataFrame, received_at: Mapping[int, datetime]) -> Merg
     # Files that are cut by the hour or by the day each hold a part of some plans.
     rows = _with_plans(rows, apart=["valid_until", "never_valid"])
     never_valid = rows.filter(pl.col("never_valid").is_not_null())
-    rows = rows.filter(pl.col("never_valid").is_null()).sort(DELIVERY_ORDER)
+    rows = rows.filter(pl.col("never_valid").is_null())
     rows = mark_replaced(rows, PLANS.key, WAYPOINT, REPLACED.format("plan and time"))
     replaced = never_valid.with_columns(reason=pl.lit(REPLACED.format("flight")))
     return split_rejected(pl.concat([rows, replaced]), PLANS.key)

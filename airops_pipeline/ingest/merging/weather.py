@@ -3,7 +3,6 @@
 import polars as pl
 
 from airops_pipeline.ingest.merging.deduplication import (
-    DELIVERY_ORDER,
     REPLACED,
     Merged,
     mark_replaced,
@@ -15,7 +14,5 @@ WEATHER_VALUES = [name for name in WEATHER.columns if name != "airport"]
 
 
 def merge_weather(rows: pl.DataFrame) -> Merged:
-    rows = mark_replaced(
-        rows.sort(DELIVERY_ORDER), ["time"], WEATHER_VALUES, REPLACED.format("time")
-    )
+    rows = mark_replaced(rows, ["time"], WEATHER_VALUES, REPLACED.format("time"))
     return split_rejected(rows, ["time"])

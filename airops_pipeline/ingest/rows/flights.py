@@ -1,6 +1,7 @@
 """Rows of a flight log, each with a reason if it is bad."""
 
 from datetime import timedelta
+from functools import reduce
 
 import polars as pl
 
@@ -60,9 +61,12 @@ def _flight_times(cells: Cells) -> dict[str, pl.Series]:
     The target time stands in for a start that is not known, or else the scheduled time.
     """
     times = cells.times([*FLIGHT_TIMES, "start_date"])  # together, they may tell the order of dates
-    begun = times["start_time"].either.clear(cells.frame.height)
-    for name in ("start_time", "target_time", "scheduled_time"):
-        begun = begun.fill_null(dated(cells, name, times[name], "start_date").either)
+    begun, *stand_ins = (
+        dated(cells, name, times[name], "start_date").either
+        for name in ("start_time", "target_time", "scheduled_time")
+    )
+    if begun.null_count():
+        begun = reduce(pl.Series.fill_null, stand_ins, begun)
     start, end, scheduled, target = (
         instants_of(cells, name, clocks.near(times[name], begun), "start_date")
         for name in FLIGHT_TIMES

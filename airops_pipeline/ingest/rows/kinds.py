@@ -30,6 +30,11 @@ class InputKind:
     def per_airport(self) -> bool:
         return self.table.per_airport
 
+    @property
+    def keeps_records(self) -> bool:
+        """Whether good rows are staged as they came too. Reports are too many to keep twice."""
+        return self.formats != "tracks"
+
 
 POSITION = "timestamp", "latitude", "longitude"
 KINDS = {

@@ -87,8 +87,7 @@ def instants_of(cells: Cells, name: str, times: Times, date_column: str) -> Inst
 
 def _without(cells: Cells, name: str, times: Times, where: pl.Series, fault: str) -> Times:
     cells.discard(name, where & times.either.is_not_null(), f"{name} {fault}")
-    nothing = times.local.clear(len(where))
-    return Times(nothing.zip_with(where, times.local), nothing.zip_with(where, times.utc))
+    return Times(scalars.blanked(times.local, where), scalars.blanked(times.utc, where))
 
 
 def reject_skipped(

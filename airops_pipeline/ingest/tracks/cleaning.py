@@ -73,9 +73,9 @@ def _once_each(rows: pl.DataFrame, reports: ReportArrays) -> tuple[ReportArrays,
     places = np.flatnonzero(is_dropped)
     same_time = rows[reports.rows[places]].with_columns(clock=reports.seconds[places], place=places)
     # Within a delivery the values decide, so that the order of a file's rows does not.
-    same_time = same_time.sort("clock", "delivery", *REPORT_VALUES, "member", "row")
+    precedence = ["delivery", *REPORT_VALUES, "member", "row"]
     decided = mark_replaced(
-        same_time, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time")
+        same_time, ["clock"], REPORT_VALUES, REPLACED.format("aircraft and time"), precedence
     )
     is_dropped[decided.filter(pl.col("reason").is_null())["place"].to_numpy()] = False
     return reports.without(is_dropped), decided.drop_nulls("reason").drop("clock", "place")

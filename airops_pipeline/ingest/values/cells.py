@@ -16,6 +16,7 @@ ENCODING_CURE = (
 BAD_CELLS = pl.Schema(
     {"row": pl.Int64, "column": pl.String, "value": pl.String, "reason": pl.String}
 )
+NO_BAD_CELLS = BAD_CELLS.to_frame()
 SPREADSHEET_ERROR = r"^#([A-Z/0_]+[!?]|#+)\s*$"  # #REF!, #NAME?, #WERT!, and #### for no room
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
@@ -46,7 +47,7 @@ class Cells:
         self.frame = frame
         self.style = style
         self.needed = needed
-        self.bad_cells = BAD_CELLS.to_frame()
+        self.bad_cells = NO_BAD_CELLS
         self.written = frame  # before any column was rewritten
         self.reasons = self.column("reason").cast(pl.String)
 
@@ -68,9 +69,11 @@ class Cells:
 
     def without(self, values: pl.Series, where: pl.Series, reason: str) -> pl.Series:
         """A typed column without its impossible values."""
+        if not where.any():
+            return values
         where = where.fill_null(False) & values.is_not_null()
         self.discard(values.name, where, reason)
-        return values.zip_with(~where, values.clear(1)) if where.any() else values
+        return scalars.blanked(values, where)
 
     def rewrite(self, column: pl.Series) -> None:
         self.frame = self.frame.with_columns(column)
@@ -91,7 +94,7 @@ class Cells:
     def without_errors(self, name: str) -> pl.Series:
         """A column as text, without what a spreadsheet writes for a formula that failed."""
         cells = self.column(name).cast(pl.String)
-        if not cells.str.starts_with("#").any():
+        if str(cells.min()) >= "$":  # quicker than a search, and no cell then begins with #
             return cells
         is_error = cells.str.contains(SPREADSHEET_ERROR)
         return self.without(cells, is_error, f"{name} is a spreadsheet's error")
@@ -162,4 +165,4 @@ class Cells:
         return self.frame[name].clone() if name in self.frame else self._nulls(name, pl.String())
 
     def _nulls(self, name: str, dtype: pl.DataType) -> pl.Series:
-        return pl.Series(name, dtype=dtype).clear(self.frame.height)
+        return scalars.nulls(self.frame.height, dtype, name)

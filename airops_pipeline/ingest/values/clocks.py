@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from typing import Literal, cast
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -67,13 +69,24 @@ def instants(times: Times, zone: str) -> Instants:
     if zone == "UTC" or not times.local.count():
         known = times.either.cast(TIME)
         return Instants(known, known)
-    first, second = (
-        times.local.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
-        .dt.convert_time_zone("UTC")
-        .fill_null(times.utc.cast(TIME))
-        for which in ("earliest", "latest")
-    )
+
+    def in_utc(ambiguous: Literal["earliest", "latest"]) -> pl.Series:
+        zoned = times.local.dt.replace_time_zone(zone, ambiguous=ambiguous, non_existent="null")
+        return zoned.cast(TIME).fill_null(times.utc.cast(TIME))
+
+    if (offset := _fixed_offset(times.local, zone)) is not None:
+        known = Times(times.local - offset, times.utc).either.cast(TIME)
+        return Instants(known, known)
+    first, second = in_utc("earliest"), in_utc("latest")
     return Instants(first, first if first.equals(second) else second)
+
+
+def _fixed_offset(local: pl.Series, zone: str) -> timedelta | None:
+    """The zone's offset from UTC, if it is the same on all the days of these times."""
+    first, last, clock = cast(datetime, local.min()), cast(datetime, local.max()), ZoneInfo(zone)
+    days = range(-1, (last - first).days + 3)
+    offsets = {clock.utcoffset(first + timedelta(day)) for day in days}
+    return offsets.pop() if len(offsets) == 1 else None
 
 
 def by_file_order(times: Instants, *, distinct: bool) -> pl.Series:

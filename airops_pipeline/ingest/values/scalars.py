@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import polars as pl
@@ -38,13 +38,31 @@ class UnclearError(AirOpsError):
         self.rewriting = rewriting
 
 
+def nulls(length: int, dtype: pl.DataType | DataTypeClass, name: str = "") -> pl.Series:
+    return _null(dtype).new_from_index(0, length).alias(name)
+
+
+@cache
+def _null(dtype: pl.DataType | DataTypeClass) -> pl.Series:
+    """Polars takes far longer to make a typed series than to repeat one."""
+    return pl.Series([None], dtype=dtype)
+
+
+def blanked(values: pl.Series, where: pl.Series) -> pl.Series:
+    """With nulls in some places."""
+    return values.zip_with(~where, _null(values.dtype))
+
+
 def each(
     values: pl.Series, convert: Callable[[str], object], dtype: pl.DataType | DataTypeClass
 ) -> pl.Series:
     """Convert every value, taken as text. Each distinct value is converted once."""
     values = values.cast(pl.String)
     if len(values) <= FEW_VALUES:
-        return pl.Series(values.name, [v if v is None else convert(v) for v in values], dtype)
+        given = values.to_list()
+        few = [value if value is None else convert(value) for value in given]
+        is_unchanged = dtype == pl.String and few == given
+        return values if is_unchanged else pl.Series(values.name, few, dtype)
     distinct = values.unique().drop_nulls()
     converted = pl.Series([convert(value) for value in distinct], dtype=dtype)
     if converted.equals(distinct, check_dtypes=True):
@@ -124,7 +142,7 @@ def unread(cells: pl.Series, parsed: pl.Series) -> pl.Series | None:
     """Where a cell has a value that could not be parsed; None if there is no such cell."""
     if parsed.null_count() == cells.null_count():
         return None
-    lost = cells.cast(pl.String).zip_with(parsed.is_null(), pl.Series([None], dtype=pl.String))
+    lost = blanked(cells.cast(pl.String), parsed.is_not_null())
     return each(lost, text, pl.String).is_not_null()
 
 
@@ -164,7 +182,7 @@ def _has_thousands_points(cells: pl.Series) -> bool:
 
 def _finite(values: pl.Series) -> pl.Series:
     finite = values.is_finite()
-    return values if finite.all() else values.zip_with(finite, pl.Series([None], dtype=pl.Float64))
+    return values if finite.all() else blanked(values, ~finite)
 
 
 def _bare(cells: pl.Series) -> pl.Series:

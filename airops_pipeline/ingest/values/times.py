@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from typing import get_args
 
 import polars as pl
 import pyarrow as pa
 
-from airops_pipeline.ingest.values.scalars import UnclearError, each, tidy
+from airops_pipeline.ingest.values.scalars import UnclearError, blanked, each, nulls, tidy
 from airops_pipeline.settings.ingest import DateOrder
 
 CLOCK = pl.Datetime("us")
@@ -50,9 +51,9 @@ class Times:
     local: pl.Series  # as a clock showed them; from NO_DATE where no date was given
     utc: pl.Series  # those that said how they relate to UTC
 
-    @property
+    @cached_property
     def either(self) -> pl.Series:
-        return self.local.fill_null(self.utc)
+        return self.local.fill_null(self.utc) if self.utc.count() else self.local
 
 
 def read_times(
@@ -88,7 +89,7 @@ def read_clock(cell: str) -> timedelta | None:
 
 
 def _nothing(like: pl.Series) -> pl.Series:
-    return pl.Series(like.name, dtype=CLOCK).clear(len(like))
+    return nulls(len(like), CLOCK, like.name)
 
 
 def _distinct(cells: pl.Series) -> list[str]:
@@ -99,9 +100,7 @@ def _left_over(cells: pl.Series, times: Times) -> pl.Series | None:
     read = 2 * len(cells) - times.local.null_count() - times.utc.null_count()
     if read == cells.count():
         return None
-    return cells.cast(pl.String).zip_with(
-        times.either.is_null(), pl.Series([None], dtype=pl.String)
-    )
+    return blanked(cells.cast(pl.String), times.either.is_not_null())
 
 
 def _read_quickly(cells: pl.Series) -> Times:
@@ -114,7 +113,7 @@ def _read_quickly(cells: pl.Series) -> Times:
     if cells.dtype in (pl.Datetime, pl.Date):
         return Times(_likely(cells.cast(CLOCK)), nothing)
     cells = cells.cast(pl.String)
-    first = cells.drop_nulls().head(1).first()
+    first = (cells.drop_nulls() if cells.null_count() else cells).first()
     if iso := ISO.fullmatch(str(first)):
         return _read_quickly(_from_iso(cells, iso))
     numbers = cells.cast(pl.Float64, strict=False)
@@ -138,7 +137,7 @@ def _likely(moments: pl.Series) -> pl.Series:
     ends = [end for end in (moments.min(), moments.max()) if isinstance(end, datetime)]
     if all(YEARS[0] <= end.year <= YEARS[1] for end in ends):
         return moments
-    return moments.zip_with(moments.dt.year().is_between(*YEARS), _nothing(moments))
+    return blanked(moments, ~moments.dt.year().is_between(*YEARS))
 
 
 def _from_numbers(numbers: pl.Series) -> Times:
