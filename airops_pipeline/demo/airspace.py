@@ -1,4 +1,4 @@
-"""Simulated sectors: straight crossings, and ratings by a rule that noisy raters apply."""
+"""Simulated sectors: straight crossings, their plans, and ratings by noisy raters' rule."""
 
 from datetime import date
 from typing import Any
@@ -19,6 +19,9 @@ HALF_HEIGHT_DEG = 1.0
 RATERS = {"simulated_1": 0.45, "simulated_2": 0.0, "simulated_3": -0.45}
 RATER_NOISE = 0.25
 SLIP_SHARE = 0.08  # ratings that are any level at all
+# How a flight differs from its plan. Its delay is a usual one, and sometimes a long one too.
+USUAL_DELAY_S, LONG_DELAY_S, LONG_DELAY_SHARE = 240, 1200, 0.15
+PACE_NOISE, ASIDE_DEG, OTHER_LEVEL_SHARE, UNPLANNED_SHARE = 0.02, 0.05, 0.2, 0.03
 
 
 def sectors() -> dict[str, Any]:
@@ -45,6 +48,43 @@ def tracks(day: date, seed: int) -> pl.DataFrame:
     reports = pl.concat(_crossing(random, number, s) for number, s in enumerate(entries_s))
     moment = midnight(day) + pl.duration(seconds="timestamp")
     return reports.with_columns(timestamp=moment).sort("timestamp", "icao24")
+
+
+def plans(reports: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """For most of the flights of some tracks, a few waypoints that they roughly keep to."""
+    random = np.random.default_rng([seed, reports.height, 2])
+    callsigns = reports["callsign"].unique().sort()
+    count = len(callsigns)
+    is_late = random.random(count) < LONG_DELAY_SHARE
+    other_level = random.choice([-2000, 2000], count) * (random.random(count) < OTHER_LEVEL_SHARE)
+    flights = pl.DataFrame(
+        {
+            "callsign": callsigns,
+            "delay_s": random.normal(0, USUAL_DELAY_S, count)
+            + is_late * random.exponential(LONG_DELAY_S, count),
+            "pace": random.normal(1, PACE_NOISE, count),
+            "north": random.normal(0, ASIDE_DEG, count),
+            "east": random.normal(0, ASIDE_DEG, count),
+            "above": other_level,
+        }
+    ).filter(random.random(count) > UNPLANNED_SHARE)
+
+    moment, rate = pl.col("timestamp"), pl.col("vertical_rate")
+    is_waypoint = rate.ne_missing(rate.shift()) | rate.ne_missing(rate.shift(-1))
+    start = moment.min().over("callsign")
+    planned_s = (moment - start).dt.total_seconds() * pl.col("pace") - pl.col("delay_s")
+    return (
+        reports.filter(is_waypoint.over("callsign"))
+        .join(flights, "callsign", maintain_order="left")
+        .select(
+            "callsign",
+            timestamp=start + pl.duration(seconds=planned_s.cast(pl.Int64)),
+            latitude=(pl.col("latitude") + pl.col("north")).round(4),
+            longitude=(pl.col("longitude") + pl.col("east")).round(4),
+            altitude=pl.col("altitude") + pl.col("above"),
+        )
+        .sort("callsign", "timestamp")
+    )
 
 
 def ratings(reports: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from airops_pipeline.demo import airport, airspace, layout
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
+from airops_pipeline.warehouse.recipe import around, midnight
 
 FIRST_DAY = date(2026, 1, 5)
 DAYS = 10
@@ -25,9 +26,30 @@ timezone = "UTC"
 [airspace]
 sectors = "simulated_sectors.geojson"
 """
+MERGED = f"""
+[airspace.merged]
+SIM_ALL = {json.dumps(list(airspace.SECTORS))}
+
+[airspace.thresholds.default]
+peak = 22
+sustained = 19
+entries = 90
+"""
+NOW = midnight(FIRST_DAY) + timedelta(days=1, hours=10)  # the last report of the demo
 
 
-def fill(root: Path, days: int = DAYS) -> Home:
+def fill_with_plans(root: Path) -> Home:
+    """The whole demo: also merged sectors, a day that is under way, and plans until tomorrow."""
+    home = fill(root, settings=SETTINGS + MERGED)
+    for day in around(NOW.date()):
+        reports = airspace.tracks(day, SEED)
+        _deliver(home, "plans", day, airspace.plans(reports, SEED))
+        if day == NOW.date():
+            _deliver(home, "tracks", day, reports.filter(pl.col("timestamp") <= NOW))
+    return home
+
+
+def fill(root: Path, days: int = DAYS, settings: str = SETTINGS) -> Home:
     """Make `root` a simulated home. A home of real data is left alone."""
     home = Home(root)
     if home.settings_file.exists() and not home.settings.simulated:
@@ -37,7 +59,7 @@ def fill(root: Path, days: int = DAYS) -> Home:
             raise AirOpsError(
                 f"{home.inbox} holds files. Give the demo another folder with --home."
             )
-        _write(home.settings_file, SETTINGS)
+        _write(home.settings_file, settings)
     _write(home.root / "simulated_apt.dat", layout.apt_dat())
     _write(home.root / "simulated_sectors.geojson", json.dumps(airspace.sectors()))
     for number in range(days):

@@ -48,7 +48,7 @@ OPENING_FORECAST = Table(
         "issued_at": ISSUED_AT,
         "period_start": Column(TIME, "The start of the half hour, UTC."),
         "sector": SECTOR,
-        "max_occupancy": Column(
+        "peak_occupancy": Column(
             pl.Float64, "The expected highest occupancy in the half hour. Null if unknown."
         ),
         "overload_chance": Column(

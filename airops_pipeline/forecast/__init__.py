@@ -1,0 +1,9 @@
+"""The traffic ahead in each sector, from many sampled futures.
+
+1. `known`: the tracks and plans that were known at the time of issue, as `routes`.
+2. `matching` pairs them, and measures how each flight deviated from its plan.
+3. `planned`, `unplanned` and `unseen` make `draws`: a flight's possible route in one of `futures`.
+4. `counting` and `levels` put the draws into sectors, and `forecast` sums up over the futures.
+
+Times are in minutes from the last whole minute at or before the time of issue.
+"""

@@ -1,0 +1,135 @@
+"""The tracks and plans that were known at one moment."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.paths import REPORT
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.forecast.routes import Routes
+from airops_pipeline.home import Home
+from airops_pipeline.ingest.recipes import tracks_until
+from airops_pipeline.ingest.tracks import MARGIN
+from airops_pipeline.warehouse.recipe import around, midnight
+from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.ingest import PLANS, TRACKS
+
+EARLIER_DAYS = 3  # with tracks, to learn from besides the day of issue
+LONGEST_LULL_MINUTES = 60  # with no aircraft at all for longer, the feed was not running
+LONGEST_NIGHT_MINUTES = 1200  # with no plan for longer, a day's plans were not delivered
+PLANS_REACH_MINUTES = 180  # before the first and after the last, for which plans say anything
+TRACKS_REACH_MINUTES = 240  # after the last report, for which the tracks say anything
+# An aircraft is gone after a silence that is longer than both these minutes, and this share of the
+# gaps between reports.
+SHORTEST_LOSS_MINUTES, USUAL_GAP_SHARE = 5, 0.99
+
+
+@dataclass(frozen=True)
+class Periods:
+    """The stretches of time over which some moments follow one another without a long gap."""
+
+    start: Floats
+    end: Floats
+
+    @classmethod
+    def of(cls, moments: Floats, longest_gap: float) -> Self:
+        moments = np.unique(moments)
+        is_first = np.diff(moments, prepend=-np.inf) > longest_gap
+        return cls(moments[is_first], moments[np.roll(is_first, -1)])
+
+    def end_of(self, moments: Floats) -> Floats:
+        """The end of the last period that began by each moment; -inf if none had."""
+        return np.append(-np.inf, self.end)[np.searchsorted(self.start, moments, "right")]
+
+    def hold(self, moments: Floats) -> Mask:
+        return moments <= self.end_of(moments)
+
+
+@dataclass(frozen=True)
+class Known:
+    tracks: Routes
+    plans: Routes
+    usual_gap: float  # the minutes that an aircraft in flight may go without a point
+
+    @classmethod
+    def of(cls, reports: pl.DataFrame, waypoints: pl.DataFrame, origin: datetime) -> Self:
+        return cls(
+            Routes.flown(reports, origin), Routes.planned(waypoints, origin), _usual_gap(reports)
+        )
+
+    @cached_property
+    def heard_until(self) -> float:
+        """Of what came after the last report, nothing is known. -inf without tracks."""
+        return float(self.tracks.end.max(initial=-np.inf))
+
+    @cached_property
+    def is_airborne(self) -> Mask:
+        """For each track, whether it may still go on."""
+        is_newest = self.tracks.names["aircraft"].is_last_distinct().to_numpy()
+        return np.asarray(is_newest & (self.tracks.end > self.heard_until - self.usual_gap))
+
+    @cached_property
+    def recordings(self) -> Periods:
+        return Periods.of(self.tracks.minute, LONGEST_LULL_MINUTES)
+
+    @cached_property
+    def planned_periods(self) -> Periods:
+        """In which the flights that appear have plans, as a rule."""
+        return Periods.of(self.plans.start, LONGEST_NIGHT_MINUTES)
+
+    def tracks_tell(self, minute: Ints) -> Mask:
+        return minute <= self.heard_until + TRACKS_REACH_MINUTES
+
+    def plans_tell(self, minute: Ints) -> Mask:
+        plans = Periods.of(np.r_[self.plans.start, self.plans.end], LONGEST_NIGHT_MINUTES)
+        reach = Periods(plans.start - PLANS_REACH_MINUTES, plans.end + PLANS_REACH_MINUTES)
+        return reach.hold(minute.astype(float))
+
+
+def last_report(home: Home) -> datetime | None:
+    warehouse = Warehouse(home)
+    newest = warehouse.read(
+        TRACKS, ALL, list(warehouse.digests(TRACKS))[-1:], columns=["timestamp"]
+    )
+    last: datetime | None = newest.select(pl.max("timestamp")).item()
+    return last and last.astimezone(UTC)
+
+
+def track_days(warehouse: Warehouse, at: datetime) -> list[date]:
+    earlier = [day for day in warehouse.digests(TRACKS) if WHOLE < day < at.date()]
+    return [*earlier[-EARLIER_DAYS:], at.date()]
+
+
+def reports_until(home: Home, at: datetime) -> pl.DataFrame:
+    """The newest days of `tracks`, as they would be had no later report been delivered."""
+    warehouse = Warehouse(home)
+
+    def of(day: date) -> pl.DataFrame:
+        was_cleaned_with_later_reports = midnight(day + timedelta(1)) + MARGIN > at
+        if was_cleaned_with_later_reports:
+            return tracks_until(home, day, at).select(REPORT)
+        return warehouse.read(TRACKS, ALL, [day], columns=REPORT)
+
+    return pl.concat(map(of, track_days(warehouse, at)))
+
+
+def plans_in_force(home: Home, at: datetime, until: datetime) -> pl.DataFrame:
+    """The waypoints of the days of `reports_until`, and of the days ahead."""
+    warehouse = Warehouse(home)
+    days = {one for day in track_days(warehouse, at) for one in around(day)}
+    days |= {*around(at.date(), after=(until - at).days + 2)}
+    is_issued = pl.col("valid_from").is_null() | (pl.col("valid_from") <= at)
+    is_newest = pl.col("valid_until").is_null() | (pl.col("valid_until") > at)
+    return warehouse.read(PLANS, ALL, days, where=is_issued & is_newest)
+
+
+def _usual_gap(reports: pl.DataFrame) -> float:
+    is_same = pl.col("aircraft") == pl.col("aircraft").shift()
+    gap_s = pl.col("timestamp").diff().dt.total_seconds().filter(is_same)
+    in_flight = gap_s.filter(gap_s < 60 * LONGEST_LULL_MINUTES)
+    usual_s = reports.select(in_flight.quantile(USUAL_GAP_SHARE)).item() or 0
+    return max(SHORTEST_LOSS_MINUTES, usual_s / 60)

@@ -1,0 +1,73 @@
+"""The complexity level ahead: the champion rates some of the futures, and the median counts."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.factors import sector_factors
+from airops_pipeline.airspace.paths import MINUTE_US, MOTION, PLACE, paths
+from airops_pipeline.airspace.sectors import Volume, sector_names
+from airops_pipeline.airspace.snapshots import snapshots
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.forecast.draws import Draws
+from airops_pipeline.warehouse.table import TIME
+from airops_pipeline.warehouse.tables.ingest import TRACKS
+
+if TYPE_CHECKING:
+    from airops_pipeline.complexity.scorer import Scorer
+
+# The factors cost far more than counts do, so most futures are rated only where they tell most.
+NEAR_MINUTES, NEAR_FUTURES, FAR_FUTURES = 15, 25, 5
+ROWS_PER_BATCH = 10_000  # bounds the scorer's memory
+
+
+def median_levels(
+    sources: list[Draws], volumes: list[Volume], minutes: int, scorer: "Scorer", max_aircraft: int
+) -> Floats:
+    """For each sector and each minute from 1, (sectors, minutes)."""
+    reach = np.where(np.arange(NEAR_FUTURES) < FAR_FUTURES, minutes, min(minutes, NEAR_MINUTES))
+    # The futures are laid one after another in time, so that the factors are computed in one go.
+    origins = np.arange(NEAR_FUTURES) * (minutes + 2)
+    states = snapshots(paths(_reports(sources, reach, origins)))
+    factors = sector_factors(states, volumes, max_aircraft)
+
+    ahead = np.concatenate([np.arange(1, own + 1) for own in reach])
+    scenes = pl.DataFrame({"ahead": ahead, "minute": _times(np.repeat(origins, reach) + ahead)})
+    rows = (
+        pl.DataFrame({"sector": sector_names(volumes)})
+        .join(scenes, how="cross")
+        .join(factors, ["sector", "minute"], "left")
+        .fill_null(0)  # a minute with no aircraft anywhere
+    )
+    levels = [scorer.level(scorer.score(some)) for some in rows.iter_slices(ROWS_PER_BATCH)]
+    medians = (
+        rows.with_columns(level=np.concatenate(levels))
+        .group_by("sector", "ahead")
+        .agg(pl.median("level"))
+        .sort("sector", "ahead")
+    )
+    return medians["level"].to_numpy().reshape(-1, minutes)
+
+
+def _reports(sources: list[Draws], reach: Ints, origins: Ints) -> pl.DataFrame:
+    """The draws of the rated futures as tracks, with a minute to spare for their motion."""
+    frames = [TRACKS.empty().select(pl.col("aircraft").cast(pl.Int64), "timestamp", *PLACE)]
+    numbered = 0
+    for draws in sources:
+        last = np.r_[reach + 1, -1].take(draws.future, mode="clip")
+        for points in draws.points(0, last):
+            when = _times(origins[points.future] + points.minute)
+            place = dict(zip(PLACE, points.place, strict=True))
+            frames.append(
+                pl.DataFrame({"aircraft": numbered + points.draw, "timestamp": when, **place})
+            )
+        numbered += len(draws.future)
+    unknown = {name: pl.lit(None, pl.Float64) for name in MOTION}
+    return pl.concat(frames).with_columns(
+        **unknown, callsign=pl.lit(None, pl.String), onground=False
+    )
+
+
+def _times(minutes: Ints) -> pl.Series:
+    return pl.Series(minutes * MINUTE_US).cast(TIME)

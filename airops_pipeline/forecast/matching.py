@@ -1,0 +1,124 @@
+"""Which track flies which plan, and how far it is from it along the way."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.spatial import KDTree
+
+from airops_pipeline.airspace.runs import spread
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.forecast.routes import Routes, between, in_space_nm, locate
+from airops_pipeline.ingest.tracks.motion import offset_nm
+
+EARLIEST_MINUTES, LATEST_MINUTES = 120, 480  # a flight further from its plan's times is another
+FURTHEST_NM = 150  # and so is one that is further from its route
+STEP_MINUTES = 2  # between the points of a track that are compared with its plan
+HEADING_NM = 10  # what a radian of heading counts, so that a way out and back is told apart
+ROUTES_APART_NM = 1e5
+SLOWEST_NM_PER_MINUTE = 0.5  # a plan that is slower stands still, and has no direction
+DELAY, ASIDE, ABOVE = range(3)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Tracks that have a plan, and points along each, by match and then time."""
+
+    track: Ints  # for each match
+    plan: Ints
+    match: Ints  # this and the rest: for each point
+    progress: Floats  # the minute at which the plan passes the point; it never goes back
+    deviation: Floats  # minutes late, NM to the left and ft above, (3, points)
+
+    @classmethod
+    def of(cls, tracks: Routes, plans: Routes) -> Self:
+        ruler = Ruler(tracks, plans)
+        track, plan = _likest(ruler, *_namesakes(tracks, plans))
+        # Counted back from the last point, which says most about what is to come.
+        count = (tracks.last - tracks.first)[track] // STEP_MINUTES + 1
+        match, steps_back = spread(1 - count, count)
+        point = tracks.last[track[match]] + STEP_MINUTES * steps_back
+        progress, aside, above = ruler.measure(point, plan[match])
+        measured = pl.DataFrame({"match": match, "progress": progress})
+        progress = (
+            measured.select(pl.col("progress").cum_max().over("match")).to_series().to_numpy()
+        )
+        deviation = np.stack([tracks.minute[point] - progress, aside, above])
+        return cls(track, plan, match, progress, deviation)
+
+    @cached_property
+    def first(self) -> Ints:
+        """The first point of each match."""
+        return np.searchsorted(self.match, np.arange(len(self.track)))
+
+    @cached_property
+    def last(self) -> Ints:
+        return np.searchsorted(self.match, np.arange(len(self.track)), "right") - 1
+
+    def deviation_at(self, match: Ints, progress: Floats) -> Floats:
+        """(3, rows). Beyond the ends of its track, a flight is taken to keep its deviation."""
+        point = locate(self.match, self.progress, match, progress)
+        return np.stack([between(own, point) for own in self.deviation])
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Measures points of tracks against plans."""
+
+    tracks: Routes
+    plans: Routes
+
+    def measure(self, point: Ints, plan: Ints) -> Floats:
+        """The plan's minute abeam of each point, NM to the left, and ft above; (3, points)."""
+        if not len(point):
+            return np.zeros((3, 0))
+        tracks, plans = self.tracks, self.plans
+        _, nearest = self._index.query(_coordinates(tracks, point, plan))
+        velocity = plans.velocity[nearest]
+        speed = np.abs(velocity).clip(SLOWEST_NM_PER_MINUTE)
+        # Dividing by the direction of flight gives the distance ahead + i the distance to the left.
+        offset = (
+            offset_nm(plans.position[nearest], tracks.position[point]) * velocity.conj() / speed
+        )
+        progress = plans.minute[nearest] + offset.real / speed
+        above = tracks.altitude[point] - plans.place_at(plan, progress)[1]
+        return np.stack([progress, offset.imag, above])
+
+    @cached_property
+    def _index(self) -> KDTree:
+        everything = np.arange(len(self.plans.route))
+        coordinates = _coordinates(self.plans, everything, self.plans.route)
+        return KDTree(coordinates, balanced_tree=False, compact_nodes=False)
+
+
+def _coordinates(routes: Routes, point: Ints, plan: Ints) -> Floats:
+    heading = HEADING_NM * np.sign(routes.velocity[point])
+    position = in_space_nm(routes.position[point])
+    return np.column_stack([ROUTES_APART_NM * plan, position, heading.real, heading.imag])
+
+
+def _namesakes(tracks: Routes, plans: Routes) -> tuple[Ints, Ints]:
+    """The tracks and plans that share a callsign or an address, and roughly a time."""
+    flown, filed = tracks.names.with_row_index("track"), plans.names.with_row_index("plan")
+    by_callsign = flown.join(filed, "callsign")
+    by_address = flown.join(filed, "aircraft").filter(
+        pl.col("callsign").is_null() | pl.col("callsign_right").is_null()
+    )
+    pairs = pl.concat(own.select("track", "plan") for own in (by_callsign, by_address))
+    track, plan = pairs.sort("track", "plan").cast(pl.Int64).to_numpy().T
+    is_timely = tracks.end[track] > plans.start[plan] - EARLIEST_MINUTES
+    is_timely &= tracks.start[track] < plans.end[plan] + LATEST_MINUTES
+    return track[is_timely], plan[is_timely]
+
+
+def _likest(ruler: Ruler, track: Ints, plan: Ints) -> tuple[Ints, Ints]:
+    """Each track's plan: of those that it is near halfway, the one that it is most on time for."""
+    halfway = (ruler.tracks.first + ruler.tracks.last)[track] // 2
+    progress, aside, _ = ruler.measure(halfway, plan)
+    delay = ruler.tracks.minute[halfway] - progress
+    fits = (np.abs(aside) < FURTHEST_NM) & (delay > -EARLIEST_MINUTES) & (delay < LATEST_MINUTES)
+    order = np.flatnonzero(fits)[np.lexsort((np.abs(delay[fits]), track[fits]))]
+    best = order[np.diff(track[order], prepend=-1) != 0]
+    return track[best], plan[best]

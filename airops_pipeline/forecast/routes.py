@@ -1,0 +1,165 @@
+"""Flights as arrays, flown or planned, that can be asked where they are at any time."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.airspace.paths import MINUTE_US, PLACE, paths
+from airops_pipeline.airspace.runs import spread
+from airops_pipeline.airspace.snapshots import places, snapshots
+from airops_pipeline.airspace.sphere import NM_PER_DEGREE, along
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
+from airops_pipeline.ingest.values.callsigns import comparable
+
+EARTH_RADIUS_NM = math.degrees(NM_PER_DEGREE)
+Values = TypeVar("Values", Floats, Vectors)
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Points at most a minute apart, by route and then time.
+
+    A position is longitude + i latitude, and does not wrap along a route. A velocity is
+    east + i north, in NM a minute.
+    """
+
+    names: pl.DataFrame  # a row for each route: `aircraft`, and a comparable `callsign`
+    route: Ints  # this and the rest: for each point
+    minute: Floats
+    position: Vectors
+    altitude: Floats
+    velocity: Vectors
+    vertical_rate: Floats
+
+    @classmethod
+    def flown(cls, reports: pl.DataFrame, origin: datetime) -> Self:
+        """A route for each unbroken path, with a point on each whole minute."""
+        states = snapshots(paths(reports)).sort("step")
+        states = states.with_columns(route=(pl.col("step").diff() > 1).fill_null(False).cum_sum())
+        route = states["route"].to_numpy().astype(np.intp)
+        longitude, latitude, altitude = places(states)
+        return cls(
+            _names(states),
+            route,
+            _minutes(states["minute"], origin),
+            np.unwrap(longitude, period=360) + 1j * latitude,
+            altitude,
+            (states["east"].to_numpy() + 1j * states["north"].to_numpy()) / 60,
+            states["vertical_rate"].to_numpy(),
+        )
+
+    @classmethod
+    def planned(cls, waypoints: pl.DataFrame, origin: datetime) -> Self:
+        """A route for each plan with two waypoints and an altitude. Legs are great circles."""
+        altitude = pl.col("altitude").interpolate_by("timestamp").forward_fill().backward_fill()
+        plan = pl.struct("aircraft", "start_time")
+        waypoints = (
+            waypoints.sort("aircraft", "start_time", "timestamp")
+            .with_columns(route=plan.rle_id())
+            .with_columns(altitude.over("route") if waypoints["altitude"].has_nulls() else [])
+            .filter(pl.col("altitude").is_not_null(), pl.len().over("route") > 1)
+            .with_columns(route=plan.rle_id())
+        )
+        route = waypoints["route"].to_numpy().astype(np.intp)
+        minute, place = _minutes(waypoints["timestamp"], origin), places(waypoints.select(PLACE))
+
+        legs = np.flatnonzero(np.diff(route) == 0)
+        steps = np.ceil(minute[legs + 1] - minute[legs]).astype(np.intp)
+        is_last = np.diff(legs, append=-1) != 1  # and so has a point at its end too
+        which, step = spread(np.zeros_like(legs), steps + is_last)
+        leg, share = legs[which], step / steps[which]
+
+        start, end = place[:, leg], place[:, leg + 1]
+        longitude, latitude, _ = along(start[:2], end[:2], share)
+        duration, climb = minute[leg + 1] - minute[leg], end[2] - start[2]
+        position = np.unwrap(longitude, period=360) + 1j * latitude
+        following = np.arange(len(leg)) + (share < 1)
+        step_nm = offset_nm(position[following - 1], position[following])
+        return cls(
+            _names(waypoints),
+            route[leg],
+            minute[leg] + share * duration,
+            position,
+            start[2] + share * climb,
+            step_nm * steps[which] / duration,
+            climb / duration,
+        )
+
+    def __len__(self) -> int:
+        return self.names.height
+
+    @cached_property
+    def first(self) -> Ints:
+        """The first point of each route."""
+        return np.searchsorted(self.route, np.arange(len(self)))
+
+    @cached_property
+    def last(self) -> Ints:
+        return np.searchsorted(self.route, np.arange(len(self)), "right") - 1
+
+    @cached_property
+    def start(self) -> Floats:
+        return self.minute[self.first]
+
+    @cached_property
+    def end(self) -> Floats:
+        return self.minute[self.last]
+
+    def point_at(self, route: Ints, minute: Floats) -> Floats:
+        """Where among the points some routes are at some times, for `between`."""
+        return locate(self.route, self.minute, route, minute)
+
+    def place_at(self, route: Ints, minute: Floats) -> tuple[Vectors, Floats]:
+        """Position and altitude. Before a route's start and after its end, those of that end."""
+        point = self.point_at(route, minute)
+        return between(self.position, point), between(self.altitude, point)
+
+
+def locate(group: Ints, key: Floats, wanted_group: Ints, wanted_key: Floats) -> Floats:
+    """The fractional rows at which keys lie within their groups. Rows are by group and key."""
+    if not len(wanted_group):
+        return np.zeros(0)
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    low, high = key[first], key[np.r_[first[1:], len(key)] - 1]
+    # The groups are laid end to end, so that one interpolation serves them all.
+    shift = np.cumsum(high - low + 1) - high
+    wanted = wanted_key.clip(low[wanted_group], high[wanted_group]) + shift[wanted_group]
+    return np.asarray(np.interp(wanted, key + shift[group], np.arange(len(key))))
+
+
+def between(values: Values, row: Floats) -> Values:
+    """Values at fractional rows."""
+    before = row.astype(np.intp)
+    low = values.take(before)
+    return low + (values.take(before + 1, mode="clip") - low) * (row - before)
+
+
+def moved(position: Vectors, by_nm: Vectors) -> Vectors:
+    """The inverse of `offset_nm`."""
+    north = by_nm.imag / NM_PER_DEGREE
+    east = by_nm.real / NM_PER_DEGREE / np.cos(np.radians(position.imag + north / 2))
+    return np.asarray(position + (east + 1j * north))
+
+
+def in_space_nm(position: Vectors) -> Floats:
+    """Three coordinates in which near positions are as many NM apart, (points, 3)."""
+    east, north = np.radians(position.real), np.radians(position.imag)
+    unit = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    return np.asarray(np.stack(unit, axis=1) * EARTH_RADIUS_NM)
+
+
+def _names(points: pl.DataFrame) -> pl.DataFrame:
+    routes = points.group_by("route", maintain_order=True).agg(
+        pl.first("aircraft"), pl.col("callsign").last(ignore_nulls=True)
+    )
+    return routes.select("aircraft", comparable(pl.col("callsign")))
+
+
+def _minutes(times: pl.Series, origin: datetime) -> Floats:
+    return np.asarray((times - origin).dt.total_microseconds().to_numpy() / MINUTE_US)

@@ -1,0 +1,77 @@
+"""The draws of aircraft in the air that follow no plan: they fly on as earlier ones did."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.forecast.draws import FUTURES, Draws, each_future, even_shares
+from airops_pipeline.forecast.known import Known
+from airops_pipeline.forecast.routes import Routes, in_space_nm, moved
+from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
+
+ANALOGUES = 48  # points of earlier tracks, among which an aircraft's draws are shared out
+# Differences that make two aircraft equally unlike.
+ALIKE_NM, ALIKE_RADIANS, ALIKE_FT, ALIKE_FT_PER_MINUTE = 20, 0.15, 4000, 500
+HALF_TRUSTED = 5  # an analogue that is so many such differences away is followed half of the time
+HALF_FADED_MINUTES = 30  # by then, half of the difference from the analogue's velocity is gone
+# An aircraft that flies straight on levels off, and is followed for as long as that may hold.
+LEVEL_OFF_MINUTES, STRAIGHT_MINUTES = 5, 120
+
+
+def in_the_air(known: Known, track: Ints, random: np.random.Generator) -> Draws:
+    """Each turns, climbs and ends as an earlier one did from a like state, or flies straight on."""
+    tracks = known.tracks
+    flight, future = each_future(len(track))
+    own = tracks.last[track][flight]
+    analogue, is_trusted = _analogues(known, tracks.last[track], random)
+    # Multiplying by this turns and stretches the analogue's way to the aircraft's own velocity.
+    velocity, other = tracks.velocity[own], tracks.velocity[analogue]
+    to_own = np.divide(velocity, other, out=np.ones_like(other), where=other != 0)
+    begin, route = tracks.minute[own], tracks.route[analogue]
+    remaining = np.where(is_trusted, tracks.end[route] - tracks.minute[analogue], STRAIGHT_MINUTES)
+
+    def place_at(draw: Ints, minute: Floats) -> tuple[Vectors, Floats]:
+        elapsed, start, like = (minute - begin[draw]).clip(0), own[draw], analogue[draw]
+        position, altitude = tracks.place_at(route[draw], tracks.minute[like] + elapsed)
+        turn = 1 + (to_own[draw] - 1) / (1 + elapsed / HALF_FADED_MINUTES)
+        way = np.where(
+            is_trusted[draw],
+            offset_nm(tracks.position[like], position) * turn,
+            velocity[draw] * elapsed,
+        )
+        climb = np.where(
+            is_trusted[draw],
+            altitude - tracks.altitude[like],
+            tracks.vertical_rate[start] * elapsed.clip(max=LEVEL_OFF_MINUTES),
+        )
+        return moved(tracks.position[start], way), tracks.altitude[start] + climb
+
+    return Draws(future, begin, begin + remaining, place_at)
+
+
+def _analogues(known: Known, point: Ints, random: np.random.Generator) -> tuple[Ints, Mask]:
+    """For `each_future`, a point of a finished track, and whether it is alike enough to follow."""
+    tracks = known.tracks
+    earlier = np.flatnonzero(~known.is_airborne[tracks.route])
+    if not (count := min(ANALOGUES, len(earlier))) or not len(point):
+        return np.repeat(point, FUTURES), np.zeros(len(point) * FUTURES, bool)
+    index = KDTree(_likeness(tracks, earlier), balanced_tree=False, compact_nodes=False)
+    distance, nearest = index.query(_likeness(tracks, point), range(1, count + 1))
+    # The square gives the nearest ones more of the draws.
+    rank = (even_shares(random, len(point)) ** 2 * count).astype(np.intp).reshape(-1, FUTURES)
+    distance, nearest = (np.take_along_axis(own, rank, 1).ravel() for own in (distance, nearest))
+    trust = 0.5 ** ((distance / HALF_TRUSTED) ** 2)
+    return earlier[nearest], even_shares(random, len(point)) < trust
+
+
+def _likeness(tracks: Routes, point: Ints) -> Floats:
+    heading = np.sign(tracks.velocity[point]) / ALIKE_RADIANS
+    return np.column_stack(
+        [
+            in_space_nm(tracks.position[point]) / ALIKE_NM,
+            heading.real,
+            heading.imag,
+            tracks.altitude[point] / ALIKE_FT,
+            tracks.vertical_rate[point] / ALIKE_FT_PER_MINUTE,
+        ]
+    )

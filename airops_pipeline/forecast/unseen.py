@@ -1,0 +1,102 @@
+"""The draws of flights that are in neither the tracks nor the plans yet: earlier ones, flown again.
+
+They come from the same time of day on earlier days. Where no earlier day shows that time, traffic
+goes on as it has lately been.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.forecast.draws import DAY_MINUTES, FUTURES, HOUR_MINUTES, Draws
+from airops_pipeline.forecast.known import TRACKS_REACH_MINUTES, Known
+
+SAME_TIME_MINUTES = 20  # so much sooner or later may an earlier day's flight come again
+LONG_FLIGHT_MINUTES = 180  # few tracks last longer
+LATELY_MINUTES = 240
+RATE_MINUTES = 30  # over which new flights are counted
+
+
+def replayed(known: Known, has_plan: Mask, minutes: range, random: np.random.Generator) -> Draws:
+    """`has_plan` is for each track."""
+    tracks, planned = known.tracks, known.planned_periods
+    # A flight that appears within a minute has its first point at the end of that minute.
+    first = max(known.heard_until, minutes.start - LONG_FLIGHT_MINUTES) + 0.5
+    replay = Replay(known, first, minutes.stop, random)
+    flights = pl.concat([replay.of_earlier_days(), replay.of_lately()])
+    track, future, begin = (own.to_numpy() for own in flights)
+    # Where plans are given, only the like of a flight that lacked one is still to come.
+    is_missing = ~planned.hold(begin) | (~has_plan & planned.hold(tracks.start))[track]
+    track, future, begin = track[is_missing], future[is_missing], begin[is_missing]
+    shift = begin - tracks.start[track]
+    return Draws(
+        future,
+        begin - 0.5,
+        tracks.end[track] + shift + 0.5,
+        lambda draw, minute: tracks.place_at(track[draw], minute - shift[draw]),
+    )
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Chooses flights to begin between two minutes: rows of `track`, `future` and `begin`."""
+
+    known: Known
+    first: float
+    last: float
+    random: np.random.Generator
+
+    def of_earlier_days(self) -> pl.DataFrame:
+        start = self.known.tracks.start
+        track = np.flatnonzero(
+            self._is_whole() & (start <= self.known.heard_until - LONG_FLIGHT_MINUTES)
+        )
+        earliest, latest = self.first - SAME_TIME_MINUTES, self.last + SAME_TIME_MINUTES
+        days = np.arange(0, latest - earliest, DAY_MINUTES)
+        again = earliest + ((start[track] - earliest) % DAY_MINUTES)[:, None] + days
+        which, day = np.nonzero(again < latest)
+        # Each future holds one day's traffic: a share of that of each of the earlier days.
+        share = 1 / self._days_recorded(start[track[which]]).clip(1)
+        chosen, future = np.nonzero(self.random.random((len(which), FUTURES)) < share[:, None])
+        sooner = self.random.uniform(-SAME_TIME_MINUTES, SAME_TIME_MINUTES, len(chosen))
+        begin = again[which, day][chosen] - sooner
+        flights = pl.DataFrame({"track": track[which][chosen], "future": future, "begin": begin})
+        return flights.filter((begin > self.first) & (self._days_recorded(begin) > 0))
+
+    def of_lately(self) -> pl.DataFrame:
+        tracks, now = self.known.tracks, self.known.heard_until
+        lately = np.flatnonzero(self._is_whole() & (tracks.end > now - LATELY_MINUTES))
+        last = min(self.last, now + TRACKS_REACH_MINUTES + HOUR_MINUTES)
+        counts = np.zeros(FUTURES, np.intp)
+        if len(lately) and last > self.first:
+            counts = np.rint(self._recent_rates() * (last - self.first)).astype(np.intp)
+        future = np.repeat(np.arange(FUTURES), counts)
+        # Evenly spread over all futures together, and so at random within each.
+        evenly = np.linspace(self.first, max(last, self.first), len(future))
+        begin = self.random.permutation(evenly)
+        track = np.resize(self.random.permutation(lately), len(future))
+        flights = pl.DataFrame({"track": track, "future": future, "begin": begin})
+        return flights.filter(self._days_recorded(begin) == 0)
+
+    def _recent_rates(self) -> Floats:
+        """For each future, the new flights a minute at some recent time, and mostly just now."""
+        now, since = self.known.heard_until, self.known.recordings.start[-1]
+        length = np.clip(now - since, 1, RATE_MINUTES)
+        oldest = np.clip(now - since - length, 0, LATELY_MINUTES)
+        end = now - oldest * self.random.permutation(np.linspace(0, 1, FUTURES)) ** 3
+        begun = np.searchsorted(np.sort(self.known.tracks.start), [end - length, end], "right")
+        return np.asarray((begun[1] - begun[0]) / length)
+
+    def _is_whole(self) -> Mask:
+        """For each track, that it is over, and was not under way when a recording began."""
+        known = self.known
+        return ~known.is_airborne & ~np.isin(known.tracks.start, known.recordings.start)
+
+    def _days_recorded(self, minute: Floats) -> Ints:
+        """On how many days whole flights were recorded from the time of day of each minute."""
+        start = self.known.recordings.start
+        end = self.known.recordings.end.clip(max=self.known.heard_until - LONG_FLIGHT_MINUTES)
+        days_to = [np.floor((edge - minute[:, None]) / DAY_MINUTES) for edge in (start, end)]
+        return np.asarray((days_to[1] - days_to[0]).clip(0).sum(axis=1), np.intp)

@@ -1,0 +1,91 @@
+"""The counts of futures against a count of one point at a time, and the stored tables."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from airops_pipeline.airspace import recipes as airspace
+from airops_pipeline.airspace.sectors import sector_names, volumes_of
+from airops_pipeline.forecast import draws, recipes
+from airops_pipeline.forecast.counting import Counts
+from airops_pipeline.forecast.scores import scores
+from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.store import Warehouse
+from tests.forecast.conftest import SECTORS, at, flight, plan
+
+PARTS = {name: [name] for name in SECTORS} | {"AB": ["A", "B"], "ALL": list(SECTORS)}
+
+
+def test_counts_equal_a_plain_count(centre, monkeypatch):
+    monkeypatch.setattr(draws, "POINTS_PER_BATCH", 100)
+    random, minutes = np.random.default_rng(0), range(-5, 25)
+    east = random.uniform(1, 5, (40, 1)) + random.normal(0, 0.4, (40, 30)).cumsum(axis=1)
+    altitude, future = random.choice([29000, 30000, 36000], (40, 30)), random.integers(3, size=40)
+    begin, end = np.sort(random.uniform(-10, 30, (2, 40)), axis=0)
+
+    def place_at(draw, minute):
+        return east[draw, minute.astype(int) + 5] + 0j, altitude[draw, minute.astype(int) + 5]
+
+    volumes = volumes_of(centre().home)
+    counts = Counts.of(draws.Draws(future, begin, end, place_at).points(-5, 24), volumes, minutes)
+
+    is_flying = (begin[:, None] <= minutes) & (end[:, None] >= minutes)
+    for number, name in enumerate(sector_names(volumes)):
+        aircraft, occupancy = np.zeros((2, 31, draws.FUTURES), int)
+        is_inside = is_flying & np.any(
+            [
+                (east > w) & (east < e) & (altitude >= 100 * floor) & (altitude < 100 * ceiling)
+                for w, e, floor, ceiling in map(SECTORS.get, PARTS[name])
+            ],
+            axis=0,
+        )
+        for own, when in zip(future, map(np.flatnonzero, is_inside), strict=True):
+            aircraft[when, own] += 1
+            visits = np.split(when, np.flatnonzero(np.diff(when) > 5) + 1)
+            for visit in filter(len, visits):
+                occupancy[visit[0] : visit[-1] + 2, own] += 1
+        assert aircraft.any()
+        assert (counts.aircraft[number] == aircraft[:30]).all()
+        assert (counts.occupancy[number] == occupancy[:30]).all()
+
+
+def test_scores_worked_by_hand():
+    forecasts = pl.DataFrame(
+        {"minute": [at(1), at(5), at(6), at(7)], "aircraft": [2.0, 5.0, 1.0, 9.0], "level": 2}
+    ).with_columns(sector=pl.lit("A"), issued_at=at(0), low=1.0, high=3.0)
+    actual = pl.DataFrame(
+        {"minute": [at(0), at(1), at(5), at(6)], "aircraft": [1, 1, 4, 3], "level": [1, 1, 2, 2]}
+    ).with_columns(sector=pl.lit("A"))
+
+    assert scores(forecasts, actual).rows() == [
+        (1, 5, 1, 2, 1, pytest.approx(4.5**0.5), 1, 0.5, 0.5, 0.5),
+        (6, 10, 1, 1, 2, 2, -2, 1, 1, 0),
+    ]
+
+
+def test_the_tables_reach_as_far_as_the_plans_and_score_the_past(centre):
+    starts = {f"F{n}": 7 * n for n in range(-50, 60)}
+    tracks = [flight(name, start + 4) for name, start in starts.items()]
+    api = centre(
+        [own.filter(pl.col("timestamp") <= at(0)) for own in tracks],
+        [plan(name, start) for name, start in starts.items()],
+        "[forecast]\nscored_moments = 2",
+    )
+    warehouse = Warehouse(api.home)
+    refresh(warehouse, airspace.complexity_factors(api.home))
+    assert refresh(warehouse, recipes.forecasts(api.home, None))
+    assert not refresh(warehouse, recipes.forecasts(api.home, None))
+
+    forecast, scored = api.table("sector_forecast"), api.table("sector_forecast_scores")
+    assert (forecast["issued_at"].max(), forecast["minute"].max()) == (at(0), at(479))
+    assert api.table("opening_forecast")["sector"].to_list() == ["ALL"] * 16
+    assert scored["forecasts"].to_list() == [2] * 6
+    assert (scored["rmse"] < scored["no_change_rmse"] / 2).all()
+
+
+def test_a_home_with_only_plans_has_their_forecast(centre):
+    api = centre(plans=[plan("NEW", 10)])
+    refresh(Warehouse(api.home), recipes.forecasts(api.home, None))
+
+    assert api.table("sector_forecast").filter(sector="A")["aircraft"].sum() == pytest.approx(10)
+    assert api.table("sector_forecast_scores").is_empty()

@@ -1,0 +1,223 @@
+"""Forecasts of hand-made flights, through the Python API."""
+
+from datetime import timedelta, timezone
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.forecast.forecast import Forecast
+from airops_pipeline.forecast.summary import sector_forecast
+from tests.forecast.conftest import NOON, at, flight, history, plan, series
+
+# Far from the sectors. It shows that the feed is running at noon.
+BYSTANDER = flight("FAR", -150, minutes=range(151), north=20.0)
+
+
+def inside(rows, sector, least=0.8):
+    return [minute for minute, aircraft in series(rows, sector).items() if aircraft >= least]
+
+
+def test_a_plan_alone_is_spread_over_the_tolerance_of_a_slot(centre):
+    rows = centre(plans=[plan("NEW", 10)]).predict_sectors(NOON)
+
+    assert rows.height == 5 * 120
+    assert set(rows["basis"]) == {"plans"}
+    assert rows["level"].null_count() == rows["peak_chance"].null_count() == rows.height
+    in_a = series(rows, "A")
+    assert sum(in_a.values()) == pytest.approx(10)
+    assert inside(rows, "A", 0.01) == list(range(31 - 5, 40 + 10 + 1))
+    assert sum(series(rows, "AB").values()) == pytest.approx(20)
+    assert sum(series(rows, "UP").values()) == 0
+    assert series(rows, "AB", "entries")[1] == 1  # going on from A to B is no second entry
+    assert rows.select(pl.col("aircraft").is_between("low", "high").all()).item()
+
+
+@pytest.mark.parametrize(
+    ("habit", "sector", "minutes"),
+    [
+        ({"delay": 25}, "A", range(56, 66)),
+        ({"altitude": 37000.0}, "UP", range(31, 41)),
+        ({"pace": 1.2}, "B", range(47, 59)),
+        ({"north": 0.7}, "ALL", []),
+    ],
+)
+def test_what_earlier_flights_did_with_their_plans_is_learned(centre, habit, sector, minutes):
+    tracks, plans = history(**habit)
+    rows = centre([*tracks, BYSTANDER], [*plans, plan("NEW", 10)]).predict_sectors(NOON)
+
+    assert inside(rows, sector, 0.7) == list(minutes)
+    assert set(rows["basis"]) == {"tracks and plans"}
+
+
+def test_a_flight_in_the_air_goes_on_from_where_it_is(centre):
+    late_and_high = flight("new 01", -10, minutes=range(11), altitude=37000.0)
+    rows = centre([late_and_high], [plan("NEW1", -40)]).predict_sectors(NOON)
+
+    assert inside(rows, "UP") == list(range(11, 21))
+    assert sum(series(rows, "ALL").values()) == 20  # and its plan is not counted again
+
+
+def test_an_overdue_flight_is_as_late_as_those_that_were_later_still(centre):
+    tracks, plans = history()
+    tracks += [flight(f"LATE{n}", -200 + 40 + n) for n in range(5)]
+    plans += [plan(f"LATE{n}", -200 + n) for n in range(5)]
+    rows = centre([*tracks, BYSTANDER], [*plans, plan("NEW", -15)]).predict_sectors(NOON)
+
+    assert inside(rows, "A") == list(range(46, 56))
+
+
+def test_plans_count_for_as_many_as_were_flown(centre):
+    tracks, plans = history(40)
+    plans += [plan("NEW", 10), plan("TONIGHT", 600)]
+    rows = centre([*tracks[::2], BYSTANDER], plans).predict_sectors(NOON)
+
+    assert sum(series(rows, "A").values()) == pytest.approx(5, abs=0.6)
+
+
+def test_plans_are_not_added_to_the_traffic_of_days_that_had_none(centre):
+    yesterday = [flight(f"OLD{n}", -1440 + 10 * n) for n in range(-20, 40)]
+    rows = centre(yesterday, [plan(f"NEW{n}", 10 * n) for n in range(-20, 40)]).predict_sectors(
+        NOON
+    )
+
+    assert rows.filter(sector="A")["aircraft"].mean() == pytest.approx(1, abs=0.05)
+
+
+def test_a_plan_holds_from_when_it_was_issued(centre):
+    versions = [
+        plan("NEW", start).with_columns(issued_at=at(issued))
+        for start, issued in ((30, -60), (70, 5))
+    ]
+    api = centre(plans=versions)
+
+    assert inside(api.predict_sectors(NOON), "A", 0.01)[0] == 46
+    assert inside(api.predict_sectors(at(5)), "A", 0.01)[0] == 86
+
+
+def test_with_no_plan_and_no_history_it_flies_straight_on(centre):
+    rows = centre([flight("NEW", -10, minutes=range(11))]).predict_sectors()
+
+    assert inside(rows, "A") == list(range(11, 21))
+    assert set(rows["basis"]) == {"tracks"}
+
+
+def test_with_no_plan_it_turns_where_the_others_did(centre):
+    def turning(name, start):
+        beyond = (pl.col("longitude") - 2.55).clip(0)
+        return flight(name, start).with_columns(pl.col("longitude") - beyond, latitude=beyond)
+
+    earlier = [turning(f"OLD{n}", -500 - 7 * n) for n in range(30)]
+    rows = centre([*earlier, turning("NEW", -10)]).predict_sectors(NOON)
+
+    assert inside(rows, "A")[:10] == list(range(11, 21))
+    assert max(series(rows, "B").values()) < 0.05
+
+
+def test_traffic_that_is_not_seen_yet_comes_as_lately_or_as_yesterday(centre):
+    today = [flight(f"NOW{n}", -5 * n) for n in range(50)]
+    yesterday = [flight(f"OLD{n}", -1440 + 10 * n) for n in range(-10, 30)]
+    for tracks, expected in ((today, 2), (today + yesterday, 1)):
+        in_a = series(centre(tracks).predict_sectors(NOON), "A")
+        assert sum(in_a[minute] for minute in range(60, 120)) / 60 == pytest.approx(expected, 0.1)
+
+
+def test_later_reports_change_nothing(centre):
+    tracks, plans = history(10, delay=3)
+    # Its motion is derived from its neighbours, and it turns, jumps and is renamed after noon.
+    sparse = flight("NEW", -14, minutes=[0, 4, 8, 12, 17, 30])
+    is_later = pl.col("timestamp") > NOON
+    tracks += [sparse.with_columns(latitude=is_later * 0.4), flight("NEXT", -3), flight("LAST", 2)]
+    plans += [plan("NEXT", -8), plan("LAST", -2)]
+    known = [own.filter(~is_later) for own in tracks]
+
+    whole, cut = (centre(own, plans).predict_sectors(NOON) for own in (tracks, known))
+    assert_frame_equal(whole, cut, check_exact=True)
+    assert series(whole, "A")[10] > 0.5
+
+
+def test_the_180th_meridian_changes_nothing(centre):
+    tracks, plans = history(10, delay=3)
+    tracks += [flight("NEW", -10), flight("UNPLANNED", -4)]
+    plans += [plan("NEW", -12), plan("NEXT", 5)]
+    here, there = (centre(tracks, plans, east=e).predict_sectors(NOON) for e in (0, 177.5))
+
+    assert_frame_equal(here, there, abs_tol=0.05)
+
+
+def test_thresholds_are_judged_as_in_hindsight(centre):
+    """Two are in A from 3 minutes before noon until 12:05, and have left by 12:06."""
+    limits = "peak = 2\nsustained = 1\nsustained_minutes = 9\nentries = 1\n"
+    starts = {"ONE": -25, "TWO": -23}
+    api = centre(
+        [flight(name, start) for name, start in starts.items()],
+        [plan(name, start) for name, start in starts.items()],
+        f"[airspace.thresholds.default]\n{limits}[airspace.thresholds.B]\npeak = 1\n",
+    )
+    rows = api.predict_sectors(NOON)
+
+    def sure(sector, column):
+        return [minute for minute, chance in series(rows, sector, column).items() if chance == 1]
+
+    assert sure("A", "peak_chance") == []
+    assert sure("A", "sustained_chance") == [1, 2, 3, 4, 5, 6]
+    assert sure("B", "peak_chance") == list(range(8, 17))
+    assert sure("B", "entries_chance") == [1, 2, 3, 4, 5]
+    assert set(series(rows, "B", "sustained_chance").values()) == {None}
+
+
+def test_levels_come_from_the_factors_of_the_futures(centre):
+    home = centre([flight("ONE", -10), flight("TWO", -15, north=0.1)]).home
+    scorer = SimpleNamespace(
+        score=lambda rows: (rows["aircraft"] + (rows["density"] > 0)).to_numpy(),
+        level=lambda score: 1 + score,
+    )
+    levels = series(sector_forecast(Forecast.issue(home, NOON, 30, scorer)), "A", "level")
+
+    assert [levels[minute] for minute in (5, 6, 11, 15, 16, 20, 21)] == [1, 2, 4, 4, 2, 2, 1]
+
+
+def test_what_nothing_is_known_of_is_null_or_refused(centre):
+    api = centre([BYSTANDER])
+    assert api.predict_sectors(NOON)["aircraft"].is_null().all()
+    with pytest.raises(AirOpsError, match="No track or plan is near 2024-05-02 12:00"):
+        api.predict_sectors(at(1440))
+    with pytest.raises(AirOpsError, match="'noon' is no time"):
+        api.predict_sectors("noon")
+
+    day = centre(plans=[plan("NEW", 10)]).predict_sectors(NOON, minutes=1440)
+    assert series(day, "A")[200] == 0
+    assert series(day, "A")[1000] is series(day, "A", "basis")[1000] is None
+
+
+def test_any_way_to_write_the_time_is_understood(centre):
+    api = centre(plans=[plan("NEW", 10)])
+    times = (
+        "2024-05-01 12:00",
+        "2024-05-01T14:00+02:00",
+        NOON.astimezone(timezone(timedelta(hours=8))),
+    )
+    for moment in (*times, NOON.replace(tzinfo=None), "2024-05-01T12:00:30Z"):
+        assert api.predict_sectors(moment, minutes=2)["minute"][:2].to_list() == [at(1), at(2)]
+
+
+def test_the_scheme_splits_where_the_risk_is_too_high(centre):
+    """One is in A and one in B for sure until 12:10. Two more may meet in A or B after 13:00."""
+    starts = {"ONE": -21, "TWO": -31}
+    tracks = [flight(name, start) for name, start in starts.items()]
+    plans = [plan(name, start) for name, start in (starts | {"MAY": 30, "MEET": 55}).items()]
+    limit = "[airspace.thresholds.default]\npeak = 1\n[airspace.thresholds.B]\npeak = 2\n"
+
+    def scheme(accepted_risk):
+        api = centre(tracks, plans, f"{limit}[forecast]\naccepted_risk = {accepted_risk}")
+        rows = api.predict_opening(NOON).group_by("period_start", maintain_order=True)
+        return rows.agg(pl.col("sector").str.join(" "), pl.first("scheme_overload_chance"))
+
+    careful, bold = scheme(0.05), scheme(0.5)
+    assert careful["period_start"].to_list() == [at(0), at(30), at(60), at(90)]
+    assert careful["sector"].to_list() == ["A B UP", "ALL", "A B UP", "ALL"]
+    assert careful["scheme_overload_chance"].max() <= 0.05
+    assert bold["sector"].to_list() == ["A B UP", "ALL", "ALL", "ALL"]
+    assert 0.05 < bold["scheme_overload_chance"][2] < 0.5
