@@ -1,5 +1,8 @@
 """AirOps from a notebook: read a table, load a champion, predict."""
 
+from collections.abc import Collection
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +11,7 @@ import polars as pl
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.lifecycle.complexity import COMPLEXITY
+from airops_pipeline.lifecycle.forecast import scoring_champion
 from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.modelling import M, ModelKind
 from airops_pipeline.registry.models import registered
@@ -17,6 +21,7 @@ from airops_pipeline.warehouse.tables import TABLES
 
 if TYPE_CHECKING:
     from airops_pipeline.complexity.model import ComplexityModel
+    from airops_pipeline.complexity.scorer import Scorer
     from airops_pipeline.taxi.model import TaxiModel
 
 
@@ -73,6 +78,34 @@ class AirOps:
     def predict_complexity(self, factors: pl.DataFrame | Any) -> pl.DataFrame:
         """A level, its probabilities and its drivers for each row of the 24 factors."""
         return self.complexity_champion().predict(_polars(factors))
+
+    def predict_sectors(
+        self, at: datetime | str | None = None, *, minutes: int = 120
+    ) -> pl.DataFrame:
+        """Rows like those of `sector_forecast`, for each sector and each minute after `at`.
+
+        `at` is in UTC unless it has a zone, and by default the time of the last report.
+        """
+        from airops_pipeline.forecast.questions import predict_sectors
+
+        return predict_sectors(self.home, at, minutes, self._scorer)
+
+    def predict_opening(
+        self,
+        at: datetime | str | None = None,
+        *,
+        minutes: int = 120,
+        open_now: Collection[str] = (),
+    ) -> pl.DataFrame:
+        """Rows like those of `opening_forecast`. Among equals, it changes `open_now` least."""
+        from airops_pipeline.forecast.questions import predict_opening
+
+        return predict_opening(self.home, at, minutes, self._scorer, open_now)
+
+    @cached_property
+    def _scorer(self) -> "Scorer | None":
+        champion = scoring_champion(self.home)
+        return champion.load().scorer if champion else None
 
     def _champion(self, kind: ModelKind[M], scope: str) -> M:
         name = kind.model_name(scope)

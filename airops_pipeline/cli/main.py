@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from airops_pipeline.cli import backtest, models, pipeline, results, sectors, servers
+from airops_pipeline.cli import backtest, forecast, models, pipeline, results, sectors, servers
 from airops_pipeline.cli.options import err
 from airops_pipeline.errors import AirOpsError, redacted
 
@@ -18,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-predict = typer.Typer(help="Ask a champion.", no_args_is_help=True, rich_markup_mode=None)
+predict = typer.Typer(
+    help="Predict taxi times, or the sectors ahead.", no_args_is_help=True, rich_markup_mode=None
+)
 
 for command in (
     pipeline.init,
@@ -38,6 +40,8 @@ for command in (
 ):
     app.command()(command)
 predict.command()(models.taxi)
+predict.command()(forecast.sectors)
+predict.command()(forecast.opening)
 app.add_typer(predict, name="predict")
 
 

@@ -9,6 +9,7 @@ from airops_pipeline.orchestration import automation, cluster
 from airops_pipeline.orchestration.assets import (
     airspace,
     complexity,
+    forecast,
     ingest,
     results,
     surface,
@@ -58,7 +59,7 @@ def build_definitions(
 
 
 def build_graph(site: Deployment) -> Graph:
-    groups = ingest, surface, taxi, airspace, complexity
+    groups = ingest, surface, taxi, airspace, complexity, forecast
     assets = [asset for group in groups for asset in group.assets(site)]
     return Graph(site, [*assets, *results.assets(site, assets)], asset_checks(site))
 

@@ -11,7 +11,7 @@ import dagster as dg
 from airops_pipeline.orchestration.deployment import Deployment
 
 Keys = set[dg.AssetKey]
-HALVES = {"taxi": ("surface", "taxi"), "complexity": ("airspace", "complexity")}
+HALVES = {"taxi": ("surface", "taxi"), "complexity": ("airspace", "complexity", "forecast")}
 
 
 @dataclass(frozen=True)

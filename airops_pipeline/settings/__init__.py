@@ -10,6 +10,7 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.settings.airports import AirportCode, AirportSettings
 from airops_pipeline.settings.airspace import AirspaceSettings, ComplexitySettings
 from airops_pipeline.settings.base import Section
+from airops_pipeline.settings.forecast import ForecastSettings
 from airops_pipeline.settings.ingest import IngestSettings
 from airops_pipeline.settings.operations import ClusterSettings, NightlySettings, RegistrySettings
 from airops_pipeline.settings.taxi import TaxiSettings
@@ -22,6 +23,7 @@ class Settings(Section):
     ingest: IngestSettings = IngestSettings()
     taxi: TaxiSettings = TaxiSettings()
     complexity: ComplexitySettings = ComplexitySettings()
+    forecast: ForecastSettings = ForecastSettings()
     nightly: NightlySettings = NightlySettings()
     registry: RegistrySettings = RegistrySettings()
     cluster: ClusterSettings | None = None
