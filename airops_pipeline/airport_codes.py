@@ -23,6 +23,7 @@ RECODED = (
     ("UTTT", "UZTT"),
     ("WARS", "WAHS"),
 )
+CODES_BESIDE = {code: group for group in RECODED for code in group}
 ICAO_LENGTH = 4
 
 
@@ -49,7 +50,7 @@ def codes_of(icao: str) -> list[str]:
 
 
 def _other_codes(airport: airportsdata.Airport) -> list[str]:
-    codes = [code for group in RECODED if airport["icao"] in group for code in group]
+    codes = list(CODES_BESIDE.get(airport["icao"], ()))
     # A renamed US airport keeps its IATA code for a time, and that is its old ICAO code less the K.
     if airport["icao"].startswith("K") and airport["iata"]:
         codes.append(f"K{airport['iata']}")

@@ -26,7 +26,7 @@ def init(home: HomeOption = None) -> None:
     from airops_pipeline.home import Home
 
     new = Home(home or Path())
-    for kind in ("flights", "weather", "tracks", "ratings"):
+    for kind in ("flights", "weather", "tracks", "plans", "ratings"):
         (new.inbox / kind).mkdir(parents=True, exist_ok=True)
     if new.settings_file.exists():
         out.print(f"{new.settings_file} is there already, and was left as it is.")

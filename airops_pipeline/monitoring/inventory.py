@@ -9,7 +9,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.surface.days import local_day, local_zone
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.table import Table
-from airops_pipeline.warehouse.tables.ingest import RATINGS, REJECTED_ROWS, TRACKS, WEATHER
+from airops_pipeline.warehouse.tables.ingest import PLANS, RATINGS, REJECTED_ROWS, TRACKS, WEATHER
 from airops_pipeline.warehouse.tables.monitoring import ROW_COUNTS
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
@@ -46,7 +46,7 @@ class Stock:
 def inventory(home: Home) -> list[Stock]:
     stocks = (
         _stock(home, table, scope)
-        for table in (FLIGHTS, WEATHER, TRACKS, RATINGS)
+        for table in (FLIGHTS, WEATHER, TRACKS, PLANS, RATINGS)
         for scope in (home.airports() if table in LOCAL_TIMES else [ALL])
     )
     return [stock for stock in stocks if stock.rows_by_day or any(stock.outcomes.values())]

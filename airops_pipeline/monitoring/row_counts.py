@@ -55,6 +55,7 @@ def _waiting(home: Home) -> list[int]:
     """The deliveries with days that their table has yet to take in."""
     merges: dict[tuple[str, str | None], Recipe] = {
         ("tracks", None): recipes.tracks(home),
+        ("plans", None): recipes.plans(home),
         ("ratings", None): recipes.ratings(home, sector_names(readable_volumes(home))),
     }
     for airport in home.airports():

@@ -10,7 +10,7 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.settings import explain
 from airops_pipeline.settings.base import Section
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, RATINGS, TRACKS, WEATHER
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, PLANS, RATINGS, TRACKS, WEATHER
 
 S = TypeVar("S", bound=Section)
 
@@ -32,7 +32,7 @@ class Recompute(dg.ConfigurableResource[None]):
             raise AirOpsError(f"last_day ({last}) is before first_day ({first}).")
         loaded = (
             day
-            for table in (FLIGHT_LOG, WEATHER, TRACKS, RATINGS)
+            for table in (FLIGHT_LOG, WEATHER, TRACKS, PLANS, RATINGS)
             for scope in warehouse.scopes(table)
             for day in warehouse.digests(table, scope)
         )

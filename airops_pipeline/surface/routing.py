@@ -1,5 +1,6 @@
 """Give each flight the route that it can be expected to take before it starts."""
 
+import json
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Self
 
 import polars as pl
-import pyarrow as pa
 from pydantic import TypeAdapter
 
 from airops_pipeline.home import Home
@@ -117,8 +117,8 @@ class Router:
         rows = [numbers.setdefault(question, len(numbers)) for question in asked]
         found = [self._route(*question) for question in numbers]
         links, metres, sources = zip(*found, strict=True) if found else ((), (), ())
-        # Arrow takes Python's lists in ten times as fast as Polars does.
-        lists = pl.Series(pa.array(links, pa.large_list(pa.int64())))
+        # Polars takes Python's lists in ten times as slowly as their text.
+        lists = pl.Series(map(json.dumps, links), dtype=pl.String).str.json_decode(pl.List(int))
         answers = dict(zip(ROUTE_COLUMNS, (lists, metres, sources), strict=True))
         return flights.with_columns(pl.DataFrame(answers, ROUTE_COLUMNS)[rows])
 

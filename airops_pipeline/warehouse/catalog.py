@@ -23,7 +23,7 @@ OLD_CLIENTS = {"storage_compatibility_version": "v1.0.0"}  # DuckDB 1.x can open
 def publish(home: Home) -> None:
     """Create the catalog, or renew its views after an upgrade or a move of the home."""
     views = ";\n".join(f"{_view(home, t)}; {_column_comments(t)}" for t in TABLES.values())
-    stamp = home.state / "catalog_fingerprint"
+    renewal, stamp = f"BEGIN; {views}; COMMIT", home.state / "catalog_fingerprint"
     wanted = fingerprint(views, [str(table.schema) for table in TABLES.values()])
     with home.lock("catalog"):
         _lay_schemas(home)
@@ -33,13 +33,13 @@ def publish(home: Home) -> None:
                 replacing(home.catalog) as draft,
                 duckdb.connect(draft, config={**OFFLINE, **OLD_CLIENTS}) as database,
             ):
-                database.execute(views)
+                database.execute(renewal)
         elif stamp.exists() and stamp.read_text() == wanted:
             return
         else:
             try:  # in place, since users keep tables of their own there
                 with duckdb.connect(home.catalog, config={**OFFLINE}) as database:
-                    database.execute(f"BEGIN; {views}; COMMIT")
+                    database.execute(renewal)
             except duckdb.Error as error:
                 log.warning("The views of %s will be renewed next time: %s", home.catalog, error)
                 return

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import polars as pl
 
@@ -18,17 +19,12 @@ from airops_pipeline.warehouse.table import Table
 
 ALL = "all"  # the scope of a table that is not kept per airport
 WHOLE = date.min  # the only part of a table that is not split into days
+FILES_AT_ONCE = 64  # in one scan; macOS lets a process open 256
+STAMPS_CACHED = 50_000  # a year of every table of some airports
 
 
 def rows_digest(rows: pl.DataFrame) -> str:
     return hashlib.sha256(rows.hash_rows().to_numpy().data).hexdigest()[:16]
-
-
-def _scan(file: BinaryIO, table: Table) -> pl.LazyFrame:
-    """Until it is recomputed, an earlier release's partition has nulls in the newer columns."""
-    return pl.scan_parquet(
-        file, schema=table.schema, missing_columns="insert", extra_columns="ignore"
-    )
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,7 @@ class Warehouse:
     home: Home
 
     def path(self, table: Table, scope: str, part: date) -> Path:
-        name = "whole" if part == WHOLE else part.isoformat()
-        return self.home.tables / table.name / scope / f"{name}.parquet"
+        return Path(self.home.tables, table.name, scope, _file_name(part))
 
     def scopes(self, table: Table) -> list[str]:
         return sorted(folder.name for folder in (self.home.tables / table.name).glob("[!_]*/"))
@@ -59,12 +54,12 @@ class Warehouse:
 
     def stamps(self, table: Table, scope: str = ALL) -> dict[date, Stamp]:
         """A damaged file has none, so it is computed again."""
-        stamps, unreadable = {}, (FileNotFoundError, pl.exceptions.PolarsError)
+        folder, stamps = self.home.tables / table.name / scope, {}
         for part in self.parts(table, scope):
-            with suppress(*unreadable), self.path(table, scope, part).open("rb") as file:
-                footer = pl.read_parquet_metadata(file)
-                if "airops" in footer:
-                    stamps[part] = Stamp(**json.loads(footer["airops"]))
+            with suppress(FileNotFoundError):
+                stat = (path := folder / _file_name(part)).stat()
+                if stamp := _stamp(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns)):
+                    stamps[part] = stamp
         return stamps
 
     def digests(self, table: Table, scope: str = ALL) -> dict[date, str]:
@@ -87,19 +82,16 @@ class Warehouse:
             return rows.select(columns or list(table.columns)).collect()
 
         wanted = None if days is None else sorted(set(days))
+        paths = [
+            self.path(table, one, part)
+            for one in (self.scopes(table) if scope is None else [scope])
+            for part in (self.parts(table, one) if wanted is None else wanted)
+        ]
         frames = []
-        for one in self.scopes(table) if scope is None else [scope]:
-            for part in self.parts(table, one) if wanted is None else wanted:
-                path = self.path(table, one, part)
-                # One open file serves footer and pages, so a rewrite meanwhile cannot tear them.
-                with suppress(FileNotFoundError), path.open("rb") as file:
-                    try:
-                        frames.append(narrowed(_scan(file, table)))
-                    except pl.exceptions.PolarsError:
-                        if part in self.stamps(table, one):
-                            raise
-                        raise AirOpsError(f"{path} is damaged. `airops run` rebuilds it.") from None
-        return pl.concat(frames) if frames else narrowed(table.empty().lazy())
+        for first in range(0, max(len(paths), 1), FILES_AT_ONCE):
+            with _opened(paths[first : first + FILES_AT_ONCE]) as files:
+                frames.append(narrowed(_scan(files, table)))
+        return pl.concat(frames)
 
     def write(
         self, table: Table, scope: str, part: date, frame: pl.DataFrame, fingerprint: str = ""
@@ -113,3 +105,41 @@ class Warehouse:
 
     def drop(self, table: Table, scope: str, part: date) -> None:
         self.path(table, scope, part).unlink(missing_ok=True)
+
+
+def _file_name(part: date) -> str:
+    return "whole.parquet" if part == WHOLE else f"{part}.parquet"
+
+
+@lru_cache(STAMPS_CACHED)
+def _stamp(path: Path, _state: object) -> Stamp | None:
+    """The file's state is only there to keep a replaced file from being served out of the cache."""
+    with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
+        if footer := pl.read_parquet_metadata(file).get("airops"):
+            return Stamp(**json.loads(footer))
+    return None
+
+
+@contextmanager
+def _opened(paths: Sequence[Path]) -> Iterator[list[IO[bytes]]]:
+    """Those that exist. One open file serves footer and pages, so a rewrite cannot tear them."""
+    with ExitStack() as stack:
+        files: dict[Path, IO[bytes]] = {}
+        for path in paths:
+            with suppress(FileNotFoundError):
+                files[path] = stack.enter_context(path.open("rb"))
+        try:
+            yield list(files.values())
+        except pl.exceptions.PolarsError:
+            if damaged := [path for path in files if not _stamp.__wrapped__(path, None)]:
+                raise AirOpsError(f"{damaged[0]} is damaged. `airops run` rebuilds it.") from None
+            raise
+
+
+def _scan(files: list[IO[bytes]], table: Table) -> pl.LazyFrame:
+    """Until it is recomputed, an earlier release's partition has nulls in the newer columns."""
+    if not files:
+        return table.empty().lazy()
+    return pl.scan_parquet(
+        files, schema=table.schema, missing_columns="insert", extra_columns="ignore"
+    )

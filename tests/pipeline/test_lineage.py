@@ -7,6 +7,7 @@ import pytest
 
 from airops_pipeline.demo import inbox
 from airops_pipeline.ingest.deliveries.ledger import Archive
+from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.orchestration import refreshing, training
 from airops_pipeline.orchestration.assets import ingest
 from airops_pipeline.orchestration.factory import build_definitions
@@ -17,7 +18,7 @@ from benchmarks.simulated import NEXT_DAY
 MODELS = {"taxi-time": "taxi_time_model", "sector-complexity": "sector_complexity_model"}
 # These two are written in shares, each by the table whose rows they account for.
 SHARED = ("rejected_rows", "daily_row_counts")
-SHARE_OF = {"flights": "flight_log", "weather": "weather", "tracks": "tracks", "ratings": "ratings"}
+SHARE_OF = {name: kind.table.name for name, kind in KINDS.items()}
 
 
 @pytest.fixture

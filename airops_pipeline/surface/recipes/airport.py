@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -36,11 +37,7 @@ class Airport:
     @cached_property
     def router(self) -> "Router":
         """A router on whatever layout there is, without usual routes."""
-        from airops_pipeline.surface.layouts.files import airport_layout
-        from airops_pipeline.surface.routing import Router, RouterParts
-
-        layout, groups = airport_layout(self.home, self.code), stand_groups(self.home, self.code)
-        return Router(RouterParts(self.code, layout, groups))
+        return _router(self.home.root, self.code, self.layout_digest(), self.groups_digest())
 
     def layout_digest(self) -> str:
         path = self.settings.layout
@@ -68,6 +65,16 @@ class Airport:
 
     def label(self, *frames: pl.DataFrame) -> list[pl.DataFrame]:
         return [frame.with_columns(airport=pl.lit(self.code)) for frame in frames]
+
+
+@lru_cache(maxsize=1)
+def _router(root: Path, airport: str, *_digests: str) -> "Router":
+    """The steps of a run share it, and so the routes that it has found."""
+    from airops_pipeline.surface.layouts.files import airport_layout
+    from airops_pipeline.surface.routing import Router, RouterParts
+
+    home = Home(root)
+    return Router(RouterParts(airport, airport_layout(home, airport), stand_groups(home, airport)))
 
 
 def pick(digests: Mapping[date, str], days: Iterable[date]) -> list[str | None]:
