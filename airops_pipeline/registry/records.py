@@ -18,6 +18,8 @@ ROLLED_BACK_AT = "airops.rolled_back_at"
 HAS_LINEAGE = "airops.lineage"  # "recorded" by its training, or "inferred" later
 OUTDATED = "airops.outdated"  # a sentence on how its data has since been changed or withdrawn
 FILES_LOST = "Its files are lost."  # the sentence for a version that cannot be loaded
+INPUT_LOST = "It needs an input that this AirOps no longer computes."
+CANNOT_RUN = FILES_LOST, INPUT_LOST  # what these versions predicted stays
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Version:
     source: str  # the address of its files
     description: str
     tags: dict[str, str]
+    created_at: datetime | None = None
 
     @property
     def learned_until(self) -> datetime:
@@ -73,7 +76,7 @@ class ModelRecord:
     @property
     def history_begins(self) -> date:
         """The first day for which every champion that could have scored it can still be loaded."""
-        kept = {v.number for v in self.versions if v.tags.get(OUTDATED) != FILES_LOST}
+        kept = {v.number for v in self.versions if v.tags.get(OUTDATED) not in CANNOT_RUN}
         last = self.versions[-1].number if self.versions else 0
         gone = set(range(1, last + 1)) - kept
         if not gone:

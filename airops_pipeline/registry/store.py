@@ -5,6 +5,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -88,7 +89,7 @@ class Store:
     def record(self, name: str) -> ModelRecord:
         if not self.exists:
             return ModelRecord()
-        return self._answer(f"model {name}", ModelRecord, lambda: self._ask_for_record(name))
+        return self._answer(f"record {name}", ModelRecord, lambda: self._ask_for_record(name))
 
     def _ask_for_record(self, name: str) -> ModelRecord:
         from mlflow.exceptions import MlflowException
@@ -102,8 +103,9 @@ class Store:
         if not self.embedded and model.tags.get(OWNER) != self.home_id:
             return ModelRecord(is_foreign=True)
         versions = [
-            Version(int(v.version), str(v.run_id), str(v.source), v.description or "", v.tags)
+            Version(int(v.version), str(v.run_id), str(v.source), v.description or "", v.tags, at)
             for v in self.client.search_model_versions(f"name = '{name}'")
+            for at in [datetime.fromtimestamp(v.creation_timestamp / 1000, UTC)]
         ]
         aliases = {alias: int(number) for alias, number in model.aliases.items()}
         return ModelRecord(model.tags, aliases, sorted(versions, key=lambda v: v.number))

@@ -98,7 +98,7 @@ class Warehouse:
     ) -> None:
         frame = table.conform(frame)
         digest = rows_digest(frame)
-        repeated = frame.height - frame.select(table.key).hash_rows().n_unique()
+        repeated = frame.height - frame[list(table.key)].hash_rows().n_unique()
         footer = {"airops": json.dumps(asdict(Stamp(fingerprint, digest, frame.height, repeated)))}
         with replacing(self.path(table, scope, part)) as draft:
             frame.write_parquet(draft, compression_level=1, metadata=footer)

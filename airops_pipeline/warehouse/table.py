@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -27,12 +28,12 @@ class Table:
     declared: Mapping[str, Column]
     key: tuple[str, ...]  # unique within a partition; a null is a value like any other
 
-    @property
+    @cached_property
     def columns(self) -> Mapping[str, Any]:
         """The Polars type of each column."""
         return types_of(self.declared)
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
         return pl.Schema(self.columns)
 
@@ -45,4 +46,6 @@ class Table:
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Exactly the declared columns, in their types. Rows keep their order."""
+        if frame.schema == self.schema:
+            return frame
         return frame.select(pl.col(name).cast(kind) for name, kind in self.columns.items())

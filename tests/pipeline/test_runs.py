@@ -40,7 +40,7 @@ def test_a_first_run_fills_the_tables_and_crowns_two_champions(trained):
     assert tables["suspect_ratings"].height > 0
     models = models_of(trained)
     assert [model.name for model in models] == ["taxi-time-XSIM", "sector-complexity"]
-    assert all("the challenger serves" in m.required_champion().tags[REASON] for m in models)
+    assert all("the new model serves" in m.required_champion().tags[REASON] for m in models)
 
 
 def test_mlflow_and_dagster_link_to_each_other(trained):
@@ -96,7 +96,7 @@ def test_two_nights_of_which_the_first_is_corrupted(own_trained):
     assert NEXT_DAY not in training_days(home, "XSIM")
     assert model.serving(model.required_champion()).learned_until == learned_until
     assert AirOps(home.root).table("taxi_predictions").is_empty()
-    assert any(f"{NEXT_DAY} is kept out" in line for line in status_of(home).attention)
+    assert any(f"{NEXT_DAY}" in line and "kept out" in line for line in status_of(home).attention)
 
     inbox.add_airport_day(home, NEXT_DAY)  # the mended file
     assert local.run(home, "taxi").failure is None

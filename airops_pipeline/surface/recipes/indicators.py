@@ -83,8 +83,9 @@ def _flights(here: Airport, utc_days: Iterable[date]) -> pl.DataFrame:
     """Flights with their local `day` and `month`, and whether they are `left_out`."""
     barred = BarredDays.of(here.home, here.code)
     day = local_day(barred.zone)
-    flights = here.read(tables.FLIGHTS, utc_days, indicators.COLUMNS_NEEDED)
-    return flights.with_columns(day=day, month=day.dt.month_start(), left_out=barred.hold())
+    columns = [*indicators.COLUMNS_NEEDED, "end_time", "scheduled_time"]
+    flights = here.read(tables.FLIGHTS, utc_days, columns)
+    return flights.with_columns(day=day, month=day.dt.month_start(), left_out=barred.hold_flight())
 
 
 def _reference_days(here: Airport, utc_days: Iterable[date]) -> dict[date, list[date]]:
