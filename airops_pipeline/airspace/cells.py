@@ -10,9 +10,10 @@ CELL_DEGREES = 0.5  # 30 NM from south to north: four minutes of flight
 COLUMNS = round(360 / CELL_DEGREES)
 
 
-def cell_of(longitude: Floats, latitude: Floats) -> Ints:
-    row = np.floor((latitude + 90) / CELL_DEGREES).astype(np.intp)
-    return row * COLUMNS + np.floor(longitude / CELL_DEGREES).astype(np.intp) % COLUMNS
+def cell_of(longitude: Floats, latitude: Floats, degrees: float = CELL_DEGREES) -> Ints:
+    """Cells of another size can be `numbered` and found, but have no blocks or neighbours."""
+    row, columns = np.floor((latitude + 90) / degrees).astype(np.intp), round(360 / degrees)
+    return row * columns + np.floor(longitude / degrees).astype(np.intp) % columns
 
 
 def numbered(cells: Ints) -> tuple[Ints, Ints]:

@@ -47,6 +47,17 @@ def inside_and_entering(
     }
 
 
+def rows_inside(volumes: list[Volume], place: Floats) -> dict[str, Ints]:
+    """For each sector, the rows of longitude, latitude and altitude that lie in it, in order."""
+    by_area, inside = volumes_by_area(volumes), defaultdict(list)
+    over = rows_over([frozenset([area]) for area in by_area], place)
+    for (area,), rows in over.items():
+        altitude = place[2, rows]
+        for volume in by_area[area]:
+            inside[volume.sector].append(rows[volume.meets(altitude, altitude)])
+    return {sector: _union(parts) for sector, parts in inside.items()}
+
+
 def rows_over(outlines: Collection[Outline], position: Floats) -> dict[Outline, Ints]:
     """For each outline, the rows of longitude and latitude that lie in it, in order."""
     areas = list({area for outline in outlines for area in outline})

@@ -1,13 +1,13 @@
 """Where and when the receivers could see, as far as the paths themselves show it.
 
-No traffic in a sector is a zero only if aircraft would have been heard there. That takes three
-things: the sector lies within the cover, its patch of the cover is being heard, and no part of
-it has fallen silent. Levels play no part, so an empty band under a busy one is a zero.
+No traffic in a sector is a zero only if aircraft would have been heard there. That takes four
+things: the sector lies within the cover, its patch of the cover is being heard, no part of it has
+fallen silent, and few of its flights were lost in mid-air.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import lru_cache, reduce
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 import polars as pl
@@ -16,12 +16,15 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from airops_pipeline.airspace import cells
 from airops_pipeline.airspace.area import Outline, samples_of
 from airops_pipeline.airspace.containment import rows_over
+from airops_pipeline.airspace.lost_flights import without_losses
 from airops_pipeline.airspace.outages import Heard, collapses, load_of, outages
 from airops_pipeline.airspace.paths import MINUTE_US
 from airops_pipeline.airspace.runs import spread
-from airops_pipeline.airspace.sectors import Volume, part_outlines
+from airops_pipeline.airspace.sectors import Volume, outlines
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.warehouse.table import TIME
+
+NEVER = np.zeros(0, np.intp)
 
 BLOCK_CELLS = (1, 2, 4)  # a silence is tested on several scales: the wider, the sooner it shows
 LOST_SHARE = 0.2  # of a sector's traffic; with more of it out of sight, a minute is unknown
@@ -33,6 +36,9 @@ FRINGE_ENDS, FRINGE_MINUTES = 6, 3  # paths that stop short of a sector, or so s
 FRINGE_SHARE = 0.9  # of such a sector must lie in cells with traffic
 EDGE_ENDS = 20  # where so many paths begin or end inside a sector, the cover may end there too
 EDGE_SHARE = 0.5  # of such a sector must lie near traffic; even a busy one has empty corners
+
+FLOOR_FLIGHTS = 200  # if none of so many flies lower, the feed probably leaves out all that do
+BELOW_FLOOR_FT = 5000  # a band just under the traffic may well be empty
 
 
 @dataclass(frozen=True)
@@ -66,13 +72,24 @@ def seen_minutes(states: pl.DataFrame, volumes: list[Volume]) -> pl.DataFrame:
     """
     if states.is_empty() or not volumes:
         return pl.DataFrame(schema={"sector": pl.String, "minute": TIME})
-    by_sector = part_outlines(volumes)
-    seen = Cover(states).seen(set().union(*by_sector.values()))
-    minutes = [reduce(np.intersect1d, [seen[part] for part in own]) for own in by_sector.values()]
+    parts_of: dict[str, set[str]] = defaultdict(set)
+    for volume in sorted(volumes, key=lambda volume: volume.sector):
+        parts_of[volume.sector].add(volume.part or volume.sector)
+    parts = [
+        *{replace(volume, sector=volume.part or volume.sector, part=None) for volume in volumes}
+    ]
+    by_part = outlines(parts)
+    cover = Cover(states)
+    heard = cover.seen(set(by_part.values()))
+    high_enough = {part.sector for part in parts if not cover.lies_above(part)}
+    seen = {name: heard[own] if name in high_enough else NEVER for name, own in by_part.items()}
+    seen = without_losses(seen, states, parts)
+    in_both = partial(np.intersect1d, assume_unique=True)
+    minutes = [reduce(in_both, [seen[part] for part in own]) for own in parts_of.values()]
     sector = np.repeat(np.arange(len(minutes)), [len(own) for own in minutes])
     return pl.DataFrame(
         {
-            "sector": pl.Series(list(by_sector))[sector],
+            "sector": pl.Series(list(parts_of))[sector],
             "minute": pl.Series(np.concatenate(minutes) * MINUTE_US).cast(TIME),
         }
     )
@@ -101,6 +118,19 @@ class Cover:
         self.is_end = self.heard.appears | self.heard.vanishes
         self.ends = np.bincount(self.cell[self.is_end], minlength=len(self.cells))
         self._patches: dict[int, Patch] = {}
+
+        patch = self.patch[self.cell]
+        lowest_ft = np.full(self.patch.max() + 1, np.inf)
+        np.minimum.at(lowest_ft, patch, states["altitude"].to_numpy()[rows])
+        flights = np.bincount(patch, self.heard.appears)
+        self.floor_ft = np.where(flights >= FLOOR_FLIGHTS, lowest_ft - BELOW_FLOOR_FT, -np.inf)
+
+    def lies_above(self, volume: Volume) -> bool:
+        """Whether the volume is far below all that is heard, as under a feed of overflights."""
+        if volume.ceiling_ft > self.floor_ft.max():
+            return False
+        nearby = cells.find(footprint_of(frozenset([volume.area])).surroundings, self.cells)
+        return bool((volume.ceiling_ft <= self.floor_ft[self.patch[nearby[nearby >= 0]]]).all())
 
     def seen(self, some: set[Outline]) -> dict[Outline, Ints]:
         """The minutes since 1970 in which each outline was seen."""

@@ -12,7 +12,7 @@ from airops_pipeline.complexity.curves import BasisFunctions, Interactions
 from airops_pipeline.complexity.examples import VETTED, factor_matrix
 from airops_pipeline.complexity.ordinal import EncodedRatings
 from airops_pipeline.complexity.scale import REFERENCE, OrdinalScale
-from airops_pipeline.errors import AirOpsError
+from airops_pipeline.modelling import LostInputError
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import LEVELS
 
@@ -142,10 +142,7 @@ class Scorer:
 
         factors = tuple(saved.get("factors", UNNAMED_FACTORS))
         if gone := [name for name in factors if name not in FACTORS]:
-            raise AirOpsError(
-                f"This model needs the factor {gone[0]}, which this AirOps does not compute. "
-                "Use the version of AirOps that trained it."
-            )
+            raise LostInputError(gone[0])
         trees = saved["trees"] and xgboost.Booster(
             {"nthread": 1}, model_file=bytearray(saved["trees"], "utf-8")
         )

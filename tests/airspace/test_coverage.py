@@ -1,5 +1,6 @@
 """Four simulated hours of traffic, told in other ways and with parts of it unheard."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
@@ -177,3 +178,40 @@ def test_a_quiet_sector_is_a_zero_whenever_its_cover_is_heard():
     factors = tables(reports)[0].filter(sector="WEST")
     assert factors.height == snapshots(paths(reports))["minute"].n_unique()
     assert (factors["aircraft"] == 0).mean() > 0.5
+
+
+def seen_sectors(reports, *volumes):
+    return set(seen_minutes(snapshots(paths(reports)), list(volumes))["sector"])
+
+
+@pytest.mark.parametrize(("edge", "seen"), [(0.4, set()), (1.3, {"BOTH", "UNDER"})])
+def test_a_sector_that_the_cover_ends_in_is_unseen_unless_little_is_lost(edge, seen):
+    under = Volume("UNDER", VOLUMES[2].area, 24000, 26000)
+    assert seen_sectors(traffic(0).filter(pl.col("longitude") < edge), VOLUMES[2], under) == seen
+
+
+def test_levels_that_a_feed_leaves_out_are_unseen():
+    bands = {"FAR_BELOW": (0, 19500), "CUT": (30000, 35000), "ABOVE": (35000, 40000)}
+    volumes = [Volume(name, VOLUMES[2].area, *levels) for name, levels in bands.items()]
+    reports = traffic(0, aircraft=600).filter(pl.col("altitude") >= 34500)
+    assert seen_sectors(reports, *volumes) == {"ABOVE"}
+
+
+def test_a_failure_in_a_corner_of_a_sector_is_found():
+    is_out = SECOND.is_between(3600, 7200, closed="none") & (pl.col("longitude") > 0.6)
+    factors, full = (
+        one[0].filter(sector="BOTH") for one in (tables(traffic(0).filter(~is_out)), whole(0))
+    )
+    beside = factors.join(full, "minute")
+    assert (beside["aircraft"] >= 0.7 * beside["aircraft_right"]).all()
+    assert set(unknown(factors, "BOTH")) <= set(range(60, 125))
+
+
+def test_flights_that_are_lost_all_day_here_and_there_are_no_failure():
+    is_lost = (pl.col("number") % 8 == 0) & (pl.int_range(pl.len()).over("number") > 96)
+    assert unknown(tables(traffic(1).filter(~is_lost))[0], "BOTH") == []
+
+
+def test_a_merged_sector_is_unseen_while_a_part_is():
+    merged = [replace(VOLUMES[n], sector="MERGED", part=VOLUMES[n].sector) for n in (1, 3)]
+    assert seen_sectors(traffic(0), *VOLUMES[1:4:2], *merged) == {"EAST"}

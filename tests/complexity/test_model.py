@@ -50,7 +50,7 @@ def test_a_saved_model_reads_its_factors_by_name(champion, rows, tmp_path, monke
     assert_frame_equal(ComplexityModel.load(tmp_path).predict(rows), usual)
 
     monkeypatch.setattr(scorer, "FACTORS", FACTORS[:-1])
-    with pytest.raises(AirOpsError, match="needs the factor inflow_5min"):
+    with pytest.raises(AirOpsError, match="needs the input inflow_5min"):
         ComplexityModel.load(tmp_path)
 
 

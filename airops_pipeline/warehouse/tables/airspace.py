@@ -246,7 +246,7 @@ SECTOR_ENCOUNTERS = Table(
     {
         "sector": SECTOR,
         "first_aircraft": Column(pl.String, "One of the two, as `aircraft` in `tracks`."),
-        "second_aircraft": Column(pl.String, "The other."),
+        "second_aircraft": Column(pl.String, "The other of the two."),
         "first_callsign": Column(pl.String, "The callsign of the one. Null if unknown."),
         "second_callsign": Column(pl.String, "The callsign of the other. Null if unknown."),
         "first_minute": Column(TIME, "The first minute in which they were on such a course, UTC."),
