@@ -43,6 +43,11 @@ class AirportSettings(Section):
     gap_hours: float = Field(
         12, gt=0, le=24, description="A longer time with no movement is missing data, not quiet."
     )
+    estimate_known_before_start: bool = Field(
+        False,
+        description="Whether the log's estimated_s is fixed before each flight starts. Only then "
+        "does the taxi model read it.",
+    )
     exclude_days: tuple[date, ...] = Field(
         (), description="Local days to keep out of the indicators, training and scoring."
     )

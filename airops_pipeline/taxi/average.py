@@ -13,7 +13,7 @@ from airops_pipeline.taxi.inputs import format_1
 from airops_pipeline.taxi.inputs.flights import UNKNOWN, Flights, find, in_both_directions
 from airops_pipeline.taxi.inputs.input_names import Names
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
-from airops_pipeline.taxi.ranges import COVERAGE, NARROWEST_S
+from airops_pipeline.taxi.ranges import NARROWEST_S, RANGE_ENDS
 
 FILE_NAME = "average.safetensors"
 LEVELS_FILE = "average.json"
@@ -39,8 +39,7 @@ class Average:
         average = cls(keys, total_s, np.bincount(group), np.full((2, 2), np.nan), LEVELS)
         ratio = flights.taxi_s / average.mean_s(flights, leave_out=flights.taxi_s)
         for way in np.unique(flights.departure):
-            ends = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
-            average.ratios[int(way)] = np.quantile(ratio[flights.departure == way], ends)
+            average.ratios[int(way)] = np.quantile(ratio[flights.departure == way], RANGE_ENDS)
         return average
 
     def mean_s(self, flights: Flights, leave_out: Array | None = None) -> Array:
@@ -63,8 +62,7 @@ class Average:
         mean = self.mean_s(query.asked)
         low, high = self.ratios[query.asked.departure * 1].T * mean
         below, above = (mean - low).clip(NARROWEST_S), (high - mean).clip(NARROWEST_S)
-        basis, never = np.full(len(mean), "historical average", object), np.zeros(len(mean), bool)
-        return Estimates(mean, below, above, basis, sparse=never, warming_up=never)
+        return Estimates.without_traffic(mean, below, above, "historical average")
 
     def has_learnt(self, name: str, codes: Array) -> Array:
         """False for a runway that it never met. No other name can mislead it."""

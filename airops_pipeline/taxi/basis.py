@@ -9,6 +9,8 @@ from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.network.arrays import Array
 
 SEPARATOR = "; "
+PART_OF_TRAFFIC = "part of the traffic"
+BY_SCHEDULE = "no recent traffic seen; over 60 min ahead"
 
 
 def describe(history: TrafficHistory, question: Question, *, reads_weather: bool) -> Array:
@@ -19,7 +21,7 @@ def describe(history: TrafficHistory, question: Question, *, reads_weather: bool
         [visibility.whole, visibility.live, finished, queue],
         [
             "live traffic",
-            "part of the traffic",
+            PART_OF_TRAFFIC,
             "finished flights only, no queue seen",
             "taxiing flights only, no recent taxi times seen",
         ],

@@ -1,8 +1,11 @@
 """What the network's blend and the historical average have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from airops_pipeline.taxi.inputs.flights import Flights, Site
+from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.network.arrays import Array
 
@@ -15,9 +18,10 @@ class Query:
     traffic: Flights
     weather: Weather
     site: Site
-    ahead_s: int = 0
+    ahead_s: Array | int = 0
     wanted: int | None = None  # flights after this many serve only to measure recent errors
     as_part: bool = False  # whether to read sparse traffic as a part of the usual, not as a lull
+    history: TrafficHistory | None = None  # of the traffic, if the blend's encoder has made it
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,21 @@ class Estimates:
     basis: Array
     sparse: Array  # it took fewer flights than usual for a lull
     warming_up: Array  # it saw only the beginning of a request's traffic
+    links_s: Array = field(default_factory=lambda: np.zeros(0))  # of the median: from link flows
+
+    def __post_init__(self) -> None:
+        if not len(self.links_s):
+            object.__setattr__(self, "links_s", np.zeros(len(self.median_s)))
+
+    @staticmethod
+    def without_traffic(median_s: Array, below_s: Array, above_s: Array, basis: str) -> "Estimates":
+        count = len(median_s)
+        never, bases = np.zeros(count, bool), np.full(count, basis, object)
+        return Estimates(median_s, below_s, above_s, bases, never, never, np.zeros(count))
+
+    def scaled(self, factor: Array) -> "Estimates":
+        seconds = "median_s", "below_s", "above_s"
+        return replace(self, **{name: factor * getattr(self, name) for name in seconds})
 
     def with_rows(self, rows: Array, others: "Estimates") -> "Estimates":
         """A copy in which some rows are replaced."""

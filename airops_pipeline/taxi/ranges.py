@@ -10,6 +10,7 @@ from airops_pipeline.taxi.inputs.flights import DAY, Flights
 from airops_pipeline.taxi.network.arrays import Array
 
 COVERAGE = 0.8
+RANGE_ENDS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2  # as quantiles
 NARROWEST_S = 10.0  # each side of a range
 RECENT_FLIGHTS, RECENT_S = 200, DAY  # the errors that count: the last of the same direction
 PRIOR_FLIGHTS = 40  # fewer errors than this say little

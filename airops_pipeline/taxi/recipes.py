@@ -10,6 +10,7 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Serving
 from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.surface.days import BarredDays
 from airops_pipeline.taxi.traffic import TRAFFIC_TABLES, read_days, with_lead_in
 from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import Recipe, file_digest, fingerprint, midnight
@@ -22,6 +23,7 @@ from airops_pipeline.warehouse.tables.taxi import FLOW_FORECASTS, TAXI_PREDICTIO
 if TYPE_CHECKING:
     from airops_pipeline.taxi.model import TaxiModel
 
+SITE_SETTINGS = {"longest_taxi_minutes", "gap_hours", "estimate_known_before_start"}
 _Digests = list[dict[date, str]]
 
 
@@ -31,7 +33,7 @@ def training_fingerprint(
     """Covers `flights`, `implausible_flights`, `weather`, `usual_routes`, files and settings."""
     own = home.airport(airport)
     files = [file_digest(path and home.resolve(path)) for path in (own.layout, own.stand_groups)]
-    site = home.timezone(airport), own.longest_taxi_minutes, own.gap_hours
+    site = home.timezone(airport), own.model_dump(include=SITE_SETTINGS)
     rows = _seen_on(days, _digests(home, airport, USUAL_ROUTES))
     code = code_version(home, "airops_pipeline.taxi.training")
     return fingerprint(list(days), rows, files, site, settings.model_dump(), code)
@@ -63,7 +65,9 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
         champion = champion_of(day)
         if champion is None:
             return [TAXI_PREDICTIONS.empty(), FLOW_FORECASTS.empty()]
-        model, flights = loaded(champion), Warehouse(home).read(FLIGHTS, airport, [day])
+        is_sound = ~BarredDays.of(home, airport).hold_flight()
+        model = loaded(champion)
+        flights = Warehouse(home).read(FLIGHTS, airport, [day], where=is_sound)
         traffic, weather = read_days(home, airport, with_lead_in([day]))
         answers = model.predict(flights, history=traffic, weather=weather).with_columns(
             model.average_s(flights), model.baseline_s(flights)
@@ -76,9 +80,9 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
 
 
 def _digests(home: Home, airport: str, *others: Table) -> _Digests:
-    return [
-        Warehouse(home).digests(table, airport) for table in (*TRAFFIC_TABLES, WEATHER, *others)
-    ]
+    warehouse, barred = Warehouse(home), BarredDays.of(home, airport)
+    digests = [warehouse.digests(table, airport) for table in (*TRAFFIC_TABLES, WEATHER, *others)]
+    return [*digests, {day: fingerprint(barred.on(day)) for day in digests[0]}]
 
 
 def _seen_on(days: Sequence[date], digests: _Digests) -> list[list[str | None]]:

@@ -7,7 +7,9 @@ import polars as pl
 
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.values.callsigns import comparable
+from airops_pipeline.surface.days import BarredDays
 from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.table import TIME
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS, WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHTS
 
@@ -38,23 +40,30 @@ def with_lead_in(days: Iterable[date]) -> list[date]:
 
 
 def read_days(home: Home, airport: str, days: list[date]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The traffic, implausible flights too, and the weather."""
+    """The traffic, with implausible flights but no barred ones, and the weather."""
     warehouse, columns = Warehouse(home), list(FLIGHT_COLUMNS)
+    is_sound = ~BarredDays.of(home, airport).hold_flight()
     flights = [warehouse.read(table, airport, days, columns=columns) for table in TRAFFIC_TABLES]
-    return pl.concat(flights).sort(_FLIGHT), warehouse.read(WEATHER, airport, days)
+    return pl.concat(flights).filter(is_sound).sort(_FLIGHT), warehouse.read(WEATHER, airport, days)
 
 
-def merged(asked: pl.DataFrame, history: pl.DataFrame | None, longest: timedelta) -> pl.DataFrame:
+def merged(
+    asked: pl.DataFrame,
+    history: pl.DataFrame | None,
+    longest: timedelta,
+    at: datetime | None = None,
+) -> pl.DataFrame:
     """The started flights of a request and of the history, each once, in a fixed order.
 
-    A planned flight is no traffic, and takes the place of none.
+    A planned flight is no traffic, and takes the place of none. `at` is a further moment to see.
     """
     known = asked.drop_nulls("start_time")
     if history is not None:
-        first, last = asked.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
+        moments = asked.select(BEGINS).to_series().append(pl.Series([at], dtype=TIME))
+        first, last = moments.sort().drop_nulls()[[0, -1]]
         start = pl.col("start_time")
         since = first - REACH - 2 * longest
-        near = history.select(asked.columns).filter(start < last, start >= since)
+        near = history.select(asked.columns).filter(start <= last, start >= since)
         known = _together(known, near, longest)
     known = known.sort(*_FLIGHT, "stand", "runway", nulls_last=True, maintain_order=True)
     is_first = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in _FLIGHT)
@@ -63,6 +72,13 @@ def merged(asked: pl.DataFrame, history: pl.DataFrame | None, longest: timedelta
     # Copies may disagree. Whichever ends first would be known first, so its end counts, and the
     # choice among them must not depend on any end.
     return known.with_columns(pl.col("end_time", "taxi_s").min().over(_FLIGHT)).filter(is_first)
+
+
+def with_known_ends(asked: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The flights of a request, with the ends that `merged` has found for them."""
+    ends = known.select(*_FLIGHT, "end_time", "taxi_s")
+    with_ends = asked.drop("end_time", "taxi_s").join(ends, _FLIGHT, "left", maintain_order="left")
+    return with_ends.select(asked.columns)
 
 
 def _together(started: pl.DataFrame, history: pl.DataFrame, longest: timedelta) -> pl.DataFrame:

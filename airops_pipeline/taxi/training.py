@@ -16,9 +16,12 @@ from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.dataset import Dataset, Split
 from airops_pipeline.taxi.evaluation import evaluate, metrics, predicted
 from airops_pipeline.taxi.inputs.flights import UNKNOWN
+from airops_pipeline.taxi.median import BASELINE, Median
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.network.arrays import ABSENT, Array
 from airops_pipeline.taxi.network.loop import Progress
+from airops_pipeline.taxi.rival import against_estimate
+from airops_pipeline.taxi.stages import Stages
 
 FEWEST_FLIGHTS = 200  # for more than the historical average
 TOO_FEW = f", since a network needs {FEWEST_FLIGHTS} flights over some hours"
@@ -52,7 +55,10 @@ def challenge(
         rows, blend = split.everything, model.blend
         if plan and blend:
             blend = fitting.learn(dataset, rows, plan, settings, blend)
-        return model_of(dataset, rows, blend, why)
+        stages = None
+        if blend:
+            stages = Stages.fit(dataset, rows, blend.encoder, settings.seed, model.stages)
+        return model_of(dataset, rows, blend, why, stages)
 
     def errors(model: TaxiModel) -> pl.DataFrame:
         unseen = pl.col("start_time") >= model.learned_until
@@ -62,7 +68,8 @@ def challenge(
     challenger = baseline = model_of(dataset, split.known, None, why)
     if plan:
         blend = fitting.learn(dataset, split.known, plan, settings)
-        challenger = model_of(dataset, split.known, blend)
+        stages = Stages.fit(dataset, split.known, blend.encoder, settings.seed)
+        challenger = model_of(dataset, split.known, blend, stages=stages)
     rivals = {}
     if plan and with_paper_baselines:
         rivals = baselines(dataset, split.known, split.held_out, settings.seed)
@@ -76,19 +83,23 @@ def challenge(
         metrics=metrics(tables),
         curves=asdict(progress) if plan else {},
         tables=tables,
+        remark=against_estimate(metrics(tables)),
     )
 
 
-def model_of(dataset: Dataset, rows: Array, blend: Blend | None, why: str = "") -> TaxiModel:
+def model_of(
+    dataset: Dataset, rows: Array, blend: Blend | None, why: str = "", stages: Stages | None = None
+) -> TaxiModel:
     """The model of some rows of a dataset. `why` explains why there is only an average."""
     flights, days = dataset.flights[rows], dataset.frame["start_time"][rows].dt.date().n_unique()
     learnt = f"{len(rows):,} flights on {days} day{'s' * (days > 1)}"
-    description = f"{_name(blend)}, from {learnt}{why}."
+    median = None if why else Median.fit(flights, BASELINE)
+    description = f"{_name(blend, median)}, from {learnt}{why}."
     if lacks := _lacks(dataset, rows, blend):
         description += f" It has {'; '.join(lacks)}."
     site = dataset.site if blend else replace(dataset.site, router=None)
     until = datetime.fromtimestamp(int(flights.end.max()), UTC)
-    return TaxiModel(Average.fit(flights), blend, site, description, until)
+    return TaxiModel(Average.fit(flights), blend, site, description, until, median, stages)
 
 
 def _parameters(
@@ -105,9 +116,9 @@ def _parameters(
     return chosen
 
 
-def _name(blend: Blend | None) -> str:
+def _name(blend: Blend | None, median: Median | None) -> str:
     if blend is None:
-        return "The historical average"
+        return "The historical median" if median else "The historical average"
     if blend.boosting:
         weight = blend.mix.network_weight
         return f"MT-DSTGAN ({weight:.0%}) with boosting ({1 - weight:.0%})"

@@ -1,0 +1,40 @@
+"""A served model sees only its own folder, so that is where it is told that it is outdated."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+from airops_pipeline.files import replacing
+from airops_pipeline.registry.location import local_path
+from airops_pipeline.registry.models import STATE_PATH, RegistryEntry
+from airops_pipeline.registry.records import Version
+
+log = logging.getLogger(__name__)
+
+FILE_NAME = "outdated.txt"
+
+
+def leave_notice(model: RegistryEntry, version: Version, change: str | None) -> None:
+    """With no `change`, withdraw it. A version whose files are lost serves nobody."""
+    if not model.has_files(version):
+        return
+    if folder := local_path(version.source):
+        with replacing(folder.parent / STATE_PATH / FILE_NAME) as draft:
+            draft.write_text(change or "", "utf-8")
+        return
+    with tempfile.TemporaryDirectory() as temporary:
+        Path(temporary, FILE_NAME).write_text(change or "", "utf-8")
+        model.store.client.log_artifacts(version.run_id, temporary, STATE_PATH)
+
+
+def read_notice(state: Path) -> str | None:
+    """For an outdated model's folder, a warning, which is also logged."""
+    file = state / FILE_NAME
+    if not (change := file.exists() and file.read_text("utf-8")):
+        return None
+    log.warning(warning := outdated_warning(change))
+    return warning
+
+
+def outdated_warning(change: str) -> str:
+    return f"OUTDATED MODEL: {change} Train another with `airops run`, and load that one."

@@ -1,0 +1,14 @@
+"""The airport's own estimate, as a rival to the model."""
+
+from collections.abc import Mapping
+
+
+def against_estimate(metrics: Mapping[str, float]) -> str:
+    """A sentence on a training's held-out flights; empty if the log has no estimates."""
+    theirs = metrics.get("airport_estimate/mae_s")
+    ours = metrics.get("model_where_estimated/mae_s", metrics.get("mae_s"))
+    if theirs is None or ours is None:
+        return ""
+    verdict = "is better than" if theirs < ours else "does not beat"
+    errors = f"mean error {theirs:.1f} s against {ours:.1f} s"
+    return f"The airport's own estimate {verdict} the trained model ({errors})."
