@@ -52,14 +52,20 @@ class AirOps:
         return self._champion(COMPLEXITY, ALL)
 
     def predict_taxi(
-        self, airport: str, flights: str | Path | pl.DataFrame | Any, *, ahead_minutes: int = 0
+        self,
+        airport: str,
+        flights: str | Path | pl.DataFrame | Any,
+        *,
+        ahead_minutes: int = 0,
+        at: datetime | str | None = None,
     ) -> pl.DataFrame:
-        """Every row again, with `predicted_s`, `low_s`, `high_s`, `predicted_end_time`, `basis`.
+        """Every row again, with `predicted_s`, its range, its end time, its `basis` and its causes.
 
         `flights` is a file in any format of the inbox, or a Polars or pandas frame in a built-in
-        one. Its other rows and the warehouse are the traffic.
+        one. Its other rows and the warehouse are the traffic. `at` asks as of that moment, in the
+        airport's zone if it has no offset, and adds `remaining_s`.
         """
-        from airops_pipeline.ingest.requests import parse_log, read_log
+        from airops_pipeline.ingest.requests import parse_log, parse_moment, read_log
         from airops_pipeline.registry.serving.answers import answer, beside_given
         from airops_pipeline.taxi.traffic import BEGINS, around
 
@@ -72,8 +78,10 @@ class AirOps:
         else:
             log = parse_log(_polars(flights), airport, zone)
         first, last = log.flights.select(first=BEGINS.min(), last=BEGINS.max()).row(0)
+        if moment := None if at is None else parse_moment(at, zone):
+            first = last = moment
         history, weather = around(home, airport, first, last) if first else (None, None)
-        return beside_given(log, answer(model, log, history, weather, ahead_minutes))
+        return beside_given(log, answer(model, log, history, weather, ahead_minutes, moment))
 
     def predict_complexity(self, factors: pl.DataFrame | Any) -> pl.DataFrame:
         """A level, its probabilities and its drivers for each row of the 24 factors."""

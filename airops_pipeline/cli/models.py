@@ -22,9 +22,17 @@ def taxi(
     ahead: Annotated[
         int, typer.Option(min=0, max=60, help="Predict as if asked this many minutes before.")
     ] = 0,
+    at: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="Answer as of this moment, with the time still to go. It is in the airport's "
+            "zone unless it has an offset.",
+        ),
+    ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Every row of a flight log again, with its predicted taxi time and an 80% range."""
+    """Every row of a flight log again, with its predicted taxi time, an 80% range and its causes."""
     from airops_pipeline.api import AirOps
     from airops_pipeline.cli.export import check_target, export
 
@@ -32,7 +40,7 @@ def taxi(
     check_target(out_file, opened)
     if out_file.resolve() == file.resolve():
         raise AirOpsError(f"--out would overwrite {file}. Choose another name.")
-    rows = AirOps(opened.root).predict_taxi(airport, file, ahead_minutes=ahead)
+    rows = AirOps(opened.root).predict_taxi(airport, file, ahead_minutes=ahead, at=at)
     export(rows, out_file, opened)
     unanswered = rows["predicted_s"].null_count()
     out.print(f"Wrote {rows.height:,} rows to {out_file}.")

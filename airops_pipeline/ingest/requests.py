@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -128,6 +130,23 @@ def parse_weather(frame: pl.DataFrame, airport: str, timezone: str) -> Observati
     reasons = batch.bad_cells["reason"].unique().sort()
     note = "; ".join(f"{IGNORED}the weather's {reason}" for reason in reasons)
     return Observations(WEATHER.conform(rows.with_columns(airport=pl.lit(airport))), note or None)
+
+
+def parse_moment(at: datetime | str, timezone: str) -> datetime:
+    """The moment that a request is about, in UTC. With no offset, it is in `timezone`."""
+    try:
+        moment = datetime.fromisoformat(str(at).strip())
+    except ValueError:
+        raise AirOpsError(
+            f"at is '{at}', which is no time. Write it like 2024-01-31 13:45 or 2024-01-31T12:45Z."
+        ) from None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=ZoneInfo(timezone))
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise AirOpsError(
+                f"at is {at}, when the clocks of {timezone} change. Add its offset, such as +01:00."
+            )
+    return moment.astimezone(UTC)
 
 
 def _read_frame(frame: pl.DataFrame, kind: str, airport: str, timezone: str) -> RowBatch | None:

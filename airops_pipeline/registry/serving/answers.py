@@ -1,19 +1,17 @@
 """A taxi request's answer. The command line, the Python API and HTTP all come through here."""
 
+from datetime import datetime
+
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.requests import Log
 from airops_pipeline.taxi.basis import with_notes
 from airops_pipeline.taxi.model import TaxiModel
+from airops_pipeline.warehouse.tables.taxi import PREDICTION_COLUMNS
 
-ANSWER_COLUMNS = {
-    "predicted_s": pl.Float64,
-    "low_s": pl.Float64,
-    "high_s": pl.Float64,
-    "predicted_end_time": pl.String,  # in the airport's zone, with its offset
-    "basis": pl.String,
-}
+# The end is text: in the airport's zone, with its offset.
+ANSWER_COLUMNS = {**PREDICTION_COLUMNS, "predicted_end_time": pl.String}
 
 
 def answer(
@@ -22,13 +20,16 @@ def answer(
     history: pl.DataFrame | None,
     weather: pl.DataFrame | None,
     ahead_minutes: int,
+    at: datetime | None,
 ) -> pl.DataFrame:
     """For every given `row`, its prediction or the reason why it has none.
 
     A row that holds both an arrival and a departure comes back twice.
     """
     usable = log.flights.filter(pl.col("reason").is_null())
-    predicted = model.predict(usable, history=history, weather=weather, ahead_minutes=ahead_minutes)
+    predicted = model.predict(
+        usable, history=history, weather=weather, ahead_minutes=ahead_minutes, at=at
+    )
     end = pl.col("predicted_end_time").dt.convert_time_zone(model.timezone)
     predicted = predicted.with_columns(
         end.dt.strftime("%Y-%m-%dT%H:%M:%S%:z"),
@@ -52,8 +53,8 @@ def answer(
 
 def beside_given(log: Log, answers: pl.DataFrame) -> pl.DataFrame:
     """The request's own columns, followed by the answers."""
-    own = log.given.drop(*ANSWER_COLUMNS, strict=False)[answers["row"]]
-    return own.hstack(answers.select(*ANSWER_COLUMNS))
+    rows, answers = answers["row"], answers.drop("row")
+    return log.given.drop(answers.columns, strict=False)[rows].hstack(answers)
 
 
 def require_usable(log: Log) -> None:

@@ -9,6 +9,7 @@ from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
 from airops_pipeline.complexity.model import ComplexityModel
 from airops_pipeline.registry.serving import frames
+from airops_pipeline.registry.serving.notice import read_notice
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.complexity import PREDICTION_COLUMNS
 
@@ -20,11 +21,14 @@ SIGNATURE = ModelSignature(
 
 class ServedComplexityModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
-        self.model = ComplexityModel.load(Path(context.artifacts["state"]))
+        self.folder = Path(context.artifacts["state"])
+        self.model = ComplexityModel.load(self.folder)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         with frames.bad_requests():
-            return self.model.predict(frames.from_request(model_input)).to_pandas()
+            answers = self.model.predict(frames.from_request(model_input)).to_pandas()
+        warning = read_notice(self.folder)
+        return answers.assign(warning=warning) if warning else answers
 
 
 set_model(ServedComplexityModel())

@@ -52,6 +52,14 @@ def from_request(frame: pd.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column(values) for _, values in frame.items()])
 
 
+def to_answer(rows: pl.DataFrame) -> pd.DataFrame:
+    """A null stays None: pandas would make it NaN, which JSON does not have."""
+    with_nulls = [column for column in rows if column.has_nulls()]
+    return rows.to_pandas().assign(
+        **{column.name: pd.Series(column.to_list(), dtype=object) for column in with_nulls}
+    )
+
+
 @contextmanager
 def bad_requests() -> Iterator[None]:
     """MLflow's server answers this kind of error with a 400 and its message."""

@@ -32,9 +32,6 @@ def read_notice(state: Path) -> str | None:
     file = state / FILE_NAME
     if not (change := file.exists() and file.read_text("utf-8")):
         return None
-    log.warning(warning := outdated_warning(change))
+    warning = f"OUTDATED MODEL: {change} Train another with `airops run`, and load that one."
+    log.warning(warning)
     return warning
-
-
-def outdated_warning(change: str) -> str:
-    return f"OUTDATED MODEL: {change} Train another with `airops run`, and load that one."

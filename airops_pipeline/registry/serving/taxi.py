@@ -12,10 +12,11 @@ from mlflow.pyfunc.model import PythonModel, PythonModelContext
 from mlflow.types import ParamSchema, ParamSpec
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.requests import parse_log, parse_weather
+from airops_pipeline.ingest.requests import parse_log, parse_moment, parse_weather
 from airops_pipeline.registry.serving import frames
 from airops_pipeline.registry.serving.answers import ANSWER_COLUMNS, answer, require_usable
-from airops_pipeline.taxi.basis import with_notes
+from airops_pipeline.registry.serving.notice import read_notice
+from airops_pipeline.taxi.basis import SEPARATOR, with_notes
 from airops_pipeline.taxi.model import TaxiModel
 
 REQUIREMENTS = (
@@ -35,14 +36,19 @@ REQUIREMENTS = (
 SIGNATURE = ModelSignature(
     outputs=frames.output_schema(ANSWER_COLUMNS),
     params=ParamSchema(
-        [ParamSpec("ahead_minutes", "long", 0), ParamSpec("weather", "string", "[]")]
+        [
+            ParamSpec("ahead_minutes", "long", 0),
+            ParamSpec("at", "string", ""),
+            ParamSpec("weather", "string", "[]"),
+        ]
     ),
 )
 
 
 class ServedTaxiModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
-        self.model = TaxiModel.load(Path(context.artifacts["state"]))
+        self.folder = Path(context.artifacts["state"])
+        self.model = TaxiModel.load(self.folder)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Records are taken too, but MLflow warns of any wider type hint."""
@@ -51,14 +57,16 @@ class ServedTaxiModel(PythonModel):
             log = parse_log(_flights(model_input), *place)
             require_usable(log)
             weather = parse_weather(_observations(params["weather"]), *place)
-            rows = answer(self.model, log, None, weather.rows, params["ahead_minutes"])
+            at = parse_moment(params["at"], self.model.timezone) if params["at"] else None
+            rows = answer(self.model, log, None, weather.rows, params["ahead_minutes"], at)
         notes = pl.repeat(weather.note, rows.height, dtype=pl.String, eager=True)
         rows = rows.with_columns(basis=with_notes(rows["basis"], notes))
+        if warning := read_notice(self.folder):
+            rows = rows.with_columns(
+                basis=warning + SEPARATOR + pl.col("basis"), warning=pl.lit(warning)
+            )
         has_turn_rounds = rows.height > log.given.height
-        answers = rows.select(*ANSWER_COLUMNS, *["row"] * has_turn_rounds).to_pandas()
-        if rows["predicted_s"].has_nulls():  # pandas would make them NaN, which JSON does not have
-            return answers.astype(object).where(answers.notna(), None)
-        return answers
+        return frames.to_answer(rows.select(pl.exclude("row"), *["row"] * has_turn_rounds))
 
 
 def _flights(given: Any) -> pl.DataFrame:
