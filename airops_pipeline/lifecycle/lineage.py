@@ -19,6 +19,7 @@ FEW_ROWS = 5  # so many corrections are everyday work, however small the data
 MOST_CHANGED = 0.05  # of all the rows learned
 MOST_CHANGED_IN_A_DAY = 0.25  # a corrected local day has at least half its rows in one UTC day
 SETTINGS_FILE = "settings.json"
+HAVE_CHANGED = "that it learned from have changed or gone."
 
 DAY = pl.col("time").dt.date().alias("day")
 
@@ -48,17 +49,13 @@ class Lineage:
         for name, then in self.settings.items():
             if (now := data.settings.get(name, then)) != then:
                 return f"It was trained with {name} {then}, which is now {now}."
-        for source in data.sources:
-            if source.name in self.rows and (
-                change := changed_rows(self.rows[source.name], source)
-            ):
-                return change
-        return None
+        kept = (source for source in data.sources if source.name in self.rows)
+        changes = (changed_rows(self.rows[source.name], source) for source in kept)
+        return next(filter(None, changes), None)
 
-    def has_size_of(self, other: "Lineage") -> bool:
-        """Whether they have equally many rows of the first source, which is what is predicted."""
-        name, rows = next(iter(other.rows.items()))
-        return rows.height == len(self.rows.get(name, ()))
+    def has_size_of(self, other: "Lineage", source: TrainingSource) -> bool:
+        """Whether both have equally many rows of a source."""
+        return len(self.rows.get(source.name, ())) == len(other.rows.get(source.name, ()))
 
 
 def changed_rows(learned: pl.DataFrame, source: TrainingSource) -> str | None:
@@ -74,18 +71,13 @@ def changed_rows(learned: pl.DataFrame, source: TrainingSource) -> str | None:
     )
     rows, changed = days.select(pl.sum("rows", "changed")).row(0)
     if changed > max(FEW_ROWS, MOST_CHANGED * rows):
-        return (
-            f"{changed:,} of the {rows:,} {source.name} that it learned from have changed or gone."
-        )
+        return f"{changed:,} of the {rows:,} {source.name} {HAVE_CHANGED}"
     present_days = set(present.select(DAY).to_series())
     for day, rows, changed in days.rows():
         if day not in present_days:
             return f"It learned from the {source.name} of {day} (UTC), which are gone or left out."
         if changed > max(FEW_ROWS, MOST_CHANGED_IN_A_DAY * rows):
-            return (
-                f"{changed:,} of the {rows:,} {source.name} of {day} (UTC) that it learned from "
-                "have changed or gone."
-            )
+            return f"{changed:,} of the {rows:,} {source.name} of {day} (UTC) {HAVE_CHANGED}"
     return None
 
 
@@ -112,5 +104,7 @@ def _compared(learned: pl.DataFrame, present: pl.DataFrame, source: TrainingSour
         return is_same if tolerance is None else is_same | (abs(then - now) <= tolerance)
 
     tolerances: dict[str, float | timedelta | None] = {"time": source.slack, **source.tolerances}
-    matches = pairs.filter(is_alike(*one) for one in tolerances.items() if one[0] in learned)
+    matches = pairs.filter(
+        is_alike(name, most) for name, most in tolerances.items() if name in learned
+    )
     return learned.select("time", is_unchanged=pl.col("row").is_in(matches["row"].implode()))

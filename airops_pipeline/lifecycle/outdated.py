@@ -1,5 +1,7 @@
 """Marking a version as outdated when its data was changed or withdrawn, or its files are lost."""
 
+import polars as pl
+
 from airops_pipeline.lifecycle.lineage import Lineage
 from airops_pipeline.modelling import M, TrainingData
 from airops_pipeline.registry.models import LINEAGE_PATH, RegisteredModel, RegistryEntry
@@ -25,15 +27,12 @@ def review(model: RegisteredModel[M], data: TrainingData) -> None:
         if champion is None or LEARNED_UNTIL not in champion.tags:
             return
         change = _change(model, champion, data)
-        is_news = bool(change) != (OUTDATED in champion.tags)
-        others = [
-            version
-            for version in record.champion_history[:-1]
-            if is_news or (version.tags.get(OUTDATED) == FILES_LOST) == model.has_files(version)
-        ]
-        # So that a rollback from before an upgrade holds.
-        others += [v for v in record.versions if ROLLED_BACK_AT in v.tags and is_unreviewed(v)]
-        for version in others:
+        earlier = record.champion_history[:-1]
+        if bool(change) == (OUTDATED in champion.tags):
+            earlier = [version for version in earlier if _has_lost_or_found_files(model, version)]
+        # These get their lineage now, so that a rollback from before an upgrade holds.
+        rolled_back = [v for v in record.versions if ROLLED_BACK_AT in v.tags and is_unreviewed(v)]
+        for version in (*earlier, *rolled_back):
             _mark(model, version, _change(model, version, data))
         _mark(model, champion, change)
 
@@ -49,6 +48,11 @@ def lineage_of(model: RegistryEntry, version: Version) -> Lineage | None:
         return None
     with model.files(version, LINEAGE_PATH) as folder:
         return Lineage.load(folder)
+
+
+def _has_lost_or_found_files(model: RegistryEntry, version: Version) -> bool:
+    had_files = version.tags.get(OUTDATED) != FILES_LOST
+    return model.has_files(version) != had_files
 
 
 def _mark(model: RegistryEntry, version: Version, change: str | None) -> None:
@@ -67,6 +71,7 @@ def _change(model: RegisteredModel[M], version: Version, data: TrainingData) -> 
     if change := data.change_without_lineage(model.serving(version)):
         return change
     today = Lineage.of(data, data.days_until(version.learned_until.date()))
-    rows = {n: r.filter(r["time"] <= version.learned_until) for n, r in today.rows.items()}
-    model.add_lineage(version, Lineage(rows, today.settings).save)
+    is_learned = pl.col("time") <= version.learned_until
+    learned = {name: rows.filter(is_learned) for name, rows in today.rows.items()}
+    model.add_lineage(version, Lineage(learned, today.settings).save)
     return None

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.lifecycle.definition import ModelDefinition
@@ -23,18 +24,20 @@ def retrain(
     tags: Mapping[str, str],
 ) -> TrainingResult:
     """Too little data is no failure: the training is skipped, and `airops status` says why."""
-    home, name, skip = model.store.home, definition.model_name(model.scope), None
+    home, name = model.store.home, definition.model_name(model.scope)
+    why_skipped = None
     try:
         with (
-            home.lock(f"retraining-{model.name}"),
+            home.lock(f"training-{model.name}"),
             training_slot(home),
             model.store.explaining_outage(),
         ):
             result = _train_or_retire(model, definition, settings, tags)
     except NotEnoughDataError as lack:
-        result = TrainingResult(skip := f"Not trained. {lack}")
+        why_skipped = f"Not trained. {lack}"
+        result = TrainingResult(why_skipped)
     finally:
-        LastRun.note_skip(home, name, skip)
+        LastRun.note_skip(home, name, why_skipped)
     log.info("%s: %s", name, result.message)
     return result
 
@@ -58,11 +61,10 @@ def _train_or_retire(
         model.retire_if_outdated()
         drop_tables()
         return TrainingResult(definition.without_data)
+    has_tables = any(warehouse.stamps(table, scope) for table in definition.tables)
+    draw_figures = partial(definition.figures, warehouse, scope)
     try:
-        has_tables = any(warehouse.stamps(table, scope) for table in definition.tables)
-        return train_and_promote(
-            model, job, tags, lambda: definition.figures(warehouse, scope), again=not has_tables
-        )
+        return train_and_promote(model, job, tags, draw_figures, again=not has_tables)
     except TrainingPostponedError:
         raise
     except (NotEnoughDataError, NearChanceError):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.lifecycle.lineage import MOST_CHANGED, changed_rows
 from airops_pipeline.modelling import Serving, TrainingData, TrainingSource
 from airops_pipeline.monitoring.recipes import training_days
-from airops_pipeline.surface.days import BarredDays
+from airops_pipeline.surface.days import BarredDays, sound_days
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
@@ -44,29 +44,20 @@ MOST_MEAN_MOVED = 0.02  # share of the mean taxi time; late rows move it less
 def taxi_data(home: Home, airport: str) -> TrainingData:
     warehouse = Warehouse(home)
 
-    def sound(days: Sequence[date]) -> list[date]:
-        return sorted(set(days) - BarredDays.of(home, airport).utc_days)
-
-    days_until = partial(training_days, home, airport)
-
     def flights(days: Sequence[date]) -> pl.DataFrame:
-        return _comparable(warehouse.read(FLIGHTS, airport, sound(days)))
+        is_sound = ~BarredDays.of(home, airport).hold_flight()
+        return _comparable(warehouse.read(FLIGHTS, airport, days, where=is_sound))
 
     def weather(days: Sequence[date]) -> pl.DataFrame:
         return warehouse.read(WEATHER, airport, days, columns=["time", *WEATHER_TOLERANCES])
 
-    sources = (
-        TrainingSource(
-            "flights", flights, ("callsign", "direction"), FLIGHT_TOLERANCES, FLIGHT_SLACK
-        ),
-        TrainingSource("weather reports", weather, (), WEATHER_TOLERANCES),
-    )
-    settings = {"timezone": home.timezone(airport)}
+    key = "callsign", "direction"
+    logged = TrainingSource("flights", flights, key, FLIGHT_TOLERANCES, FLIGHT_SLACK)
     return TrainingData(
-        sources,
-        settings,
-        days_until,
-        partial(_change_without_lineage, home, airport, sources[0]),
+        sources=(logged, TrainingSource("weather reports", weather, (), WEATHER_TOLERANCES)),
+        settings={"timezone": home.timezone(airport)},
+        days_until=partial(training_days, home, airport),
+        change_without_lineage=partial(_change_without_lineage, home, airport, logged),
     )
 
 
@@ -86,32 +77,38 @@ def _change_without_lineage(
     home: Home, airport: str, source: TrainingSource, champion: "Serving[TaxiModel]"
 ) -> str | None:
     """For a version that kept no rows: its files and the last held-out rows tell some of them."""
-    warehouse, model, until = Warehouse(home), champion.load(), champion.learned_until
+    model, until = champion.load(), champion.learned_until
     if model.timezone != (zone := home.timezone(airport)):
         return f"It was trained with timezone {model.timezone}, which is now {zone}."
 
-    sound = warehouse.digests(FLIGHTS, airport).keys() - BarredDays.of(home, airport).utc_days
     told = LEARNED_FROM.search(model.description)
     count, day_count = (int(n.replace(",", "")) for n in told.groups()) if told else (0, 1)
-    has_ended = pl.col("end_time").dt.truncate("1s") <= until
-    # One day more, since the newest may hold only flights that it did not learn.
-    days = sorted(day for day in sound if day <= until.date())[-day_count - 1 :]
-    flights = warehouse.read(
-        FLIGHTS, airport, days, where=has_ended & pl.col("taxi_s").is_between(*LEARNED_TAXI_S)
-    )
-    day = pl.col("start_time").dt.date()
-    flights = flights.filter(day.rank("dense", descending=True) <= day_count)
+    flights = _would_have_learned(home, airport, until, day_count)
     if flights.filter(pl.col("end_time") > until - timedelta(1)).is_empty():
         return f"It learned from flights up to {until:%Y-%m-%d}, and the last are gone or left out."
-    days_left = flights.select(day.n_unique()).item()
+    days_left = flights["start_time"].dt.date().n_unique()
     if flights.height < (1 - MOST_CHANGED) * count or days_left < day_count:
         return (
             f"It learned from {count:,} flights on {day_count} days, and {flights.height:,} on "
             f"{days_left} are left."
         )
-    means = flights.select("taxi_s", then=model.average_s(flights)).drop_nulls().mean()
-    now_s, then_s = means.row(0)
+    now_s, then_s = flights.select("taxi_s", model.average_s(flights)).drop_nulls().mean().row(0)
     if then_s and abs(now_s - then_s) > MOST_MEAN_MOVED * then_s:
         return f"The flights that it learned from took {then_s:.0f} s, and now take {now_s:.0f} s."
-    held_out = warehouse.read(TAXI_TEST_PREDICTIONS, airport, where=pl.col("start_time") < until)
+    is_learned = pl.col("start_time") < until
+    held_out = Warehouse(home).read(TAXI_TEST_PREDICTIONS, airport, where=is_learned)
     return changed_rows(_comparable(held_out), source)
+
+
+def _would_have_learned(home: Home, airport: str, until: datetime, day_count: int) -> pl.DataFrame:
+    """Of today's flights, those that such a version would have taken from so many UTC days."""
+    # One day more, since the newest may hold only flights that it did not learn.
+    days = [day for day in sound_days(home, airport) if day <= until.date()][-day_count - 1 :]
+    is_learned = (
+        (pl.col("end_time").dt.truncate("1s") <= until)
+        & pl.col("taxi_s").is_between(*LEARNED_TAXI_S)
+        & ~BarredDays.of(home, airport).hold_flight()
+    )
+    flights = Warehouse(home).read(FLIGHTS, airport, days, where=is_learned)
+    age_days = pl.col("start_time").dt.date().rank("dense", descending=True)
+    return flights.filter(age_days <= day_count)

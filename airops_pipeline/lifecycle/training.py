@@ -43,34 +43,34 @@ def train_and_promote(
 ) -> TrainingResult:
     """A kill at any moment leaves the champion whole, and the next call trains again.
 
-    `draw_figures` gives PNGs by title, once the training's tables are stored. `again` trains even
-    on the data of the last time.
+    The caller holds the model's lock. `draw_figures` gives PNGs by title, once the training's
+    tables are stored. `again` trains even on the data of the last time.
     """
+    if _is_up_to_date(model.own_record(), job) and not again:
+        return TrainingResult("Nothing new to learn from.")
+    log.info("Training %s", model.name)
     store, tags = model.store, {**tags, DATA: job.data}
-    with store.home.lock(f"training-{model.name}"):
-        if _is_up_to_date(model.own_record(), job) and not again:
-            return TrainingResult("Nothing new to learn from.")
-        log.info("Training %s", model.name)
-        days = job.training_data.days_until(date.max)
-        lineage = Lineage.of(job.training_data, days)
-        name = f"{model.name} {max(days)}" if days else model.name
-        try:
-            with runs.tracked_run(model, name, tags) as run:
-                with runs.checking_server(store, run):
-                    challenge = job.train()
-                runs.log_challenge(store, run, challenge)
-                for table, rows in challenge.tables.items():
-                    Warehouse(store.home).write(table, model.scope, WHOLE, rows)
-                runs.log_figures(store, run, figures := draw_figures())
-                before = model.record()
-                verdict = _verdict(model, before, challenge, job, lineage)
-                number = _register(model, run, name, challenge, verdict, lineage, tags)
-                message = _promote(model, number, verdict, before)
-        except NotEnoughDataError:
-            store.client.delete_run(run)
-            raise
-        store.client.set_registered_model_tag(model.name, TRAINED_ON, job.fingerprint)
-        prune(model)
+    days = job.training_data.days_until(date.max)
+    lineage = Lineage.of(job.training_data, days)
+    name = f"{model.name} {max(days)}" if days else model.name
+    try:
+        with runs.tracked_run(model, name, tags) as run:
+            with runs.checking_server(store, run):
+                challenge = job.train()
+            runs.log_challenge(store, run, challenge)
+            for table, rows in challenge.tables.items():
+                Warehouse(store.home).write(table, model.scope, WHOLE, rows)
+            figures = draw_figures()
+            runs.log_figures(store, run, figures)
+            before = model.record()
+            verdict = _verdict(model, before, challenge, job, lineage)
+            number = _register(model, run, name, challenge, verdict, lineage, tags)
+            message = _promote(model, number, verdict, before)
+    except NotEnoughDataError:  # or each such night would leave a failed run
+        store.client.delete_run(run)
+        raise
+    store.client.set_registered_model_tag(model.name, TRAINED_ON, job.fingerprint)
+    prune(model)
     return TrainingResult(message, figures)
 
 
@@ -90,8 +90,10 @@ def _verdict(
         """The very same rows, or as many that an upgrade has recomputed to much the same values."""
         if version.tags.get(DATA) == job.data:
             return True
-        own = lineage_of(model, version)
-        return own is not None and own.has_size_of(lineage) and not own.change(job.training_data)
+        own, data = lineage_of(model, version), job.training_data
+        return (
+            own is not None and own.has_size_of(lineage, data.sources[0]) and not own.change(data)
+        )
 
     champion, why_no_champion = record.champion, NO_CHAMPION
     if champion and (change := champion.tags.get(OUTDATED)):

@@ -32,19 +32,18 @@ def day_faults(home: Home, airport: str) -> Recipe:
         zone = local_zone(home, airport)
         flights = warehouse.read(FLIGHTS, airport, columns=["direction", "start_time", "taxi_s"])
         rejected = warehouse.read(REJECTED_ROWS, rejects, columns=["day"], where=IS_LOST)
-        found = {
-            ("rejected_share", True): faults.too_many_rejected(flights, rejected, zone),
-            ("plausible_times", True): pl.concat(
-                [faults.implausible_times(flights, zone), faults.stray_days(flights)]
-            ),
-            ("usual_traffic", True): faults.doubled_days(flights, zone),
-            ("missing_hours", False): faults.missing_hours(flights, zone),
+        implausible = faults.implausible_times(flights, zone), faults.stray_days(flights)
+        by_check = {
+            "rejected_share": faults.too_many_rejected(flights, rejected, zone),
+            "plausible_times": pl.concat(implausible),
+            "usual_traffic": faults.doubled_days(flights, zone),
+            "missing_hours": faults.missing_hours(flights, zone),
         }
-        labelled = [
-            days.with_columns(airport=pl.lit(airport), check=pl.lit(check), blocking=blocking)
-            for (check, blocking), days in found.items()
+        found = pl.concat(days.with_columns(check=pl.lit(name)) for name, days in by_check.items())
+        is_blocking = pl.col("check") != "missing_hours"  # the flights around a hole are sound
+        return [
+            found.with_columns(airport=pl.lit(airport), blocking=is_blocking).sort(DAY_FAULTS.key)
         ]
-        return [pl.concat(labelled).sort("day", "check")]
 
     return Recipe((DAY_FAULTS,), airport, fingerprints, compute)
 

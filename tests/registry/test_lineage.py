@@ -7,6 +7,8 @@ import pytest
 from airops_pipeline.home import Home
 from airops_pipeline.lifecycle.lineage import Lineage
 from airops_pipeline.lifecycle.taxi_lineage import taxi_data
+from airops_pipeline.monitoring.recipes import day_faults
+from airops_pipeline.warehouse.recipe import refresh
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import WEATHER
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
@@ -28,15 +30,15 @@ def log_of(days):
     )
 
 
-def stored(home, rows, table=FLIGHTS, time=START):
+def stored(home, rows, table=FLIGHTS, time=START, airport="BIKF"):
     warehouse = Warehouse(home)
-    for day in warehouse.parts(table, "BIKF"):
-        warehouse.drop(table, "BIKF", day)
+    for day in warehouse.parts(table, airport):
+        warehouse.drop(table, airport, day)
     for (day,), part in rows.group_by(time.dt.date()):
         warehouse.write(
-            table, "BIKF", day, pl.concat([table.empty(), part], how="diagonal_relaxed")
+            table, airport, day, pl.concat([table.empty(), part], how="diagonal_relaxed")
         )
-    return taxi_data(Home(home.root), "BIKF")
+    return taxi_data(Home(home.root), airport)
 
 
 @pytest.fixture
@@ -126,3 +128,17 @@ def test_flights_with_no_callsign_that_start_together_are_each_found_again(make_
     lineage = Lineage.of(data, data.days_until(date.max))
     assert lineage.change(stored(home, rows.reverse())) is None
     assert "changed or gone" in lineage.change(stored(home, rows.with_columns(TAXI + 100)))
+
+
+@pytest.mark.parametrize("is_excluded", [False, True], ids=["blocked", "excluded too"])
+def test_a_broken_local_day_leaves_the_day_before_it_as_it_was_learned(make_home, is_excluded):
+    home = make_home(f"[airports.RJTT]\nexclude_days = [{'2023-05-04' * is_excluded}]")
+    begins = datetime(2023, 5, 3, 15, tzinfo=UTC)  # midnight in Tokyo
+    log = log_of(4).filter(begins + timedelta(1) > START)
+    data = stored(home, log.filter(begins > START), airport="RJTT")
+    lineage = Lineage.of(data, data.days_until(date.max))
+    data = stored(home, log.with_columns(TAXI + 3600 * (begins <= START)), airport="RJTT")
+    refresh(Warehouse(home), day_faults(home, "RJTT"))
+    assert lineage.change(data) is None
+    now = Lineage.of(data, data.days_until(date.max))
+    assert now.rows["flights"].equals(lineage.rows["flights"])

@@ -17,7 +17,7 @@ from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 DAYS_NAMED = 3  # the newest faulty days of an airport are named; `day_faults` has the rest
 DELIVER_AGAIN = "Deliver the day again, mended"
-EXCLUDE = "list its local date in the airport's exclude_days"
+EXCLUDE = "list its dates in the airport's exclude_days"
 KEPT_OUT = "is kept out of the indicators and the model"
 LAST_MINUTE = timedelta(minutes=1)  # so that a whole day ends on its own date
 DAY_CURES = {"usual_traffic": "If a file brought the flights twice, `airops forget` it"}
@@ -25,6 +25,9 @@ DAY_CURES = {"usual_traffic": "If a file brought the flights twice, `airops forg
 
 def _stale(table: Table, home: Home) -> list[Problem]:
     warehouse, today = Warehouse(home), datetime.now(UTC).date()
+    most_days = home.settings.nightly.stale_after_days
+    if not most_days or home.settings.simulated:
+        return []
     newest = {s: max(warehouse.digests(table, s), default=today) for s in warehouse.scopes(table)}
     return [
         Problem(
@@ -33,8 +36,7 @@ def _stale(table: Table, home: Home) -> list[Problem]:
             "Put newer ones in the inbox, or set stale_after_days = 0 under [nightly].",
         )
         for scope, day in newest.items()
-        if 0 < home.settings.nightly.stale_after_days < (today - day).days
-        and not home.settings.simulated
+        if (today - day).days > most_days
     ]
 
 
