@@ -17,13 +17,13 @@ from airops_pipeline.warehouse.table import TIME
 ONE_DAY = timedelta(1)
 PART = "local_day", "day"  # the two kinds of day, which together name a part
 SUSPECT_PARTS = pl.Schema(
-    {
-        "day": pl.Date,
-        "local_day": pl.Date,
-        "from_time": TIME,
-        "until_time": TIME,
-        "detail": pl.String,
-    }
+    [
+        ("day", pl.Date),
+        ("local_day", pl.Date),
+        ("from_time", TIME),
+        ("until_time", TIME),
+        ("detail", pl.String),
+    ]
 )
 
 

@@ -60,9 +60,10 @@ def _period(first_day: str, last_day: str, every_days: int) -> Period | None:
     if not (first_day or last_day):
         return None
     try:
-        return Period(*map(date.fromisoformat, (first_day, last_day or first_day)), every_days)
+        first, last = map(date.fromisoformat, (first_day, last_day or first_day))
     except ValueError:
         raise AirOpsError("Write first_day and last_day like 2014-04-01.") from None
+    return Period(first, last, every_days)
 
 
 def _replay(context: dg.AssetExecutionContext, home: Home, period: Period) -> dict[str, Any]:
