@@ -1,13 +1,16 @@
-"""Marking a version as outdated when its data was changed or withdrawn, or its files are lost."""
+"""Marking a version as outdated when its data was changed or withdrawn, or it can no longer run."""
+
+from collections.abc import Callable
 
 import polars as pl
 
 from airops_pipeline.lifecycle.lineage import Lineage
-from airops_pipeline.modelling import M, TrainingData
+from airops_pipeline.modelling import LostInputError, M, TrainingData
 from airops_pipeline.registry.models import LINEAGE_PATH, RegisteredModel, RegistryEntry
 from airops_pipeline.registry.records import (
     FILES_LOST,
     HAS_LINEAGE,
+    INPUT_LOST,
     LEARNED_UNTIL,
     OUTDATED,
     ROLLED_BACK_AT,
@@ -37,6 +40,17 @@ def review(model: RegisteredModel[M], data: TrainingData) -> None:
         _mark(model, champion, change)
 
 
+def mark_lost_inputs(model: RegisteredModel[M], predict: Callable[[M], object]) -> None:
+    """Try the champion and those before it, which also fill tables, on today's code."""
+    with model.store.home.lock(f"review-{model.name}"):
+        for version in model.record().champion_history:
+            try:
+                if OUTDATED not in version.tags:
+                    predict(model.load(version))
+            except LostInputError:
+                _mark(model, version, INPUT_LOST)
+
+
 def is_unreviewed(version: Version) -> bool:
     """Whether it was trained without a lineage, and has not been reviewed since."""
     return LEARNED_UNTIL in version.tags and not version.tags.keys() & {HAS_LINEAGE, OUTDATED}
@@ -63,6 +77,8 @@ def _mark(model: RegistryEntry, version: Version, change: str | None) -> None:
 
 
 def _change(model: RegisteredModel[M], version: Version, data: TrainingData) -> str | None:
+    if version.tags.get(OUTDATED) == INPUT_LOST:  # no data can mend that
+        return INPUT_LOST
     if not model.has_files(version):
         return version.tags.get(OUTDATED, FILES_LOST)
     if lineage := lineage_of(model, version):

@@ -7,9 +7,9 @@ from datetime import date
 
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.lifecycle.lineage import Lineage
-from airops_pipeline.lifecycle.outdated import lineage_of
+from airops_pipeline.lifecycle.outdated import lineage_of, mark_lost_inputs
 from airops_pipeline.lifecycle.promotion import NO_CHAMPION, Verdict, verdict_on
-from airops_pipeline.modelling import Challenge, M, TrainingJob
+from airops_pipeline.modelling import Challenge, LostInputError, M, TrainingJob
 from airops_pipeline.registry import runs
 from airops_pipeline.registry.models import RegisteredModel
 from airops_pipeline.registry.records import (
@@ -63,7 +63,11 @@ def train_and_promote(
             figures = draw_figures()
             runs.log_figures(store, run, figures)
             before = model.record()
-            verdict = _verdict(model, before, challenge, job, lineage)
+            try:
+                verdict = _verdict(model, challenge, job, lineage)
+            except LostInputError:
+                mark_lost_inputs(model, challenge.errors)
+                verdict = _verdict(model, challenge, job, lineage)
             number = _register(model, run, name, challenge, verdict, lineage, tags)
             message = _promote(model, number, verdict, before)
     except NotEnoughDataError:  # or each such night would leave a failed run
@@ -80,11 +84,7 @@ def _is_up_to_date(record: ModelRecord, job: TrainingJob) -> bool:
 
 
 def _verdict(
-    model: RegisteredModel[M],
-    record: ModelRecord,
-    challenge: Challenge[M],
-    job: TrainingJob,
-    lineage: Lineage,
+    model: RegisteredModel[M], challenge: Challenge[M], job: TrainingJob, lineage: Lineage
 ) -> Verdict:
     def has_learned_the_same(version: Version) -> bool:
         """The very same rows, or as many that an upgrade has recomputed to much the same values."""
@@ -95,6 +95,7 @@ def _verdict(
             own is not None and own.has_size_of(lineage, data.sources[0]) and not own.change(data)
         )
 
+    record = model.record()
     champion, why_no_champion = record.champion, NO_CHAMPION
     if champion and (change := champion.tags.get(OUTDATED)):
         why_no_champion = f"Version {champion.number} is outdated. {change} It is not compared"

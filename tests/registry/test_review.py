@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.lifecycle.outdated import review
 from airops_pipeline.lifecycle.training import train_and_promote
+from airops_pipeline.modelling import LostInputError
 from airops_pipeline.registry.models import LINEAGE_PATH
 from airops_pipeline.registry.records import HAS_LINEAGE, OUTDATED
 from tests.registry.toy import data_of, job, rows_until
@@ -91,6 +93,26 @@ def test_an_earlier_champion_that_alone_lost_its_files_is_passed_over(model):
         shutil.rmtree(folder)
     review(model, data_of(rows_until(2)))
     assert outdated(model) == [1]
+
+
+def test_champions_that_need_an_input_which_the_code_has_lost_are_replaced(model):
+    today = job(3, 60.0)
+    challenge = today.train()
+
+    def errors(toy):
+        if toy not in (challenge.challenger, challenge.baseline):
+            raise LostInputError("tide")
+        return challenge.errors(toy)
+
+    result = train_and_promote(
+        model, replace(today, train=lambda: replace(challenge, errors=errors)), {}
+    )
+    assert "Version 3 is the champion" in result.message
+    assert "Version 2 is outdated. It needs an input" in result.message
+    review(model, corrected(3, day=3))
+    review(model, data_of(rows_until(3)))
+    assert outdated(model) == [1, 2]
+    assert model.record().history_begins == date(2024, 1, 4)  # so what they predicted is kept
 
 
 def forget_lineage(model):
