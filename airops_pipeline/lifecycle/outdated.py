@@ -16,6 +16,7 @@ from airops_pipeline.registry.records import (
     ROLLED_BACK_AT,
     Version,
 )
+from airops_pipeline.registry.serving.notice import leave_notice
 
 
 def review(model: RegisteredModel[M], data: TrainingData) -> None:
@@ -70,9 +71,12 @@ def _has_lost_or_found_files(model: RegistryEntry, version: Version) -> bool:
 
 
 def _mark(model: RegistryEntry, version: Version, change: str | None) -> None:
-    if change and change != version.tags.get(OUTDATED):
+    if change == version.tags.get(OUTDATED):
+        return
+    leave_notice(model, version, change)  # first, so that it is not lost to a kill
+    if change:
         model.tag(version.number, {OUTDATED: change})
-    elif not change and OUTDATED in version.tags:
+    else:
         model.untag(version.number, OUTDATED)
 
 

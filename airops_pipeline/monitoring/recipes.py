@@ -8,7 +8,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.ingest.merging.outcomes import IS_SUPERSEDED
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.monitoring import faults
-from airops_pipeline.surface.days import BarredDays, local_zone
+from airops_pipeline.surface.days import local_zone, sound_days
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import REJECTED_ROWS
@@ -49,7 +49,6 @@ def day_faults(home: Home, airport: str) -> Recipe:
 
 
 def training_days(home: Home, airport: str, until: date = date.max) -> list[date]:
-    """The newest sound days with flights up to that day, as many as the window holds."""
-    loaded = {day for day in Warehouse(home).digests(FLIGHTS, airport) if day <= until}
-    days = loaded - BarredDays.of(home, airport).utc_days
-    return sorted(days)[-home.settings.nightly.window_days :]
+    """The newest UTC days with sound flights up to that day, as many as the window holds."""
+    days = [day for day in sound_days(home, airport) if day <= until]
+    return days[-home.settings.nightly.window_days :]
