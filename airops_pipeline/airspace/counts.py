@@ -12,6 +12,7 @@ from airops_pipeline.settings.airspace import AirspaceSettings, Thresholds
 SHORTEST_EXIT = timedelta(minutes=5)  # a flight that is back sooner stays on the frequency
 ENTRY_STEP = timedelta(minutes=20)
 HOUR = timedelta(hours=1)
+HAS_THRESHOLDS = pl.coalesce("peak", "sustained", "entries").is_not_null()  # in `threshold_table`
 
 
 def threshold_table(settings: AirspaceSettings, sectors: Iterable[str]) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from airops_pipeline.airspace.counts import HAS_THRESHOLDS
 from airops_pipeline.airspace.overloads import with_runs
 from airops_pipeline.airspace.paths import MINUTE
 
@@ -24,7 +25,7 @@ def episodes(
 ) -> pl.DataFrame:
     """The start, end, cause and peak of each hot spot. `overloaded` is `overloaded_minutes`."""
     count, minute = pl.col("occupancy"), pl.col("minute")
-    unlimited = thresholds.filter(pl.coalesce("peak", "sustained", "entries").is_null())
+    unlimited = thresholds.filter(~HAS_THRESHOLDS)
     usual = count.quantile(1 - BUSIEST_SHARE, "higher").over("sector", minute.dt.date())
     busiest = (
         occupancy.join(unlimited, "sector", "semi")

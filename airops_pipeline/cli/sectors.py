@@ -1,6 +1,50 @@
-"""The command that lets ratings follow a mended sector."""
+"""Commands for changing the sectors: comparing a proposal, and accepting a mended outline."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
 
 from airops_pipeline.cli.options import HomeOption, open_home, out
+
+DAY = ["%Y-%m-%d"]
+
+
+def compare_sectors(
+    sectors: Annotated[list[str], typer.Argument(help="Such as a proposed one and today's.")],
+    first: Annotated[
+        datetime | None, typer.Option("--from", formats=DAY, help="The first UTC day.")
+    ] = None,
+    last: Annotated[
+        datetime | None, typer.Option("--to", formats=DAY, help="The last UTC day.")
+    ] = None,
+    out_file: Annotated[Path | None, typer.Option("--out", help="Also write it to a file.")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Sectors side by side, over the minutes in which all of them were seen."""
+    from airops_pipeline.cli.export import export
+    from airops_pipeline.complexity import comparison
+
+    opened = open_home(home)
+    days = [moment.date() if moment else None for moment in (first, last)]
+    rows = comparison.compare_sectors(opened, sectors, *days)
+    table = Table("", box=None, pad_edge=False)
+    for name in rows["sector"]:
+        table.add_column(name, justify="right", overflow="fold")
+    for column in rows.drop("sector"):
+        if column.count():
+            table.add_row(column.name, *map(_shown, column))
+    out.print(table)
+    if out_file:
+        export(rows, out_file, opened)
+
+
+def _shown(value: float | None) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else f"{value:,.1f}" if isinstance(value, float) else f"{value:,}"
 
 
 def accept_sectors(home: HomeOption = None) -> None:

@@ -8,6 +8,7 @@ from airops_pipeline.complexity.scorer import Scorer
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.complexity import (
     COMPLEXITY_TEST,
+    PROBABLY_WRONG,
     RATER_PROFILES,
     RATING_REMOVALS,
     REMOVAL_SWEEP,
@@ -15,6 +16,7 @@ from airops_pipeline.warehouse.tables.complexity import (
 )
 
 SUSPECT = pl.col("nst") > 0
+IS_PROBABLY_WRONG = SUSPECT & (pl.col("wrong_probability") > PROBABLY_WRONG)
 ALIKE_GROUPS = 20  # minutes in one twentieth of the scores count as the same traffic
 RATINGS_PER_GROUP = 20  # in smaller groups a rater would mostly be compared with themselves
 
@@ -53,7 +55,12 @@ def tables(
 
 
 def metrics(scored: pl.DataFrame, test: pl.DataFrame) -> dict[str, float]:
-    counts = scored.select(pl.sum("removed"), ratings=pl.len(), suspects=SUSPECT.sum())
+    counts = scored.select(
+        pl.sum("removed"),
+        ratings=pl.len(),
+        suspects=SUSPECT.sum(),
+        probably_wrong=IS_PROBABLY_WRONG.sum(),
+    )
     return {
         **counts.row(0, named=True),
         "test_ratings": test.height,
@@ -77,6 +84,8 @@ def _rater_profiles(scored: pl.DataFrame) -> pl.DataFrame:
             strictness_error=pl.std("above") / pl.len().sqrt(),
             consistency=(level == pl.col("likeliest_rating")).mean(),
             agreement=(level == pl.col("predicted_level")).mean(),
+            probably_wrong=IS_PROBABLY_WRONG.sum(),
+            probably_wrong_share=IS_PROBABLY_WRONG.mean(),
             suspect_share=SUSPECT.mean(),
         )
         .sort("rater")

@@ -10,16 +10,14 @@ import polars as pl
 import xlsxwriter
 
 from airops_pipeline.airspace import radar
-from airops_pipeline.airspace.sectors import sector_names
 from airops_pipeline.complexity.examples import VETTED
-from airops_pipeline.complexity.usable import KEY, rated_minutes, readable_volumes
+from airops_pipeline.complexity.usable import KEY, rated_minutes, spelt
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
-from airops_pipeline.ingest.merging.spellings import name_key
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
-from airops_pipeline.warehouse.tables.complexity import LEVELS
+from airops_pipeline.warehouse.tables.complexity import LEVELS, PROBABLY_WRONG
 
 if TYPE_CHECKING:
     from airops_pipeline.complexity.model import ComplexityModel
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
 RECENT_DAYS = 14  # with factors; unrated minutes are drawn from these
 UNRATED_SHARE = 0.1  # of a sheet, at least: mending alone would never teach anything new
 OFTEN_OUTSIDE = 0.1  # of its minutes: such a sector is another kind than those that were rated
-LIKELY_WRONG = 0.5
 APART = "10m"  # minutes of one sector that lie closer than this show much the same aircraft
 MOST_MINUTES = 2000  # some 40 MB of pictures, and days of an expert's time
 PICTURE_PX = 540  # a row of a worksheet can be no taller than 546
@@ -64,11 +61,11 @@ def choose_minutes(
     warehouse: Warehouse, model: "ComplexityModel | None", count: int, sectors: Sequence[str] = ()
 ) -> pl.DataFrame:
     """`sector`, `minute` and `why`, best first, so that a sheet that is left half done counts."""
-    spelt = {name_key(name): name for name in sector_names(readable_volumes(warehouse.home))}
-    sectors = [
-        name if name in spelt.values() else spelt.get(name_key(name), name) for name in sectors
-    ]
-    wanted = pl.col("sector").is_in(sectors) if sectors else pl.lit(True)
+    settings, sector = warehouse.home.settings.airspace, pl.col("sector")
+    sectors = spelt(warehouse.home, sectors)
+    # What is rated is learnt from, so a proposed sector is on a sheet only if it is asked for.
+    proposed = [*filter(settings.is_proposed, [*settings.proposed, *settings.merged])]
+    wanted = sector.is_in(sectors) if sectors else ~sector.is_in(proposed)
     recent = list(warehouse.digests(COMPLEXITY_FACTORS))[-RECENT_DAYS:]
     factors = warehouse.read(COMPLEXITY_FACTORS, ALL, recent, where=wanted)
     if unknown := set(sectors) - set(factors["sector"].unique()):
@@ -92,7 +89,7 @@ def choose_minutes(
     # is. They come first only when their sector is asked for by name.
     beyond_rated = _stratified(unrated.filter("is_beyond"), count)
     suspect = _by_wrong_probability(rated, model)
-    likely = suspect.filter(pl.col("wrong") >= LIKELY_WRONG).select(*KEY, "why")
+    likely = suspect.filter(pl.col("wrong") > PROBABLY_WRONG).select(*KEY, "why")
     first = count - int(UNRATED_SHARE * count)
     new = [beyond_rated, unsure] if sectors else [unsure]
     order = [likely.head(first), *new, suspect.select(*KEY, "why"), beyond_rated]

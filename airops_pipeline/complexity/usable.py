@@ -1,12 +1,14 @@
 """Which ratings a model can learn from. No ML library loads here."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
 
-from airops_pipeline.airspace.sectors import Volume, volumes_of
+from airops_pipeline.airspace.sectors import Volume, sector_names, volumes_of
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.merging.spellings import name_key
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 from airops_pipeline.warehouse.tables.complexity import RATING_FAULTS
@@ -68,3 +70,11 @@ def unusable_ratings(home: Home) -> pl.DataFrame:
     is_known = sector.is_in([one.sector for one in volumes])
     reason = pl.when(is_valid).then(pl.lit(NOT_SEEN)).when(is_known).then(pl.lit(NOT_VALID))
     return lost.with_columns(reason=reason.otherwise(pl.lit(UNKNOWN_SECTOR)))
+
+
+def spelt(home: Home, sectors: Sequence[str]) -> list[str]:
+    """The sectors' own names, each once, for names that may differ in case and spaces."""
+    known = sector_names(readable_volumes(home))
+    by_key = {name_key(name): name for name in known}
+    names = [name if name in known else by_key.get(name_key(name), name) for name in sectors]
+    return list(dict.fromkeys(names))

@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, FiniteFloat
 
 from airops_pipeline.settings.airports import Zone
 from airops_pipeline.settings.base import Section
@@ -19,6 +19,12 @@ def _known_encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f"'{name}' is no encoding; use a name such as cp1252 or gbk") from None
     return name
+
+
+def _two_ends(scale: tuple[float, float]) -> tuple[float, float]:
+    if scale[0] == scale[1]:
+        raise ValueError("give the easiest level and then the hardest, such as [1, 7]")
+    return scale
 
 
 class Conventions(Section):
@@ -50,7 +56,10 @@ class FileRule(Conventions):
         {}, description='Our name = the unit of its numbers in these files, such as altitude = "m".'
     )
     words: dict[str, str] = Field(
-        {}, description="Their word = ours, for directions and for yes and no."
+        {}, description="Their word = ours, for directions, levels, and yes and no."
+    )
+    scale: Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_two_ends)] | None = Field(
+        None, description="The easiest and the hardest level of these ratings, such as [1, 7]."
     )
 
     def matches(self, file: str) -> bool:

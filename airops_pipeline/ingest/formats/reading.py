@@ -107,6 +107,7 @@ class Sheet:
             decimal=rule.decimal or task.settings.decimal,
             words=rule.words,
             units=rule.units,
+            scale=rule.scale,
         )
 
     def batches(self) -> Iterator[RowBatch]:

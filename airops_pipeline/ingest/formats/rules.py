@@ -19,7 +19,9 @@ def idle_parts(
     if rule.timezone and "timezone" not in used:
         idle["timezone"] = "every time says how it relates to UTC"
     if rule.words and "words" not in used:
-        idle["words"] = "none of them is a direction, or a yes or no, in the file"
+        idle["words"] = "none of them is a direction, a level, or a yes or no, in the file"
+    if rule.scale and "scale" not in used:
+        idle["scale"] = "the file holds no ratings"
     return idle
 
 

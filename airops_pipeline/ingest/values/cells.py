@@ -33,6 +33,7 @@ class Style:
     decimal: DecimalMark | None = None
     words: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)  # those that a rule or the format states
+    scale: tuple[float, float] | None = None  # the easiest and hardest level, if not ours
     used: set[str] = field(default_factory=set)  # the parts of a rule that its values called for
 
 

@@ -8,6 +8,7 @@ from airops_pipeline.warehouse.tables.ingest import DELIVERY, FILE, RATING
 
 LEVELS = (1, 2, 3, 4, 5)
 DRIVERS = 3
+PROBABLY_WRONG = 0.5  # a rating with a higher `wrong_probability` is more likely wrong than right
 
 _COUNT_LEVEL = Column(pl.Int64, "The level from the aircraft count alone: the baseline to beat.")
 
@@ -123,8 +124,15 @@ RATER_PROFILES = Table(
         "agreement": Column(
             pl.Float64, "The share of their ratings that are the model's level, from 0 to 1."
         ),
+        "probably_wrong": Column(
+            pl.Int64, "Their rows of `suspect_ratings` that are more likely wrong than right."
+        ),
+        "probably_wrong_share": Column(
+            pl.Float64, "Those as a share of their ratings, from 0 to 1."
+        ),
         "suspect_share": Column(
-            pl.Float64, "The share of their ratings that are suspect, from 0 to 1."
+            pl.Float64,
+            "The share of their ratings that any classifier doubts. Many of these are right.",
         ),
     },
     key=("rater",),

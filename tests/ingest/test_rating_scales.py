@@ -1,0 +1,48 @@
+import pytest
+
+RULE = '[[ingest.files]]\nmatch = "ratings/*"\n'
+
+
+def ratings(levels, heading="level"):
+    rows = (f"A,2024-03-05 12:{minute:02},{level}" for minute, level in enumerate(levels))
+    return "\n".join([f"sector,time,{heading}", *rows])
+
+
+@pytest.mark.parametrize(
+    ("rule", "theirs", "ours"),
+    [
+        ("scale = [1, 7]", range(1, 8), [1, 2, 2, 3, 4, 4, 5]),
+        ("scale = [1, 10]", range(1, 11), [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]),
+        ("scale = [0, 100]", [0, 12.4, 50, 88, 100], [1, 1, 3, 5, 5]),
+        ("scale = [5, 1]", [1, 2, 5], [5, 4, 1]),
+        ('words = { low = "1", High = "5" }', ["Low", "high", 3], [1, 5, 3]),
+        ('words = { 2 = "1", 6 = "5", 7 = "5" }', [1, 2, 3, 6, 7], [1, 1, 3, 5, 5]),
+    ],
+)
+def test_a_rule_maps_another_scale(desk, rule, theirs, ours):
+    desk.run({"ratings/a.csv": ratings(theirs)}, RULE + rule)
+    assert desk["ratings"]["level"].to_list() == ours
+    assert desk.problems == {}
+
+
+def test_a_level_off_the_stated_scale_is_rejected(desk):
+    desk.run({"ratings/a.csv": ratings([7, 7.2])}, RULE + "scale = [1, 7]")
+    assert desk.rejected == [(3, "level is not from 1 to 7")]
+
+
+def test_a_rating_sheet_is_on_our_scale_whatever_the_rule(desk):
+    desk.run({"ratings/a.csv": ratings([3, 5], "expert_level")}, RULE + "scale = [1, 7]")
+    assert desk["ratings"]["level"].to_list() == [3, 5]
+
+
+def test_a_longer_scale_is_refused_with_a_rule_that_works(desk):
+    desk.run({"ratings/a.csv": ratings([*range(1, 8)] * 5)})
+    assert desk["ratings"].is_empty()
+    problem = desk.problems["ratings/a.csv"]
+    desk.run(settings=problem[problem.index("[[ingest.files]]") :])
+    assert desk["ratings"]["level"].to_list() == [1, 2, 2, 3, 4, 4, 5] * 5
+
+
+def test_a_code_for_no_answer_is_no_scale(desk):
+    desk.run({"ratings/a.csv": ratings([1, 3, 5, 9] * 10)})
+    assert (desk["ratings"].height, len(desk.rejected)) == (30, 10)
