@@ -32,6 +32,7 @@ for command in (
     results.sql,
     backtest.backtest,
     models.sheet,
+    sectors.compare_sectors,
     sectors.accept_sectors,
     models.promote,
     models.rollback,
