@@ -1,7 +1,7 @@
 """AirOps from a notebook: read a table, load a champion, predict."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,6 +86,14 @@ class AirOps:
     def predict_complexity(self, factors: pl.DataFrame | Any) -> pl.DataFrame:
         """A level, its probabilities and its drivers for each row of the 24 factors."""
         return self.complexity_champion().predict(_polars(factors))
+
+    def compare_sectors(
+        self, *sectors: str, first: date | None = None, last: date | None = None
+    ) -> pl.DataFrame:
+        """A row for each sector, over the minutes of these UTC days in which all were seen."""
+        from airops_pipeline.complexity.comparison import compare_sectors
+
+        return compare_sectors(self.home, sectors, first, last)
 
     def predict_sectors(
         self, at: datetime | str | None = None, *, minutes: int = 120
