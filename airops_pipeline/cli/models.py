@@ -32,7 +32,7 @@ def taxi(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Every row of a flight log again, with its predicted taxi time, an 80% range and its causes."""
+    """Every row of a flight log again, with its taxi time, an 80% range and the causes."""
     from airops_pipeline.api import AirOps
     from airops_pipeline.cli.export import check_target, export
 
