@@ -83,6 +83,20 @@ class AirOps:
         history, weather = around(home, airport, first, last) if first else (None, None)
         return beside_given(log, answer(model, log, history, weather, ahead_minutes, moment))
 
+    def backtest(
+        self, airport: str, first_day: date, last_day: date, *, every_days: int = 1
+    ) -> pl.DataFrame:
+        """Replay the nightly training over these local days, and return the scores.
+
+        It reads the tables as they stand, and fills `taxi_backtest`.
+        """
+        from airops_pipeline.lifecycle.backtest.period import Period
+        from airops_pipeline.lifecycle.backtest.running import backtest
+        from airops_pipeline.taxi.backtest_scores import stored_scores
+
+        backtest(self.home, airport.upper(), Period(first_day, last_day, every_days), tags={})
+        return stored_scores(self.home, airport.upper())
+
     def predict_complexity(self, factors: pl.DataFrame | Any) -> pl.DataFrame:
         """A level, its probabilities and its drivers for each row of the 24 factors."""
         return self.complexity_champion().predict(_polars(factors))
