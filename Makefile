@@ -39,3 +39,4 @@ soak: install
 
 bench: install
 	$(BIN)/python -m benchmarks.every_path
+	$(BIN)/python -m benchmarks.sector_forecasts

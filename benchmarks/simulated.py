@@ -16,7 +16,7 @@ from benchmarks.common import AIROPS
 
 DAYS = 5
 NEXT_DAY = inbox.FIRST_DAY + timedelta(DAYS)
-QUICK_TRAINING = "\n[taxi]\nmax_epochs = 2\n"
+QUICK_TRAINING = "\n[forecast]\nscored_moments = 0\n[taxi]\nmax_epochs = 2\n"
 # These say when and in which order things happened, and not what came of them.
 BOOKKEEPING = ("received_at", "version", "model_version")
 

@@ -20,7 +20,7 @@ def backtest(
 ) -> None:
     """Replay the nightly training over past days, and score each. The champion stays as it is."""
     from airops_pipeline.lifecycle.backtest.period import Period
-    from airops_pipeline.orchestration.local_backtest import run_backtest
+    from airops_pipeline.orchestration.local import run_backtest
     from airops_pipeline.taxi.backtest_scores import backtest_text, stored_scores
 
     opened, airport = open_home(home), airport.upper()

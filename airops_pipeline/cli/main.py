@@ -1,14 +1,13 @@
 """The entry point: the list of commands, progress lines and error messages."""
 
 import gc
-import logging
 import sys
 import traceback
 
 import typer
 
 from airops_pipeline.cli import backtest, forecast, models, pipeline, results, sectors, servers
-from airops_pipeline.cli.options import err
+from airops_pipeline.cli.options import err, show_progress
 from airops_pipeline.errors import AirOpsError, redacted
 
 app = typer.Typer(
@@ -48,12 +47,7 @@ app.add_typer(predict, name="predict")
 
 def main() -> None:
     gc.set_threshold(100_000)  # by default, the collector takes a fifth of the time of importing
-    progress = logging.StreamHandler()
-    progress.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    logger = logging.getLogger("airops_pipeline")
-    logger.addHandler(progress)
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+    show_progress()
     try:
         app()
     except Exception as error:

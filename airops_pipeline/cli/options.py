@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,3 +34,13 @@ def open_home(folder: Path | None) -> "Home":
         only_demo = not Path("airops.toml").exists() and (DEMO_FOLDER / "airops.toml").exists()
         folder = DEMO_FOLDER if only_demo else Path()
     return Home(folder).open()
+
+
+def show_progress() -> None:
+    """Print the pipeline's lines of progress on standard error."""
+    progress = logging.StreamHandler()
+    progress.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    logger = logging.getLogger("airops_pipeline")
+    logger.addHandler(progress)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False

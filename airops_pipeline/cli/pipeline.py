@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from airops_pipeline.cli.options import DEMO_FOLDER, HomeOption, open_home, out
+from airops_pipeline.cli.options import DEMO_FOLDER, HomeOption, open_home, out, show_progress
 from airops_pipeline.errors import AirOpsError
 
 if TYPE_CHECKING:
@@ -40,9 +40,9 @@ def init(home: HomeOption = None) -> None:
 def demo(home: HomeOption = None) -> None:
     """Fill a home with a simulated airport and sectors, run everything, and show the results."""
     from airops_pipeline.cli.results import show_status
-    from airops_pipeline.demo.inbox import fill
+    from airops_pipeline.demo.inbox import fill_with_plans
 
-    simulated = fill(home or DEMO_FOLDER)
+    simulated = fill_with_plans(home or DEMO_FOLDER)
     bring_up_to_date(simulated)
     show_status(simulated)
     out.print(f"Next: {_command('up', simulated)}")
@@ -99,7 +99,7 @@ def bring_up_to_date(home: "Home", only: str | None = None) -> None:
         from airops_pipeline.orchestration import local
         from airops_pipeline.registry.models import models_of
 
-        result = local.run(home, only)
+        result = local.run(home, only, show_progress)
         failure, recomputed = result.failure or "", result.recomputed_parts
         if not failure and only != Only.TABLES:
             warnings = [warning for model in models_of(home) if (warning := model.warning())]

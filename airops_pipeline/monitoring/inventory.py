@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.deliveries.staged_days import StagedDays
 from airops_pipeline.surface.days import local_day, local_zone
 from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.table import Table
@@ -66,5 +67,6 @@ def _stock(home: Home, table: Table, scope: str) -> Stock:
         is_own = (pl.col("kind") == table.name) & (pl.col("airport").fill_null(ALL) == scope)
         counts = warehouse.read(ROW_COUNTS, where=is_own).group_by("outcome").agg(pl.sum("rows"))
         return Stock(name, rows, first, last, dict(counts.iter_rows()))
-    listed = warehouse.stamps(REJECTED_ROWS, name.replace(" at ", "-")).values()  # until a run ends
+    share = StagedDays(home, table.name, None if scope == ALL else scope).scope
+    listed = warehouse.stamps(REJECTED_ROWS, share).values()  # until a run ends
     return Stock(name, rows, first, last, {"rejected": sum(stamp.rows for stamp in listed)})

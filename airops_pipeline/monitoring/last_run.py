@@ -1,10 +1,12 @@
 """What the runs so far have left to say, kept where it can be read without Dagster."""
 
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Self
 
+import psutil
 from pydantic import BaseModel
 
 from airops_pipeline.files import replacing
@@ -16,6 +18,8 @@ FILE = "last_run.json"
 class LastRun(BaseModel):
     began_at: datetime | None = None
     ended_at: datetime | None = None
+    host: str = ""
+    pid: int | None = None  # of the process there that carries out the run
     failed_steps: dict[str, str] = {}  # by step and scope: they stand until that step runs again
     skips: dict[str, str] = {}  # by model: why it could not be trained
 
@@ -33,9 +37,9 @@ class LastRun(BaseModel):
                 draft.write_text(record.model_dump_json(), encoding="utf-8")
 
     @classmethod
-    def note_beginning(cls, home: Home) -> None:
+    def note_beginning(cls, home: Home, pid: int | None) -> None:
         with cls.editing(home) as record:
-            record.began_at = datetime.now(UTC)
+            record.began_at, record.host, record.pid = datetime.now(UTC), socket.gethostname(), pid
 
     @classmethod
     def note_end(cls, home: Home) -> None:
@@ -56,6 +60,17 @@ class LastRun(BaseModel):
     def note_skip(cls, home: Home, model: str, reason: str | None) -> None:
         with cls.editing(home) as record:
             record.skips = {k: v for k, v in (record.skips | {model: reason}).items() if v}
+
+    def is_under_way(self) -> bool:
+        """Whether the run that began last still has its process. Another machine's may have."""
+        if not (self.began_at and self.pid):
+            return False
+        if self.host != socket.gethostname():
+            return True
+        try:  # a later process may have been given its number
+            return psutil.Process(self.pid).create_time() <= self.began_at.timestamp() + 1
+        except psutil.NoSuchProcess:
+            return False
 
     def sentence(self, *, has_errors: bool) -> str:
         if self.began_at and not (self.ended_at and self.ended_at >= self.began_at):

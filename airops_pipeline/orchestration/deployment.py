@@ -1,7 +1,7 @@
 """What one set of definitions is bound to: a home, and a prefix for its names."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,19 @@ from airops_pipeline.home import Home
 from airops_pipeline.orchestration import cluster
 from airops_pipeline.registry.location import adopt_prefix
 from airops_pipeline.settings import Settings
-from airops_pipeline.warehouse.store import ALL
 from airops_pipeline.warehouse.table import Table
 
+Context = dg.AssetExecutionContext
 Results = Iterator[dg.MaterializeResult[None]]
-Compute = Callable[[dg.AssetExecutionContext], Results]
+Compute = Callable[[Context], Results]
+PARTITION = "dagster/partition"  # the tag of a run that names its airport
 
 
 @dataclass
 class Deployment:
     root: Path
     prefix: str = ""
+    assets: list[dg.AssetsDefinition] = field(default_factory=list)
 
     def home(self) -> Home:
         """The home with its settings as they are now."""
@@ -43,19 +45,23 @@ class Deployment:
     @cached_property
     def airports(self) -> dg.DynamicPartitionsDefinition | None:
         """None for a home of sectors alone, since the UI can launch nothing with no partition."""
-        if self.settings.airspace.sectors and not Home(self.root).airports():
+        if self.settings.airspace.sectors and not self.airport_codes():
             return None
         return dg.DynamicPartitionsDefinition(name=self.name("airport"))
 
-    def add_airports(self, instance: dg.DagsterInstance) -> list[str]:
-        """Make the partitions the home's airports. If the settings are faulty, a run says so."""
+    def airport_codes(self) -> list[str]:
+        """If the settings are faulty, a run says so."""
         try:
-            airports = Home(self.root).airports()
+            return Home(self.root).airports()
         except AirOpsError:
             return []
-        name = self.name("airport")
-        instance.add_dynamic_partitions(name, airports)
-        for gone in set(instance.get_dynamic_partitions(name)) - set(airports):
+
+    def add_airports(self, instance: dg.DagsterInstance) -> list[str]:
+        """Make the partitions the home's airports."""
+        name, airports = self.name("airport"), self.airport_codes()
+        known = set(instance.get_dynamic_partitions(name))
+        instance.add_dynamic_partitions(name, [code for code in airports if code not in known])
+        for gone in known - set(airports) if airports else ():  # a typo removes none
             instance.delete_dynamic_partition(name, gone)
         return airports
 
@@ -66,23 +72,21 @@ class Deployment:
         """The name of a step, group, job, schedule, sensor or resource."""
         return f"{self.prefix}_{name}" if self.prefix else name
 
-    def spec(self, table: Table, deps: Sequence[Table | dg.AssetSpec]) -> dg.AssetSpec:
+    def spec(self, asset: Table | dg.AssetSpec) -> dg.AssetSpec:
+        if isinstance(asset, dg.AssetSpec):
+            return asset
         columns = [
             dg.TableColumn(name, str(column.dtype.base_type()), column.description)
-            for name, column in table.declared.items()
+            for name, column in asset.declared.items()
         ]
         return dg.AssetSpec(
-            self.key(table.name),
-            deps=self.keys(deps),
-            description=table.description,
-            group_name=self.name(table.group),
-            kinds={"duckdb" if table.group == "ingest" else "polars", "parquet"},
+            self.key(asset.name),
+            description=asset.description,
+            group_name=self.name(asset.group),
+            kinds={"duckdb" if asset.group == "ingest" else "polars", "parquet"},
             metadata={"dagster/column_schema": dg.TableSchema(columns)},
-            partitions_def=self.airports if table.per_airport else None,
+            partitions_def=self.airports if asset.per_airport else None,
         )
-
-    def keys(self, assets: Sequence[Table | dg.AssetSpec]) -> list[dg.AssetKey]:
-        return [self.key(one.name) if isinstance(one, Table) else one.key for one in assets]
 
     def multi_asset(
         self,
@@ -90,35 +94,23 @@ class Deployment:
         deps: Sequence[Table | dg.AssetSpec] = (),
         spread: bool = False,
         **options: Any,
-    ) -> Callable[[Compute], dg.AssetsDefinition]:
-        """`dagster.multi_asset` under this deployment's names, for outputs that share their `deps`.
+    ) -> Callable[[Compute], None]:
+        """Add a `dagster.multi_asset` under this deployment's names. Its outputs share `deps`.
 
         On a cluster, the days of one that is `spread` are shared out among the workers.
         """
-        specs = [
-            self.spec(one, deps)
-            if isinstance(one, Table)
-            else one.replace_attributes(deps=self.keys(deps))
-            for one in outputs
-        ]
+        keys = [self.key(one.name) if isinstance(one, Table) else one.key for one in deps]
+        specs = [self.spec(one).replace_attributes(deps=keys) for one in outputs]
 
-        def decorate(compute: Compute) -> dg.AssetsDefinition:
-            name, resources = self.name(compute.__name__), {self.name("recompute")}
+        def add(compute: Compute) -> None:
+            name, needs = self.name(compute.__name__), {self.name("recompute")}
             if spread and self.settings.cluster:
-                return cluster.spread(name, specs, compute, resources, self.settings.cluster.shards)
-            return dg.multi_asset(
-                name=name, specs=specs, required_resource_keys=resources, **options
-            )(compute)
+                asset = cluster.spread(name, specs, compute, needs, self.settings.cluster.shards)
+            else:
+                named = dg.multi_asset(
+                    name=name, specs=specs, required_resource_keys=needs, **options
+                )
+                asset = named(compute)
+            self.assets.append(asset)
 
-        return decorate
-
-
-def scopes_of(context: dg.AssetExecutionContext, home: Home, table: Table) -> list[str]:
-    """The run's airport; all of them if there are no partitions; or ALL for a shared table."""
-    if not table.per_airport:
-        return [ALL]
-    if context.assets_def.partitions_def is None:
-        return home.airports()
-    if not context.has_partition_key:
-        raise AirOpsError("This run names no airport. Give it a partition, or use `airops run`.")
-    return [context.partition_key]
+        return add

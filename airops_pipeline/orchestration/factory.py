@@ -2,12 +2,14 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
 from airops_pipeline.orchestration import automation, cluster
 from airops_pipeline.orchestration.assets import (
     airspace,
+    backtest,
     complexity,
     forecast,
     ingest,
@@ -15,11 +17,10 @@ from airops_pipeline.orchestration.assets import (
     surface,
     taxi,
 )
-from airops_pipeline.orchestration.assets.backtest import backtest_asset, backtest_job
 from airops_pipeline.orchestration.checks import asset_checks
-from airops_pipeline.orchestration.deployment import Deployment
-from airops_pipeline.orchestration.launchpad import Recompute
-from airops_pipeline.orchestration.selections import Graph
+from airops_pipeline.orchestration.deployment import PARTITION, Deployment
+from airops_pipeline.orchestration.launchpad import recompute
+from airops_pipeline.orchestration.selections import Selection
 
 
 def build_definitions(
@@ -36,32 +37,43 @@ def build_definitions(
     runs the jobs; the rest of a deployment keeps its own. `schedule` and `sensor` say whether
     to include the nightly retraining and the watch on the inbox.
     """
-    site = Deployment(Path(home).expanduser().resolve(), prefix)
-    graph = build_graph(site)
-    nightly, refresh = (
+    site = deployment(home, prefix)
+    everything, untrained = Selection(site, None), Selection(site, "refresh")
+    airports = site.airport_codes()
+    default = {PARTITION: airports[0]} if len(airports) == 1 else {}  # for a run that names none
+    nightly, refresh, _ = jobs = [
         dg.define_asset_job(
-            site.name(name), sorted(graph.keys_for(only)), description=text, executor_def=executor
+            site.name(name), sorted(keys), description=text, executor_def=executor, run_tags=default
         )
-        for name, only, text in (
-            ("nightly", None, "Brings everything up to date."),
-            ("refresh", "refresh", "Everything but training."),
+        for name, keys, text in (
+            ("nightly", everything.keys, "Brings everything up to date."),
+            ("refresh", untrained.keys, "Everything but training."),
+            (
+                "backtest",
+                {site.key("taxi_backtest")},
+                "Replays the nights that the launchpad names.",
+            ),
         )
-    )
-    sensors = [automation.failure_sensor(graph, {nightly.name, refresh.name})]
-    return dg.Definitions(
-        assets=[*graph.assets, backtest_asset(site)],
-        asset_checks=[graph.checks],
-        jobs=[nightly, refresh, backtest_job(site, executor)],
-        schedules=[automation.nightly_schedule(graph, nightly)] if schedule else [],
-        sensors=[*sensors, automation.inbox_sensor(graph, refresh)] if sensor else sensors,
-        resources={site.name("recompute"): Recompute.configure_at_launch()},
-    )
+    ]
+    sensors = [automation.failure_sensor(everything, {nightly.name, refresh.name})]
+    sensors += [automation.inbox_sensor(untrained, refresh)] if sensor else []
+    schedules = [automation.nightly_schedule(everything, nightly)] if schedule else []
+    return definitions(site, jobs=jobs, schedules=schedules, sensors=sensors)
 
 
-def build_graph(site: Deployment) -> Graph:
-    groups = ingest, surface, taxi, airspace, complexity, forecast
-    assets = [asset for group in groups for asset in group.assets(site)]
-    return Graph(site, [*assets, *results.assets(site, assets)], asset_checks(site))
+def deployment(home: str | Path, prefix: str = "") -> Deployment:
+    """With all its assets."""
+    site = Deployment(Path(home).expanduser().resolve(), prefix)
+    # The report depends on all that comes before it.
+    for group in (ingest, surface, taxi, airspace, complexity, forecast, results, backtest):
+        group.define(site)
+    return site
+
+
+def definitions(site: Deployment, **others: Any) -> dg.Definitions:
+    resources = {site.name("recompute"): recompute(site)}
+    checks = [asset_checks(site)]
+    return dg.Definitions(site.assets, resources=resources, asset_checks=checks, **others)
 
 
 def own_executor(site: Deployment) -> dg.ExecutorDefinition:

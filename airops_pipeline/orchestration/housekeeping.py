@@ -10,6 +10,7 @@ import dagster as dg
 import psutil
 
 from airops_pipeline.home import Home
+from airops_pipeline.monitoring.last_run import LastRun
 
 ABANDONED_S = 24 * 3600  # no writer holds a draft for this long
 STARTING_S = 600  # no process takes this long to start
@@ -24,15 +25,22 @@ def dagster_home(home: Home) -> Path:
     return home.state / "dagster"
 
 
+def note_beginning(home: Home, pid: int | None, *, ends_with_report: bool = True) -> None:
+    LastRun.note_beginning(home, pid)
+
+
+def process_of(instance: dg.DagsterInstance, run: dg.DagsterRun) -> int | None:
+    starts = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.RUN_START)
+    return starts[0].get_dagster_event().pid if starts else None
+
+
 def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """A run whose process was killed would count against the limit on runs for ever."""
     if Path(instance.root_directory) != dagster_home(home):
         return
     here = socket.gethostname()
     for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED[1:])):
-        run = record.dagster_run
-        starts = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.RUN_START)
-        pid = starts[0].get_dagster_event().pid if starts else None
+        pid = process_of(instance, run := record.dagster_run)
         never_began = not pid and time.time() - record.update_timestamp.timestamp() > STARTING_S
         has_died = pid and run.tags.get(HOST, here) == here and not psutil.pid_exists(pid)
         if never_began or has_died:

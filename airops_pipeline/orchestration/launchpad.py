@@ -4,41 +4,49 @@ from datetime import date
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import dagster as dg
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.rows.kinds import KINDS
+from airops_pipeline.orchestration.deployment import Deployment
 from airops_pipeline.settings import explain
 from airops_pipeline.settings.base import Section
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.ingest import FLIGHT_LOG, PLANS, RATINGS, TRACKS, WEATHER
 
 S = TypeVar("S", bound=Section)
+DAYS = {
+    "first_day": dg.Field(str, "", description="A day such as 2014-02-01."),
+    "last_day": dg.Field(str, "", description="Included. By default, the same as the first."),
+}
 
 
-class Recompute(dg.ConfigurableResource[None]):
-    """Days to compute again in the selected assets, although nothing about them changed."""
+def days_of(first_day: str, last_day: str) -> tuple[date, date] | None:
+    """None where no day is given, as by "Materialize all"."""
+    if not (first_day or last_day):
+        return None
+    try:
+        first, last = map(date.fromisoformat, (first_day, last_day or first_day))
+    except ValueError:
+        raise AirOpsError("Write first_day and last_day like 2014-02-01.") from None
+    if last < first:
+        raise AirOpsError(f"last_day ({last}) is before first_day ({first}).")
+    return first, last
 
-    first_day: str = Field("", description="A UTC day such as 2014-02-01.")
-    last_day: str = Field("", description="Included. By default, the same as the first.")
 
-    def days(self, warehouse: Warehouse) -> tuple[date, date] | None:
-        if not (self.first_day or self.last_day):
+def recompute(site: Deployment) -> dg.ResourceDefinition:
+    @dg.resource(DAYS)
+    def days(context: dg.InitResourceContext) -> tuple[date, date] | None:
+        """UTC days to compute again in the selected assets, although nothing about them changed."""
+        if not (span := days_of(**context.resource_config)):
             return None
-        try:
-            first, last = map(date.fromisoformat, (self.first_day, self.last_day or self.first_day))
-        except ValueError:
-            raise AirOpsError("Write first_day and last_day like 2014-02-01.") from None
-        if last < first:
-            raise AirOpsError(f"last_day ({last}) is before first_day ({first}).")
-        loaded = (
-            day
-            for table in (FLIGHT_LOG, WEATHER, TRACKS, PLANS, RATINGS)
-            for scope in warehouse.scopes(table)
-            for day in warehouse.digests(table, scope)
-        )
-        if not any(first <= day <= last for day in loaded):
-            raise AirOpsError(f"No table has rows from {first} to {last}. Check the days.")
-        return first, last
+        (first, last), warehouse = span, Warehouse(site.home())
+        for table in (kind.table for kind in KINDS.values()):
+            for scope in warehouse.scopes(table):
+                if any(first <= day <= last for day in warehouse.digests(table, scope)):
+                    return span
+        raise AirOpsError(f"No table has rows from {first} to {last}. Check the days.")
+
+    return days
 
 
 def config_schema(shown: Section) -> dict[str, dg.Field]:

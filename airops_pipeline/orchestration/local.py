@@ -1,24 +1,29 @@
 """Running a home's assets from the command line, in the Dagster instance that its UI shows."""
 
+import os
 import socket
-from concurrent.futures import ThreadPoolExecutor
+import sqlite3
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 import yaml
+from joblib import Parallel, delayed
 
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
-from airops_pipeline.monitoring import webhook
+from airops_pipeline.lifecycle.backtest.period import Period
+from airops_pipeline.lifecycle.slots import trainings_at_once
 from airops_pipeline.monitoring.last_run import LastRun
-from airops_pipeline.orchestration import cluster
-from airops_pipeline.orchestration.automation import causes
-from airops_pipeline.orchestration.deployment import Deployment
-from airops_pipeline.orchestration.factory import build_graph, own_executor
-from airops_pipeline.orchestration.housekeeping import HOST, dagster_home
-from airops_pipeline.orchestration.launchpad import Recompute
+from airops_pipeline.orchestration import automation, cluster, factory
+from airops_pipeline.orchestration.deployment import PARTITION, Deployment
+from airops_pipeline.orchestration.housekeeping import HOST, dagster_home, note_beginning
+from airops_pipeline.orchestration.launchpad import DAYS
+from airops_pipeline.orchestration.selections import Keys, Selection
 from airops_pipeline.packaged import DAGSTER_YAML
 
 # The command line prints its own progress; the UI still gets every event.
@@ -27,77 +32,103 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 @dataclass(frozen=True)
 class Result:
-    run_id: str  # of the last run
-    recomputed_parts: int
+    run_id: str
+    shown: Mapping[dg.AssetKey, Mapping[str, Any]]  # the metadata of each asset that was made
     failure: str | None
+    recomputed_parts: int
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     config = yaml.safe_load(DAGSTER_YAML.read_text(encoding="utf-8"))
+    config["concurrency"]["runs"]["max_concurrent_runs"] = _airports_at_once(home) + 1
     if home.settings.cluster:
         cluster.require_servers()
         config["storage"] = {"postgres": {"postgres_url": {"env": cluster.POSTGRES}}}
-        config["concurrency"]["runs"]["max_concurrent_runs"] = home.settings.cluster.shards + 1
     with home.lock("dagster"):  # processes that create the instance together crash
         with replacing(dagster_home(home) / "dagster.yaml") as draft:
             draft.write_text(yaml.safe_dump(config), encoding="utf-8")
         return dg.DagsterInstance.from_config(str(dagster_home(home)))
 
 
-def run(home: Home, only: str | None = None) -> Result:
-    """Each airport's run, side by side on a cluster, and then that of all the rest."""
-    with open_instance(home) as instance:
-        airports = Deployment(home.root).add_airports(instance)
-        airports = [] if only == "complexity" else airports
-        if home.settings.cluster:
-            with ThreadPoolExecutor(home.settings.cluster.shards) as pool:
-                runs = list(pool.map(lambda code: _execute(home, only, code, instance), airports))
-        else:
-            runs = [_execute(home, only, code, instance) for code in airports]
-        runs.append(_execute(home, only, None, instance))
+def run(home: Home, only: str | None = None, prepare: Callable[[], None] | None = None) -> Result:
+    """Each airport's run, and then that of all the rest. A new process first calls `prepare`."""
+    note_beginning(home, os.getpid(), ends_with_report=only != "tables")
+    wanted = Selection(factory.deployment(home.root), only)
+    own = wanted.for_an_airport(with_results=False)
+    airports = home.airports() if own else []
+    side_by_side = Parallel(
+        max(1, min(len(airports), _airports_at_once(home))),
+        prefer="threads" if home.settings.cluster else "processes",
+        initializer=prepare,
+    )
+    runs = side_by_side(delayed(execute)(home, own, [], airport) for airport in airports)
+    rest = wanted.keys - wanted.partitioned - {key for one in runs for key in one.shown}
+    runs.append(last := execute(home, rest, wanted.checks_of(wanted.keys)))
+
     LastRun.note_end(home)
-
-    recomputed = sum(
-        event.materialization.metadata["recomputed_parts"].value
-        for one in runs
-        for event in one.get_asset_materialization_events()
-        if "recomputed_parts" in event.materialization.metadata
-    )
-    if not (failed := [one for one in runs if not one.success]):
-        return Result(runs[-1].run_id, recomputed, None)
-    steps = [event for one in failed for event in one.get_step_failure_events()]
-    failure = causes(steps) or "The run was interrupted."
-    webhook.call(home, failed[0].run_id, failure)
-    if only != "tables" and not runs[-1].success:
-        from airops_pipeline.report.page import write_report
-
-        write_report(home)
-    return Result(runs[-1].run_id, recomputed, failure)
+    failures = [line for one in runs for line in (one.failure or "").splitlines()]
+    if failure := "\n".join(dict.fromkeys(failures)):
+        is_report_due = dg.AssetKey("report") in rest - last.shown.keys()
+        first = next(one for one in runs if one.failure)
+        automation.tell_of_failure(home, first.run_id, failure, with_report=is_report_due)
+    recomputed = sum(one.recomputed_parts for one in runs)
+    return Result(last.run_id, last.shown, failure or None, recomputed)
 
 
-def build_job(root: str, only: str | None, for_airport: bool) -> dg.JobDefinition:
-    graph = build_graph(site := Deployment(Path(root)))
-    run = graph.runs(graph.keys_for(only), ["any"], in_order=True)[0 if for_airport else -1]
-    selection = dg.AssetSelection.assets(*run.assets).without_checks()
-    definitions = dg.Definitions(
-        assets=graph.assets,
-        asset_checks=[graph.checks],
-        jobs=[dg.define_asset_job("airops_run", selection | dg.AssetSelection.checks(*run.checks))],
-        resources={"recompute": Recompute.configure_at_launch()},
-        executor=own_executor(site),
-    )
-    return definitions.resolve_job_def("airops_run")
+def run_backtest(home: Home, airport: str, period: Period) -> str:
+    """Return the address of its MLflow run."""
+    key, days = dg.AssetKey("taxi_backtest"), {name: str(getattr(period, name)) for name in DAYS}
+    config = {**days, "every_days": period.every_days}
+    result = execute(home, {key}, [], airport, taxi_backtest={"config": config})
+    if result.failure:
+        raise AirOpsError(result.failure)
+    return str(result.shown[key]["mlflow"].value)
 
 
-def _execute(
-    home: Home, only: str | None, airport: str | None, instance: dg.DagsterInstance
-) -> Any:
-    arguments: Any = str(home.root), only, airport is not None
-    tags = {HOST: socket.gethostname()} | ({"dagster/partition": airport} if airport else {})
-    if own_executor(Deployment(home.root)) is dg.in_process_executor:
-        return build_job(*arguments).execute_in_process(
-            QUIET, instance, raise_on_error=False, tags=tags
-        )
-    # Other processes must be able to build the job for themselves.
-    job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
-    return dg.execute_job(job, instance, run_config=QUIET, tags=tags)
+def execute(
+    home: Home, assets: Keys, checks: list[dg.AssetCheckKey], airport: str = "", **ops: object
+) -> Result:
+    """One Dagster run. `ops` holds the config of its steps."""
+    site, config = Deployment(home.root), {**QUIET, "ops": ops}
+    arguments = str(home.root), *([key.to_user_string() for key in of] for of in (assets, checks))
+    tags = {HOST: socket.gethostname()} | ({PARTITION: airport} if airport else {})
+    with open_instance(home) as instance:
+        site.add_airports(instance)
+        if factory.own_executor(site) is dg.in_process_executor:
+            with _kept_open(home, run_id := str(uuid.uuid4())):
+                result: Any = build_job(*arguments).execute_in_process(
+                    config, instance, raise_on_error=False, tags=tags, run_id=run_id
+                )
+        else:  # other processes must be able to build the job for themselves
+            job = dg.build_reconstructable_job(__name__, build_job.__name__, arguments)
+            result = dg.execute_job(job, instance, run_config=config, tags=tags)
+    failure = None if result.success else automation.causes(result.all_events)
+    if failure == "":
+        raise AirOpsError("The run was interrupted. Give the same command to go on.")
+    made = [event.materialization for event in result.get_asset_materialization_events()]
+    shown = {one.asset_key: one.metadata for one in made}
+    parts = [one["recomputed_parts"].value for one in shown.values() if "recomputed_parts" in one]
+    return Result(result.run_id, shown, failure, sum(parts))
+
+
+def build_job(root: str, assets: list[str], checks: list[str]) -> dg.JobDefinition:
+    site, check_keys = factory.deployment(root), map(dg.AssetCheckKey.from_user_string, checks)
+    selection = dg.AssetSelection.assets(*assets).without_checks()
+    job = dg.define_asset_job("airops_run", selection | dg.AssetSelection.checks(*check_keys))
+    definitions = factory.definitions(site, jobs=[job], executor=factory.own_executor(site))
+    return definitions.resolve_job_def(job.name)
+
+
+def _airports_at_once(home: Home) -> int:
+    return home.settings.cluster.shards if home.settings.cluster else trainings_at_once()
+
+
+@contextmanager
+def _kept_open(home: Home, run_id: str) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite rewrites a file as its last user leaves."""
+    with ExitStack() as stack:
+        for name in ("runs", "runs/index", f"runs/{run_id}"):
+            database = sqlite3.connect(dagster_home(home) / "history" / f"{name}.db", timeout=30)
+            stack.enter_context(closing(database))
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA schema_version")
+        yield

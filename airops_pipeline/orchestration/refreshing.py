@@ -12,8 +12,7 @@ from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration import cluster
-from airops_pipeline.orchestration.deployment import Deployment, Results, scopes_of
-from airops_pipeline.orchestration.launchpad import Recompute
+from airops_pipeline.orchestration.deployment import Context, Deployment, Results
 from airops_pipeline.orchestration.metadata import as_text, table_result
 from airops_pipeline.warehouse.recipe import EVERYTHING, Recipe, refresh
 from airops_pipeline.warehouse.store import ALL, Warehouse
@@ -24,14 +23,12 @@ log = logging.getLogger(__name__)
 
 
 def refresh_airports(
-    context: dg.AssetExecutionContext,
-    site: Deployment,
-    recipe: Callable[[Home, str], Recipe | None],
+    context: Context, site: Deployment, recipe: Callable[[Home, str], Recipe | None]
 ) -> Results:
     with failing_plainly(context, site) as home:
         shard, changed = cluster.shard_of(context, home), []
-        force = days_to_recompute(context, site, home) if shard == EVERYTHING else None
-        for scope in scopes_of(context, home, tables_of(context)[0]):
+        force = getattr(context.resources, site.name("recompute")) if shard == EVERYTHING else None
+        for scope in scopes_of(context, home):
             own = recipe(home, scope)
             if own and (days := refresh(Warehouse(home), own, force=force, shard=shard)):
                 log.info("%s (%s): %d recomputed", own.tables[0].name, scope, len(days))
@@ -40,39 +37,31 @@ def refresh_airports(
 
 
 def refresh_shared(
-    context: dg.AssetExecutionContext, site: Deployment, recipe: Callable[[Home], Recipe | None]
+    context: Context, site: Deployment, recipe: Callable[[Home], Recipe | None]
 ) -> Results:
     return refresh_airports(context, site, lambda home, _: recipe(home))
 
 
-def days_to_recompute(
-    context: dg.AssetExecutionContext, site: Deployment, home: Home
-) -> tuple[date, date] | None:
-    recompute: Recompute = getattr(context.resources, site.name("recompute"))
-    return recompute.days(Warehouse(home))
+def scopes_of(context: Context, home: Home) -> list[str]:
+    """The run's airport; all of them if there are no partitions; or ALL for a shared table."""
+    if not any(table.per_airport for table in _tables(context).values()):
+        return [ALL]
+    if context.assets_def.partitions_def is None:
+        return home.airports()
+    if not context.has_partition_key:
+        raise AirOpsError("This run names no airport. Give it a partition, or use `airops run`.")
+    return [context.partition_key]
 
 
-def tables_of(context: dg.AssetExecutionContext) -> list[Table]:
-    names = {key.path[-1] for key in context.assets_def.keys}
-    return [table for name, table in TABLES.items() if name in names]
-
-
-def table_results(
-    context: dg.AssetExecutionContext, home: Home, changed: Sequence[date] = ()
-) -> Results:
-    airport = context.partition_key if context.has_partition_key else None
-    keys = {key.path[-1]: key for key in context.assets_def.keys}
-    for table in tables_of(context):
-        scope = airport if table.per_airport else None
-        yield table_result(keys[table.name], Warehouse(home), table, scope, changed)
+def table_results(context: Context, home: Home, changed: Sequence[date] = ()) -> Results:
+    for key, table in _tables(context).items():
+        yield table_result(key, Warehouse(home), table, _airport(context), changed)
 
 
 @contextmanager
-def failing_plainly(context: dg.AssetExecutionContext, site: Deployment) -> Iterator[Home]:
+def failing_plainly(context: Context, site: Deployment) -> Iterator[Home]:
     """Fail the step with a message that holds no password, and leave it for `airops status`."""
-    table = tables_of(context)[0]
-    is_airports = table.per_airport and context.has_partition_key
-    scope, step = context.partition_key if is_airports else ALL, context.assets_def.node_def.name
+    airport, step = _airport(context), context.assets_def.node_def.name
     try:
         yield site.home()
     except Exception as error:
@@ -80,7 +69,16 @@ def failing_plainly(context: dg.AssetExecutionContext, site: Deployment) -> Iter
         if not isinstance(error, AirOpsError):
             log.error("%s failed.\n%s", step, redacted(traceback.format_exc()))
             message = f"{step} failed with {type(error).__name__}: {error}"
-        message = redacted(message if scope == ALL else f"{scope}: {message}")
-        LastRun.note_failure(Home(site.root), step, scope, message)
+        message = redacted(f"{airport}: {message}" if airport else message)
+        LastRun.note_failure(Home(site.root), step, airport or ALL, message)
         raise dg.Failure(message, {"cause": as_text(message)}, allow_retries=False) from None
-    LastRun.note_failure(Home(site.root), step, scope, None)
+    LastRun.note_failure(Home(site.root), step, airport or ALL, None)
+
+
+def _tables(context: Context) -> dict[dg.AssetKey, Table]:
+    return {key: TABLES[key.path[-1]] for key in context.assets_def.keys if key.path[-1] in TABLES}
+
+
+def _airport(context: Context) -> str | None:
+    is_airports = context.assets_def.partitions_def and context.has_partition_key
+    return context.partition_key if is_airports else None

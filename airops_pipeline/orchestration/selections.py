@@ -3,75 +3,61 @@
 A Dagster run has one partition. So there is a run for each airport, and one for all the rest.
 """
 
-from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import dagster as dg
 
+from airops_pipeline.monitoring.checks import CHECKS
 from airops_pipeline.orchestration.deployment import Deployment
 
 Keys = set[dg.AssetKey]
 HALVES = {"taxi": ("surface", "taxi"), "complexity": ("airspace", "complexity", "forecast")}
+select = dg.AssetSelection
 
 
 @dataclass(frozen=True)
-class Run:
-    airport: str | None
-    assets: list[dg.AssetKey]
-    checks: list[dg.AssetCheckKey]
+class Selection:
+    """The assets of `airops run --only ...`. `refresh` is all but training."""
 
-
-@dataclass(frozen=True)
-class Graph:
     site: Deployment
-    assets: Sequence[dg.AssetsDefinition]
-    checks: dg.AssetChecksDefinition
+    only: str | None
 
-    def keys_for(self, only: str | None) -> Keys:
-        """The assets of `airops run --only ...`; `refresh` is all but training."""
-        everything = {key for asset in self.assets for key in asset.keys}
-        trainings = self._with_siblings(s.key for s in self._specs if "mlflow" in s.kinds)
-        if only is None:
-            return everything
-        if only == "refresh":
-            return everything - trainings
-        if only == "tables":
-            return everything - self._resolved(dg.AssetSelection.assets(*trainings).downstream())
-        half = dg.AssetSelection.groups(*map(self.site.name, HALVES[only]))
-        return self._resolved(half.upstream()) | self._last
-
-    def runs(self, keys: Keys, airports: Collection[str], *, in_order: bool) -> list[Run]:
-        """An airport's run begins with the shared assets that it needs.
-
-        Runs that are not `in_order` may end in any, so each ends with the report.
-        """
-        partitioned = keys & {spec.key for spec in self._specs if spec.partitions_def}
-        own, shared = set(), keys - partitioned
-        if partitioned:
-            own = keys & self._resolved(dg.AssetSelection.assets(*partitioned).upstream())
-            own |= set() if in_order else keys & self._last
-
-        def run(airport: str | None, assets: Keys, checked: Keys) -> Run:
-            checks = [key for key in self.checks.check_keys if key.asset_key in checked]
-            return Run(airport, sorted(assets), sorted(checks))
-
-        by_airport = [
-            run(code, own, set() if in_order else partitioned) for code in airports if own
-        ]
-        return [*by_airport, run(None, shared, keys if in_order else shared)]
+    @cached_property
+    def keys(self) -> Keys:
+        backtest = select.assets(self.site.key("taxi_backtest"))
+        nightly = select.all() - backtest
+        if self.only is None:
+            return self._resolved(nightly)
+        if self.only in HALVES:
+            half = select.groups(*map(self.site.name, HALVES[self.only])) - backtest
+            return self._resolved(half.upstream()) | self._results
+        models = [one for one in self.site.assets if any("mlflow" in s.kinds for s in one.specs)]
+        trainings = select.assets(*models)
+        left_out = trainings if self.only == "refresh" else trainings.downstream()
+        return self._resolved(nightly - left_out)
 
     @property
-    def _specs(self) -> list[dg.AssetSpec]:
-        return [spec for asset in self.assets for spec in asset.specs]
+    def partitioned(self) -> Keys:
+        return self.keys & {
+            key for one in self.site.assets if one.partitions_def for key in one.keys
+        }
+
+    def for_an_airport(self, *, with_results: bool) -> Keys:
+        """Its run begins with the shared assets that it needs."""
+        if not (own := self.partitioned):
+            return set()
+        needed = self._resolved(select.assets(*own).upstream())
+        return self.keys & (needed | self._results if with_results else needed)
+
+    def checks_of(self, keys: Keys) -> list[dg.AssetCheckKey]:
+        checks = (dg.AssetCheckKey(self.site.key(one.table.name), one.name) for one in CHECKS)
+        return [check for check in checks if check.asset_key in keys]
 
     @property
-    def _last(self) -> Keys:
-        return self._with_siblings(map(self.site.key, ("row_counts", "report")))
+    def _results(self) -> Keys:
+        return self._resolved(select.assets(*map(self.site.key, ("row_counts", "report"))))
 
     def _resolved(self, selection: dg.AssetSelection) -> Keys:
-        return self._with_siblings(selection.resolve(self.assets))
-
-    def _with_siblings(self, keys: Iterable[dg.AssetKey]) -> Keys:
         """A step makes all its assets at once."""
-        wanted = set(keys)
-        return {key for asset in self.assets if wanted & asset.keys for key in asset.keys}
+        return set(selection.required_multi_asset_neighbors().resolve(self.site.assets))

@@ -10,9 +10,9 @@ from airops_pipeline.lifecycle.definition import ModelDefinition
 from airops_pipeline.lifecycle.retraining import retrain
 from airops_pipeline.lifecycle.training import TrainingResult
 from airops_pipeline.modelling import M
-from airops_pipeline.orchestration.deployment import Deployment, Results, scopes_of
+from airops_pipeline.orchestration.deployment import Context, Deployment, Results
 from airops_pipeline.orchestration.launchpad import configured
-from airops_pipeline.orchestration.refreshing import failing_plainly, table_results, tables_of
+from airops_pipeline.orchestration.refreshing import failing_plainly, scopes_of, table_results
 from airops_pipeline.registry import links
 from airops_pipeline.registry.models import RegisteredModel, registered
 from airops_pipeline.registry.records import LEARNED_UNTIL, ModelRecord
@@ -23,10 +23,7 @@ EVENTS_READ = 1000  # of each asset, to find the newest of each partition
 
 
 def train(
-    context: dg.AssetExecutionContext,
-    site: Deployment,
-    asset: dg.AssetSpec,
-    definition: ModelDefinition[M],
+    context: Context, site: Deployment, asset: dg.AssetSpec, definition: ModelDefinition[M]
 ) -> Results:
     """The data version is that of the newest version that fills tables."""
     metadata: dict[str, Any] = {}
@@ -37,7 +34,7 @@ def train(
         )
         tags = links.dagster_run_tags(home, context.run.run_id)
         tags |= {"airops.data": "simulated"} if home.settings.simulated else {}
-        scopes = scopes_of(context, home, tables_of(context)[0])
+        scopes = scopes_of(context, home)
         for scope in scopes:
             model = registered(home, definition, scope)
             result, record = retrain(model, definition, settings, tags), model.record()

@@ -2,21 +2,19 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from airops_pipeline import packaged
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.deliveries.inbox import inbox_signature
 from airops_pipeline.registry import location
 from airops_pipeline.warehouse.recipe import fingerprint
 
-# By `--only`: the two halves are everything.
-COVERS: dict[str | None, set[str]] = {
-    None: {"taxi", "complexity"},
-    **{only: {only} for only in ("tables", "refresh", "taxi", "complexity")},
-}
+EVERYTHING = {"taxi", "complexity"}  # by `--only`
 
 
 class UpToDate:
@@ -27,28 +25,17 @@ class UpToDate:
 
     def __init__(self, home: Home, only: str | None) -> None:
         self.home, self.file = home, home.state / "up_to_date.json"
-        self.wanted = COVERS[only]
-        named = [home.settings.airspace.sectors]
-        named += [
-            p for own in home.settings.airports.values() for p in (own.layout, own.stand_groups)
-        ]
-        code = [*packaged.PACKAGE.rglob("*.py"), *packaged.SQL.rglob("*.sql")]
-        files = [*code, *(home.resolve(path) for path in named if path)]
+        self.wanted = {only} if only else EVERYTHING
+        code = _stats([*packaged.PACKAGE.rglob("*.py"), *packaged.SQL.rglob("*.sql")])
         today = datetime.now(UTC).date()  # the report must come to say that data is stale
-        self.inputs = (
-            inbox_signature(home),
-            home.airports(),
-            _stats(files),
-            today,
-            bool(location.server(home)),
-        )
+        self.inputs = users_files(home), home.airports(), code, today, bool(location.server(home))
         signature, done = json.loads(self.file.read_bytes()) if self.file.exists() else ("", [])
         # A server's champions can change with no sign here.
         is_unchanged = signature == self._signature() and not location.server(home)
         self.done = set(done) if is_unchanged else set()
 
     def holds(self) -> bool:
-        return self.wanted <= self.done or COVERS[None] <= self.done
+        return self.wanted <= self.done or self.done >= EVERYTHING
 
     def record(self) -> None:
         with replacing(self.file) as draft:
@@ -60,6 +47,16 @@ class UpToDate:
         outputs += [*home.tables.glob("*/*/*.parquet"), *home.root.glob("mlartifacts/*/*")]
         outputs += [*home.state.glob("deliveries/ledger.json"), *home.state.glob("*.geojson")]
         return fingerprint(self.inputs, _stats(outputs))
+
+
+def users_files(home: Home) -> str:
+    """A digest that changes with the inbox, the settings and the files that they name."""
+    named: list[Path | None] = []
+    with suppress(AirOpsError):  # a run says what is wrong with them
+        airports = home.settings.airports.values()
+        named += [path for own in airports for path in (own.layout, own.stand_groups)]
+        named.append(home.settings.airspace.sectors)
+    return fingerprint(inbox_signature(home), _stats(home.resolve(path) for path in named if path))
 
 
 def _stats(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:

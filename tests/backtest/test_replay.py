@@ -15,7 +15,7 @@ from airops_pipeline.lifecycle.backtest.replay import Replay
 from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.monitoring.recipes import day_faults
 from airops_pipeline.orchestration.factory import build_definitions
-from airops_pipeline.orchestration.local_backtest import run_backtest
+from airops_pipeline.orchestration.local import run_backtest
 from airops_pipeline.registry.models import registered
 from airops_pipeline.taxi import training
 from airops_pipeline.warehouse.recipe import refresh

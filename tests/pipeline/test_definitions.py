@@ -10,8 +10,8 @@ from dagster._utils.schedules import schedule_execution_time_iterator
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.orchestration.automation import MOST_WAITS
-from airops_pipeline.orchestration.deployment import Deployment
-from airops_pipeline.orchestration.factory import build_definitions, build_graph
+from airops_pipeline.orchestration.factory import build_definitions, deployment
+from airops_pipeline.orchestration.selections import Selection
 from airops_pipeline.orchestration.up_to_date import UpToDate
 from airops_pipeline.packaged import ROOT
 from airops_pipeline.registry.models import models_of
@@ -52,8 +52,9 @@ def test_a_run_with_nothing_new_imports_neither_dagster_nor_an_ml_library(make_h
 
 
 def test_the_two_halves_are_everything(make_home):
-    graph = build_graph(Deployment((home := make_home()).root))
-    assert graph.keys_for("taxi") | graph.keys_for("complexity") == graph.keys_for(None)
+    site = deployment((home := make_home()).root)
+    taxi, complexity, both = (Selection(site, only).keys for only in ("taxi", "complexity", None))
+    assert taxi | complexity == both
     for half in ("taxi", "complexity"):
         assert not UpToDate(home, None).holds()
         UpToDate(home, half).record()
@@ -107,7 +108,8 @@ def test_the_schedule_is_on_and_fires_once_a_night_over_a_clock_change(make_home
 
 
 def test_the_sensor_waits_until_the_inbox_is_still(make_home):
-    home = make_home(files={"inbox/ratings/a.csv": "sector,time"})
+    files = {"inbox/ratings/a.csv": "sector,time", "apt.dat": "I"}
+    home = make_home('[airports.EDDH]\nlayout = "apt.dat"', files)
     sensor = build_definitions(home.root).resolve_sensor_def("inbox_changed")
     context = dg.build_sensor_context(instance=dg.DagsterInstance.ephemeral())
 
@@ -115,8 +117,9 @@ def test_the_sensor_waits_until_the_inbox_is_still(make_home):
         return isinstance(sensor(context), list)
 
     assert [fires(), fires(), fires()] == [False, True, False]
-    (home.inbox / "ratings/a.csv").write_text("sector,time,level")
-    assert [fires(), fires(), fires()] == [False, True, False]
+    for changed in files:
+        (home.root / changed).write_text("longer than it was")
+        assert [fires(), fires(), fires()] == [False, True, False]
     outcomes = []
     for size in range(MOST_WAITS + 1):
         (home.inbox / "ratings/a.csv").write_text("x" * size)
@@ -150,7 +153,7 @@ def test_the_sensor_finds_a_new_airport_piles_no_runs_up_and_survives_a_typo(mak
     dg.Definitions.validate_loadable(build_definitions(home.root))
 
 
-def test_two_homes_join_a_users_own_deployment(tmp_path, run_for_xsim):
+def test_two_homes_join_a_users_own_deployment(tmp_path):
     @dg.asset(deps=[dg.AssetKey(["north", "flights"])])
     def flights():
         """The user's own asset of the same name."""
@@ -165,7 +168,8 @@ def test_two_homes_join_a_users_own_deployment(tmp_path, run_for_xsim):
     )
     dg.Definitions.validate_loadable(definitions)
     assert [schedule.name for schedule in definitions.schedules] == ["south_nightly_retraining"]
-    assert run_for_xsim(definitions.resolve_job_def("north_nightly"), None, "north_airport").success
+    # The only airport of a home need not be named.
+    assert definitions.resolve_job_def("north_nightly").execute_in_process().success
     names = [model.name for model in models_of(home)]
     assert names == ["north-taxi-time-XSIM", "north-sector-complexity"]
     assert AirOps(home.root).taxi_champion("XSIM").airport == "XSIM"

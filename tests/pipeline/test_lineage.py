@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 
-import dagster as dg
 import pytest
 
 from airops_pipeline.demo import inbox
 from airops_pipeline.ingest.deliveries.ledger import Archive
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.orchestration import refreshing, training
-from airops_pipeline.orchestration.assets import ingest
 from airops_pipeline.orchestration.factory import build_definitions
 from airops_pipeline.registry.models import RegisteredModel
 from airops_pipeline.warehouse.store import Warehouse
@@ -51,7 +49,7 @@ def reads(monkeypatch):
         found[working[0]] |= set()
         return original(context, site)
 
-    for module in (refreshing, training, ingest):
+    for module in (refreshing, training):
         monkeypatch.setattr(module, "failing_plainly", failing_plainly)
     monkeypatch.setattr("airops_pipeline.report.page.write_report", lambda home: home.report)
     return found
@@ -62,11 +60,10 @@ def test_each_step_reads_exactly_its_dependencies(own_trained, reads, run_for_xs
     inbox.add_airspace_day(own_trained, NEXT_DAY)
     definitions = build_definitions(own_trained.root)
     job = definitions.resolve_job_def("nightly")
-    steps = {frozenset(key.path[-1] for key in asset.keys): asset for asset in definitions.assets}
-    assets = dg.AssetSelection.assets(*definitions.assets).without_checks()
-    job = job.get_subset(
-        asset_selection=assets.resolve(definitions.assets), asset_check_selection=set()
-    )
+    nightly = [asset for asset in definitions.assets if asset.node_def.name != "taxi_backtest"]
+    steps = {frozenset(key.path[-1] for key in asset.keys): asset for asset in nightly}
+    keys = {key for asset in nightly for key in asset.keys}
+    job = job.get_subset(asset_selection=keys, asset_check_selection=set())
     assert run_for_xsim(job).success
 
     assert reads.keys() == steps.keys() - {frozenset(["report"])}

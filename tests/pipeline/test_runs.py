@@ -192,9 +192,9 @@ def test_the_launchpad_recomputes_days_and_sets_the_training(own_trained, run_fo
 def test_a_bad_file_holds_up_no_asset_and_fails_again_when_the_run_is_retried(make_home):
     files = {"a.csv": "soup,price\nleek,4\n", "b.csv": "sector,time,level\nS,2024-03-01 10:00,2\n"}
     home = make_home(files={f"inbox/ratings/{name}": text for name, text in files.items()})
-    job = dg.build_reconstructable_job(
-        local.__name__, "build_job", (str(home.root), "tables", False)
-    )
+    assets = ["deliveries", "rejected_cells", "corrected_rows", "ratings"]
+    arguments = str(home.root), assets, ["deliveries:readable"]
+    job = dg.build_reconstructable_job(local.__name__, "build_job", arguments)
     with local.open_instance(home) as instance:
         first = dg.execute_job(job, instance, local.QUIET)
         retry = dg.ReexecutionOptions.from_failure(first.run_id, instance)
@@ -208,7 +208,7 @@ def test_days_with_no_data_are_not_recomputed(make_home):
     job = build_definitions(make_home().root).resolve_job_def("refresh")
     config = {"resources": {"recompute": {"config": {"first_day": "2041-02-15"}}}}
     result = job.execute_in_process(config, raise_on_error=False)
-    assert "No table has rows from 2041-02-15" in causes(result.get_step_failure_events())
+    assert causes(result.all_events).startswith("No table has rows from 2041-02-15")
     assert not result.get_asset_materialization_events()
 
 

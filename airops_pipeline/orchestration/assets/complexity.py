@@ -2,31 +2,20 @@
 
 import dagster as dg
 
+from airops_pipeline.complexity.checking import recipe
 from airops_pipeline.lifecycle.complexity import COMPLEXITY, levels_recipe
-from airops_pipeline.orchestration.deployment import Deployment, Results
+from airops_pipeline.orchestration.deployment import Context, Deployment, Results
 from airops_pipeline.orchestration.launchpad import config_schema
-from airops_pipeline.orchestration.refreshing import (
-    refresh_shared,
-)
+from airops_pipeline.orchestration.refreshing import refresh_shared
 from airops_pipeline.orchestration.training import TRAINING_QUEUE, train
-from airops_pipeline.warehouse.tables.airspace import (
-    COMPLEXITY_FACTORS,
-)
-from airops_pipeline.warehouse.tables.complexity import (
-    COMPLEXITY_LEVELS,
-    RATING_FAULTS,
-)
-from airops_pipeline.warehouse.tables.ingest import (
-    DELIVERIES,
-    RATINGS,
-)
+from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS, RATING_FAULTS
+from airops_pipeline.warehouse.tables.ingest import DELIVERIES, RATINGS
 
 
-def assets(site: Deployment) -> list[dg.AssetsDefinition]:
+def define(site: Deployment) -> None:
     @site.multi_asset(RATING_FAULTS, deps=[RATINGS, COMPLEXITY_FACTORS, DELIVERIES])
-    def rating_faults(context: dg.AssetExecutionContext) -> Results:
-        from airops_pipeline.complexity.checking import recipe
-
+    def rating_faults(context: Context) -> Results:
         yield from refresh_shared(context, site, recipe.rating_faults)
 
     model = dg.AssetSpec(
@@ -44,11 +33,9 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
         config_schema=config_schema(site.settings.complexity),
         op_tags=TRAINING_QUEUE,
     )
-    def sector_complexity_model(context: dg.AssetExecutionContext) -> Results:
+    def sector_complexity_model(context: Context) -> Results:
         yield from train(context, site, model, COMPLEXITY)
 
     @site.multi_asset(COMPLEXITY_LEVELS, deps=[model, COMPLEXITY_FACTORS, RATINGS, RATING_FAULTS])
-    def complexity_levels(context: dg.AssetExecutionContext) -> Results:
+    def complexity_levels(context: Context) -> Results:
         yield from refresh_shared(context, site, levels_recipe)
-
-    return [rating_faults, sector_complexity_model, complexity_levels]

@@ -3,28 +3,17 @@
 import dagster as dg
 
 from airops_pipeline.lifecycle.taxi import TAXI, predictions_recipe
-from airops_pipeline.orchestration.deployment import Deployment, Results
+from airops_pipeline.orchestration.deployment import Context, Deployment, Results
 from airops_pipeline.orchestration.launchpad import config_schema
-from airops_pipeline.orchestration.refreshing import (
-    refresh_airports,
-)
+from airops_pipeline.orchestration.refreshing import refresh_airports
 from airops_pipeline.orchestration.training import TRAINING_QUEUE, train
-from airops_pipeline.warehouse.tables.ingest import (
-    WEATHER,
-)
+from airops_pipeline.warehouse.tables.ingest import WEATHER
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
-from airops_pipeline.warehouse.tables.surface import (
-    FLIGHTS,
-    IMPLAUSIBLE_FLIGHTS,
-    USUAL_ROUTES,
-)
-from airops_pipeline.warehouse.tables.taxi import (
-    FLOW_FORECASTS,
-    TAXI_PREDICTIONS,
-)
+from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHTS, USUAL_ROUTES
+from airops_pipeline.warehouse.tables.taxi import FLOW_FORECASTS, TAXI_PREDICTIONS
 
 
-def assets(site: Deployment) -> list[dg.AssetsDefinition]:
+def define(site: Deployment) -> None:
     model = dg.AssetSpec(
         site.key("taxi_time_model"),
         description="Predicts each flight's taxi time, with an 80% range: MT-DSTGAN, registered "
@@ -41,7 +30,7 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
         config_schema=config_schema(site.settings.taxi),
         op_tags=TRAINING_QUEUE,
     )
-    def taxi_time_model(context: dg.AssetExecutionContext) -> Results:
+    def taxi_time_model(context: Context) -> Results:
         yield from train(context, site, model, TAXI)
 
     @site.multi_asset(
@@ -49,7 +38,5 @@ def assets(site: Deployment) -> list[dg.AssetsDefinition]:
         FLOW_FORECASTS,
         deps=[model, FLIGHTS, IMPLAUSIBLE_FLIGHTS, WEATHER, DAY_FAULTS],
     )
-    def taxi_predictions(context: dg.AssetExecutionContext) -> Results:
+    def taxi_predictions(context: Context) -> Results:
         yield from refresh_airports(context, site, predictions_recipe)
-
-    return [taxi_time_model, taxi_predictions]
