@@ -90,7 +90,8 @@ def execute(
 ) -> Result:
     """One Dagster run. `ops` holds the config of its steps."""
     site, config = Deployment(home.root), {**QUIET, "ops": ops}
-    arguments = str(home.root), *([key.to_user_string() for key in of] for of in (assets, checks))
+    names = ([key.to_user_string() for key in keys] for keys in (assets, checks))
+    arguments: Any = str(home.root), *names
     tags = {HOST: socket.gethostname()} | ({PARTITION: airport} if airport else {})
     with open_instance(home) as instance:
         site.add_airports(instance)
