@@ -1,6 +1,7 @@
-"""When the flights that have not been seen yet will appear, from how late the earlier ones were.
+"""How late the flights that have not been seen yet will be, from how late the earlier ones were.
 
 A plan is due when it comes to where aircraft are heard. Its lag is from then to its first report.
+A flight that is overdue can only be like those whose lag was longer still.
 """
 
 from dataclasses import dataclass
@@ -9,42 +10,50 @@ from typing import Self
 import numpy as np
 
 from airops_pipeline.airspace.cells import cell_of
-from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.forecast.known import Known
-from airops_pipeline.forecast.matching import Matches
+from airops_pipeline.forecast.matching import DELAY, Matches
 
-# Until the home has flights of its own, lags fill the tolerance of a take-off slot.
-SLOT_LAGS_MINUTES = np.linspace(-5, 10, 16)
-SLOT_WEIGHT = 3  # they count as so many flights
+# Until the home has flights of its own: four in five keep to the tolerance of a take-off slot.
+ASSUMED_DELAYS_MINUTES = np.r_[-5:11, 15, 25, 40, 70]
+ASSUMED_FLIGHTS = 3  # together they count as so many
 
 
 @dataclass(frozen=True)
 class Departures:
     due: Floats  # for each plan
-    lag: Floats  # for each plan; inf for one that has not been seen
-    lags: Floats  # the distribution: lags in order, and the share of flights up to each
-    shares: Floats
+    lags: Floats  # of the earlier flights, in order
+    delays: Floats  # of the same, at the start of their plans
+    shares: Floats  # of all plans, up to each of those; the rest are never flown
 
     @classmethod
     def of(cls, known: Known, matches: Matches) -> Self:
-        due, seen = _due(known), np.full(len(known.plans), np.inf)
-        np.minimum.at(seen, matches.plan, known.tracks.start[matches.track])
-        # One that was due while the feed was down says nothing, unless it came before it was due.
+        plans, due = known.plans, _due(known)
+        seen, delay = np.full(len(plans), np.inf), np.full(len(plans), np.nan)
+        first = matches.earliest
+        plan = matches.plan[first]
+        seen[plan] = known.tracks.start[matches.track[first]]
+        delay[plan] = matches.deviation_at(first, plans.start[plan])[DELAY]
+
+        # A flight tells only if the feed was running when it was due, and its plan came before it.
         watched_until = known.recordings.end_of(np.minimum(due, seen))
-        is_watched = np.minimum(due, seen) <= watched_until
-        is_watched &= ~np.isin(seen, known.recordings.start)
-        waited = (np.minimum(seen, watched_until) - due)[is_watched]
-        return cls(due, seen - due, *_distribution(waited, (seen <= watched_until)[is_watched]))
+        tells = (np.minimum(due, seen) <= watched_until) & ~(plans.issued > seen)
+        tells &= ~np.isin(seen, known.recordings.start)
+
+        assumed = len(ASSUMED_DELAYS_MINUTES)
+        lags = np.r_[(np.minimum(seen, watched_until) - due)[tells], ASSUMED_DELAYS_MINUTES]
+        delays = np.r_[delay[tells], ASSUMED_DELAYS_MINUTES]
+        has_come = np.r_[(seen <= watched_until)[tells], np.ones(assumed, bool)]
+        weights = np.r_[np.ones(tells.sum()), np.full(assumed, ASSUMED_FLIGHTS / assumed)]
+        order = np.argsort(lags, kind="stable")
+        return cls(due, lags[order], delays[order], _shares(has_come[order], weights[order]))
 
     def draw(self, plan: Ints, share: Floats, heard_until: float) -> Floats:
-        """Lags at some shares of their distribution, given that the flights have not been seen.
-
-        A lag is inf for a flight that never comes.
-        """
+        """Delays at some shares of their distribution; inf for a flight that never comes."""
         passed = np.searchsorted(self.lags, heard_until - self.due[plan], "right")
         gone = np.r_[0, self.shares][passed]
-        drawn = np.searchsorted(self.shares, gone + share * (1 - gone))
-        return np.asarray(np.append(self.lags, np.inf)[drawn])
+        drawn = np.searchsorted(self.shares, gone + share * (1 - gone), "right")
+        return np.asarray(np.append(self.delays, np.inf)[drawn])
 
 
 def _due(known: Known) -> Floats:
@@ -57,14 +66,7 @@ def _due(known: Known) -> Floats:
     return np.where(np.isfinite(due), due, plans.start)
 
 
-def _distribution(waited: Floats, has_come: Floats) -> tuple[Floats, Floats]:
-    """Kaplan and Meier's estimate, in which a flight that is still awaited counts as later still.
-
-    What the last share lacks of 1 is the share of plans that are never flown.
-    """
-    slots = len(SLOT_LAGS_MINUTES)
-    weight = np.r_[np.ones(len(waited)), np.full(slots, SLOT_WEIGHT / slots)]
-    waited, has_come = np.r_[waited, SLOT_LAGS_MINUTES], np.r_[has_come, np.ones(slots)]
-    order = np.argsort(waited, kind="stable")
-    awaited = np.cumsum(weight[order][::-1])[::-1]
-    return waited[order], 1 - np.cumprod(1 - (weight * has_come)[order] / awaited)
+def _shares(has_come: Mask, weights: Floats) -> Floats:
+    """Kaplan and Meier's estimate, in which a flight that is awaited counts as later still."""
+    awaited = np.cumsum(weights[::-1])[::-1]
+    return 1 - np.cumprod(1 - weights * has_come / awaited)

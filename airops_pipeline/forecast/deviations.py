@@ -53,11 +53,11 @@ class Situations:
         return cls(plan, progress, deviation, likeness, np.array(signs).transpose(0, 2, 1))
 
     @classmethod
-    def before_flight(cls, plans: Routes, plan: Ints, lag: Floats) -> Self:
-        """Flights that have not been seen, and will be so many minutes late."""
+    def before_flight(cls, plans: Routes, plan: Ints, delay: Floats) -> Self:
+        """Flights that have not been seen, and will start so many minutes late."""
         nothing, progress = np.zeros(len(plan)), plans.start[plan]
         likeness = _likeness(plans, plan, progress, nothing, nothing)
-        deviation = np.stack([lag, nothing, nothing])
+        deviation = np.stack([delay, nothing, nothing])
         return cls(plan, progress, deviation, likeness, np.zeros((3, len(plan), 3)))
 
     def knots(self, plans: Routes) -> Floats:

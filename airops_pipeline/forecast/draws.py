@@ -35,7 +35,7 @@ class Draws:
     def points(self, first: int, last: int | Ints) -> Iterator[Points]:
         """From one minute to another, in batches of whole draws. `last` may differ by draw."""
         begin = np.ceil(np.maximum(self.begin, first)).astype(np.intp)
-        count = np.floor(np.minimum(self.end, last)).astype(np.intp) - begin + 1
+        count = (np.floor(np.minimum(self.end, last)) - begin + 1).clip(0).astype(np.intp)
         flying = np.flatnonzero(count > 0)
         batch = np.cumsum(count[flying]) // POINTS_PER_BATCH
         for own in np.split(flying, np.flatnonzero(np.diff(batch)) + 1) if len(flying) else []:

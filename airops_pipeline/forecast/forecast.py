@@ -145,18 +145,20 @@ class Forecast:
     @cached_property
     def is_known(self) -> Mask:
         """(sectors, minutes ahead). Tracks alone say nothing of a sector that none comes near."""
-        flown, minute = self.known.tracks.position, np.arange(1, self.minutes + 1)
+        minute = np.arange(1, self.minutes + 1)
+        is_tracked = self._is_near_tracks()[:, None] & self.known.tracks_tell(minute)
+        return is_tracked | self.known.plans_tell(minute)
+
+    def _is_near_tracks(self) -> Mask:
+        flown = self.known.tracks.position
         heard = np.unique(cell_of(flown.real, flown.imag))
         by_sector = part_outlines(self.volumes)
         is_heard = {
             outline: np.isin(footprint_of(outline).surroundings, heard).any()
             for outline in set().union(*by_sector.values())
         }
-        is_near: Mask = np.array(
-            [all(is_heard[part] for part in own) for own in by_sector.values()]
-        )
-        is_near |= self.counts.aircraft.any(axis=(1, 2))
-        return self.known.plans_tell(minute) | is_near[:, None] & self.known.tracks_tell(minute)
+        is_near = [all(is_heard[part] for part in own) for own in by_sector.values()]
+        return np.asarray(is_near | self.counts.aircraft.any(axis=(1, 2)))
 
 
 def _whole_minute(moment: datetime) -> datetime:

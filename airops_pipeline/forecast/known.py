@@ -18,7 +18,7 @@ from airops_pipeline.warehouse.recipe import around, midnight
 from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import PLANS, TRACKS
 
-EARLIER_DAYS = 3  # with tracks, to learn from besides the day of issue
+EARLIER_DAYS = 2  # with tracks, to learn from besides the day of issue
 LONGEST_LULL_MINUTES = 60  # with no aircraft at all for longer, the feed was not running
 LONGEST_NIGHT_MINUTES = 1200  # with no plan for longer, a day's plans were not delivered
 PLANS_REACH_MINUTES = 180  # before the first and after the last, for which plans say anything

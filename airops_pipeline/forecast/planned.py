@@ -49,24 +49,26 @@ def under_way(known: Known, matches: Matches, match: Ints, random: np.random.Gen
 
 
 def to_come(known: Known, matches: Matches, minutes: range, random: np.random.Generator) -> Draws:
-    plans, departures = known.plans, Departures.of(known, matches)
+    """The flights that have not been seen. In some futures, one never comes."""
+    plans = known.plans
     may_fly = plans.end + LATEST_MINUTES > minutes.start
     may_fly &= plans.start - EARLIEST_MINUTES < minutes.stop
-    plan = np.flatnonzero(may_fly & np.isinf(departures.lag))
+    plan = np.setdiff1d(np.flatnonzero(may_fly), matches.plan)
     now = Situations.before_flight(plans, plan, np.zeros(len(plan)))
 
-    match = np.flatnonzero(~known.is_airborne[matches.track])
+    match = matches.earliest[~known.is_airborne[matches.track[matches.earliest]]]
     flown = matches.plan[match]
-    earlier = Situations.before_flight(plans, flown, departures.lag[flown])
+    at_start = matches.deviation_at(match, plans.start[flown])
+    earlier = Situations.before_flight(plans, flown, at_start[DELAY])
     experience = Experience.of(plans, matches, match, earlier)
     changes = experience.changes(now, even_shares(random, len(plan)))
 
     shares = even_shares(random, len(plan))
-    lag = departures.draw(np.repeat(plan, FUTURES), shares, known.heard_until)
-    is_flown = np.isfinite(lag)
-    changes[DELAY, is_flown] += lag[is_flown, None]
+    delay = Departures.of(known, matches).draw(np.repeat(plan, FUTURES), shares, known.heard_until)
+    is_flown = np.isfinite(delay)
+    changes[DELAY, is_flown] += delay[is_flown, None]
     draws = _along_plans(plans, now, changes)
-    return replace(draws, end=np.where(is_flown, draws.end, draws.begin - 1))
+    return replace(draws, end=np.where(is_flown, draws.end, -np.inf))
 
 
 def _along_plans(plans: Routes, now: Situations, changes: Floats) -> Draws:

@@ -17,19 +17,21 @@ from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
 from airops_pipeline.ingest.values.callsigns import comparable
 
+PLAN_STEP_MINUTES = 2  # between points on a leg; so short a chord is the great circle
 EARTH_RADIUS_NM = math.degrees(NM_PER_DEGREE)
 Values = TypeVar("Values", Floats, Vectors)
 
 
 @dataclass(frozen=True)
 class Routes:
-    """Points at most a minute apart, by route and then time.
+    """Points at most two minutes apart, by route and then time.
 
     A position is longitude + i latitude, and does not wrap along a route. A velocity is
     east + i north, in NM a minute.
     """
 
     names: pl.DataFrame  # a row for each route: `aircraft`, and a comparable `callsign`
+    issued: Floats  # for each route, the minute at which its plan was issued; NaN if unknown
     route: Ints  # this and the rest: for each point
     minute: Floats
     position: Vectors
@@ -44,8 +46,10 @@ class Routes:
         states = states.with_columns(route=(pl.col("step").diff() > 1).fill_null(False).cum_sum())
         route = states["route"].to_numpy().astype(np.intp)
         longitude, latitude, altitude = places(states)
+        names = _names(states)
         return cls(
-            _names(states),
+            names,
+            np.full(names.height, np.nan),
             route,
             _minutes(states["minute"], origin),
             np.unwrap(longitude, period=360) + 1j * latitude,
@@ -70,7 +74,7 @@ class Routes:
         minute, place = _minutes(waypoints["timestamp"], origin), places(waypoints.select(PLACE))
 
         legs = np.flatnonzero(np.diff(route) == 0)
-        steps = np.ceil(minute[legs + 1] - minute[legs]).astype(np.intp)
+        steps = np.ceil((minute[legs + 1] - minute[legs]) / PLAN_STEP_MINUTES).astype(np.intp)
         is_last = np.diff(legs, append=-1) != 1  # and so has a point at its end too
         which, step = spread(np.zeros_like(legs), steps + is_last)
         leg, share = legs[which], step / steps[which]
@@ -83,6 +87,9 @@ class Routes:
         step_nm = offset_nm(position[following - 1], position[following])
         return cls(
             _names(waypoints),
+            _minutes(
+                waypoints["valid_from"].filter(waypoints["route"].is_first_distinct()), origin
+            ),
             route[leg],
             minute[leg] + share * duration,
             position,
