@@ -65,9 +65,7 @@ class Area:
         """
         way = end - start
         start = np.stack([near(start[0], self.meridian), start[1]])
-        cell_size = np.array([[self.east - self.west], [self.north - self.south]]) / (CELLS - 1)
-        length = np.abs(way / cell_size).max(axis=0)
-        close = np.flatnonzero((length > 0) & (self._clearance[self._cell(*start)] <= length + 1))
+        close = np.flatnonzero(way.any(axis=0) & self._is_by_outline(start, start + way))
         lines = shapely.linestrings(np.stack([start.T[close], (start + way).T[close]], axis=1))
         edges, tree = self._edges
         with self._lock:
@@ -81,13 +79,26 @@ class Area:
         crosses = (on_leg > 0) & (on_leg < 1) & (np.abs(on_edge - 0.5) <= 0.5 + 1e-9)
         return leg[crosses], on_leg[crosses]
 
+    def _is_by_outline(self, start: Floats, end: Floats) -> Mask:
+        """Whether the box round each leg has a cell that the outline touches."""
+        west, south = self._column_and_row(*np.minimum(start, end))
+        east, north = (index + 1 for index in self._column_and_row(*np.maximum(start, end)))
+        before = self._edge_cells_before
+        in_box = (
+            before[north, east] - before[south, east] - before[north, west] + before[south, west]
+        )
+        return np.asarray(in_box > 0)
+
     def _exactly(self, longitude: Floats, latitude: Floats) -> Mask:
         with self._lock:
             return np.asarray(shapely.contains_xy(self.shape, longitude, latitude))
 
     def _cell(self, longitude: Floats, latitude: Floats) -> Ints:
         """The flat index in the grid, which has a rim of one cell for all that lies beyond."""
+        column, row = self._column_and_row(longitude, latitude)
+        return row * (CELLS + 2) + column
 
+    def _column_and_row(self, longitude: Floats, latitude: Floats) -> tuple[Ints, Ints]:
         def step(values: Floats, low: float, high: float) -> Ints:
             # The far bound must fall short of the rim, as the near one does.
             scale = (CELLS - 1) / (high - low)
@@ -95,8 +106,7 @@ class Area:
             steps += 1.5 - low * scale
             return steps.clip(0, CELLS + 1, out=steps).astype(np.intp)
 
-        row = step(latitude, self.south, self.north)
-        return row * (CELLS + 2) + step(longitude, self.west, self.east)
+        return step(longitude, self.west, self.east), step(latitude, self.south, self.north)
 
     @cached_property
     def _grid(self) -> NDArray[np.uint8]:
@@ -115,12 +125,10 @@ class Area:
         return grid
 
     @cached_property
-    def _clearance(self) -> Ints:
-        """How many cells each cell of the grid is from the nearest one on the outline."""
-        is_clear = (self._grid != ON_EDGE).reshape(CELLS + 2, -1)
-        from scipy.ndimage import distance_transform_cdt  # slow to import
-
-        return np.asarray(distance_transform_cdt(is_clear, "chessboard")).ravel()
+    def _edge_cells_before(self) -> Ints:
+        """For each row and column, the cells on the outline in all earlier rows and columns."""
+        on_edge = (self._grid == ON_EDGE).reshape(CELLS + 2, -1)
+        return np.pad(on_edge.cumsum(axis=0).cumsum(axis=1), (1, 0))
 
     @cached_property
     def _edges(self) -> tuple[Floats, shapely.STRtree]:

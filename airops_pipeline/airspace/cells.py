@@ -1,8 +1,6 @@
 """A world-wide grid, on which the receivers' cover is worked out. A cell is one number."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from airops_pipeline.arrays import Floats, Ints
 
@@ -45,6 +43,8 @@ def find(cells: Ints, among: Ints) -> Ints:
 def patches(cells: Ints) -> Ints:
     """For some sorted cells, a number from 0 that is the same for all that hang together."""
     neighbours = find(around(cells), cells)
-    own, which = np.nonzero(neighbours >= 0)
-    links = coo_array((np.ones(len(own)), (own, neighbours[own, which])), (len(cells),) * 2)
-    return np.asarray(connected_components(links, directed=False)[1], np.intp)
+    first = np.arange(len(cells))  # the first cell that each is known to hang together with
+    neighbours = np.where(neighbours >= 0, neighbours, first[:, None])
+    while ((lowest := first[neighbours].min(axis=1)) < first).any():
+        first = lowest[lowest]
+    return numbered(first)[1]

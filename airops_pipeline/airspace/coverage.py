@@ -11,7 +11,6 @@ from functools import lru_cache, partial, reduce
 
 import numpy as np
 import polars as pl
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from airops_pipeline.airspace import cells
 from airops_pipeline.airspace.area import Outline, samples_of
@@ -19,7 +18,7 @@ from airops_pipeline.airspace.containment import rows_over
 from airops_pipeline.airspace.lost_flights import without_losses
 from airops_pipeline.airspace.outages import Heard, collapses, load_of, outages
 from airops_pipeline.airspace.paths import MINUTE_US
-from airops_pipeline.airspace.runs import spread
+from airops_pipeline.airspace.runs import spread, windows
 from airops_pipeline.airspace.sectors import Volume, outlines
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.warehouse.table import TIME
@@ -194,9 +193,9 @@ class Cover:
             for cell, is_out in patch.is_out.items():
                 if shares[cell]:
                     lost += shares[cell] * is_out
-        window = 2 * LULL_MINUTES + 1
-        is_within = minimum_filter1d(lost, window) > LOST_SHARE
-        is_at_height = (lost > LOST_SHARE) & (lost >= HEIGHT_SHARE * maximum_filter1d(lost, window))
+        nearby = windows(lost, LULL_MINUTES, "edge")
+        is_within = nearby.min(axis=1) > LOST_SHARE
+        is_at_height = (lost > LOST_SHARE) & (lost >= HEIGHT_SHARE * nearby.max(axis=1))
         return np.asarray(is_within | is_at_height)
 
     def _patch(self, number: int) -> Patch:

@@ -11,12 +11,11 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.ndimage import convolve1d
-from scipy.special import pdtrc
 
 from airops_pipeline.airspace import cells
 from airops_pipeline.airspace.containment import rows_inside
 from airops_pipeline.airspace.paths import MINUTE_US
+from airops_pipeline.airspace.runs import windows
 from airops_pipeline.airspace.sectors import Volume
 from airops_pipeline.airspace.snapshots import motion
 from airops_pipeline.arrays import Floats, Ints, Mask
@@ -30,8 +29,8 @@ MARGIN_FT = 1000  # the cover reaches so far below and above all that was heard 
 BEYOND_SHARE, MANY_FLIGHTS = 0.2, 20  # with more flight time beyond the cover, a sector is unseen
 MOSTLY_BEYOND, FEWEST_FLIGHTS = 0.9, 6  # fewer flights show that, where hardly any are heard
 
-WINDOW_MINUTES = 31  # in which loose ends are counted
-FAILURE_CHANCE = 1e-5  # of so many while the receivers work: a false alarm in years
+WINDOW_MINUTES = 15  # on either side of a minute, in which loose ends are counted
+FAILURE_SURPRISE = 10  # seven loose ends where none is usual: a chance of one in a million
 FAILURE_SHARE = 0.1  # of a sector's aircraft; a failure that costs fewer changes little
 
 
@@ -145,12 +144,15 @@ def _is_failing(within: LostFlights, heard: Ints, seen: Ints) -> Mask:
     """The minutes that are short of aircraft, while more are lost than chance explains."""
 
     def in_window(counts: Ints | Mask) -> Ints:
-        return np.asarray(convolve1d(counts.astype(int), np.ones(WINDOW_MINUTES), mode="constant"))
+        return np.asarray(windows(counts, WINDOW_MINUTES, "constant").sum(axis=1))
 
     missing = _count(within.minute, seen)
     _, nearest = np.unique(within.end, return_index=True)
     ends, traffic = in_window(_count(within.minute[nearest], seen)), in_window(heard + missing)
     # The median is that of receivers at work. Half an end is added, since it is mostly none.
     usual = (np.median(ends) + 0.5) * (traffic / max(np.median(traffic), 1)).clip(1)
-    is_surprising = (ends > 0) & (pdtrc(ends - 1, usual) < FAILURE_CHANCE)
-    return (in_window(is_surprising) > 0) & (missing > FAILURE_SHARE * (heard + missing))
+    ends = np.maximum(ends, usual)
+    surprise = ends * np.log(ends / usual) - (ends - usual)  # Poisson's log-likelihood ratio
+    return (in_window(surprise > FAILURE_SURPRISE) > 0) & (
+        missing > FAILURE_SHARE * (heard + missing)
+    )
