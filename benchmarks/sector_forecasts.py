@@ -69,7 +69,8 @@ def against_rivals(root: Path) -> None:
     """A home laid out as Bordeaux is."""
     airops(root, "run", "--only", "tables")
     table, calibration = {}, []
-    for name, home in (("AirOps", root), ("AirOps with no plans", without("plans", root))):
+    homes = {f"AirOps with no {kind}": without(kind, root) for kind in ("plans", "tracks")}
+    for name, home in ({"AirOps": root} | homes).items():
         rows, seconds = forecasts(home, SCOREBOARD_MOMENTS)
         table |= scoreboard(root, rows)
         table[name] = table.pop("given")
@@ -108,6 +109,31 @@ def bordeaux(root: Path) -> None:
     shutil.copytree(shared("data/bordeaux"), root, copy_function=shutil.copyfile)
     root.chmod(0o755)
     against_rivals(root)
+    schemes(root)
+
+
+def schemes(root: Path) -> None:
+    """The opening schemes ahead, against the overloads that then came."""
+    api, period = AirOps(root), ["issued_at", "period_start"]
+    peak = api.home.settings.airspace.thresholds["default"].peak
+    overloaded = (
+        api.table("sector_occupancy")
+        .group_by("sector", period_start=pl.col("minute").dt.truncate("30m"))
+        .agg(was_overloaded=pl.max("occupancy") > peak)
+    )
+    hindsight = api.table("opening_scheme").group_by("period_start").len("needed")
+    issued = pl.concat(api.predict_opening(at) for at in SCOREBOARD_MOMENTS[::3])
+    periods = (
+        issued.join(overloaded, ["period_start", "sector"])
+        .group_by(period)
+        .agg(pl.len(), pl.first("scheme_overload_chance"), pl.col("was_overloaded").any())
+        .join(hindsight, "period_start")
+    )
+    opened, risk, came, needed = periods.drop(period).mean().row(0)
+    print(
+        f"In {periods.height} half hours ahead, {opened:.1f} sectors were open ({needed:.1f} in "
+        f"hindsight). The mean risk was {risk:.0%}, and {came:.0%} had an overload.\n"
+    )
 
 
 def swiss(root: Path) -> None:

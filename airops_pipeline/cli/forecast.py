@@ -32,7 +32,7 @@ def sectors(
     basis = ", then ".join(rows["basis"].drop_nulls().unique(maintain_order=True))
     out.print(f"Wrote {rows.height:,} rows to {out_file}, from {basis}.")
     if unknown := rows["aircraft"].null_count():
-        err.print(f"{unknown:,} are empty: no track or plan is near them.", style="yellow")
+        err.print(f"{unknown:,} are empty: neither tracks nor plans show them.", style="yellow")
 
 
 def opening(

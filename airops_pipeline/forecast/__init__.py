@@ -3,7 +3,8 @@
 1. `known`: the tracks and plans that were known at the time of issue, as `routes`.
 2. `matching` pairs them, and measures how each flight deviated from its plan.
 3. `planned`, `unplanned` and `unseen` make `draws`: a flight's possible route in one of `futures`.
-4. `counting` and `levels` put the draws into sectors, and `forecast` sums up over the futures.
+4. `forecast` puts the draws into sectors, by `counting` and `levels`.
+5. `summary` and `opening` make tables of that.
 
 Times are in minutes from the last whole minute at or before the time of issue.
 """

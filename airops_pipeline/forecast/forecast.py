@@ -9,14 +9,12 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import grey_opening
 
-from airops_pipeline.airspace.cells import cell_of
 from airops_pipeline.airspace.counts import threshold_table
-from airops_pipeline.airspace.coverage import footprint_of
+from airops_pipeline.airspace.coverage import seen_minutes
 from airops_pipeline.airspace.paths import MINUTE
 from airops_pipeline.airspace.sectors import (
     Volume,
     check_names,
-    part_outlines,
     sector_names,
     valid_on,
     volumes_of,
@@ -144,21 +142,14 @@ class Forecast:
 
     @cached_property
     def is_known(self) -> Mask:
-        """(sectors, minutes ahead). Tracks alone say nothing of a sector that none comes near."""
+        """(sectors, minutes ahead). Tracks alone say nothing of a sector that they never showed."""
         minute = np.arange(1, self.minutes + 1)
-        is_tracked = self._is_near_tracks()[:, None] & self.known.tracks_tell(minute)
-        return is_tracked | self.known.plans_tell(minute)
-
-    def _is_near_tracks(self) -> Mask:
-        flown = self.known.tracks.position
-        heard = np.unique(cell_of(flown.real, flown.imag))
-        by_sector = part_outlines(self.volumes)
-        is_heard = {
-            outline: np.isin(footprint_of(outline).surroundings, heard).any()
-            for outline in set().union(*by_sector.values())
-        }
-        is_near = [all(is_heard[part] for part in own) for own in by_sector.values()]
-        return np.asarray(is_near | self.counts.aircraft.any(axis=(1, 2)))
+        plans_tell, tracks_tell = self.known.plans_tell(minute), self.known.tracks_tell(minute)
+        is_shown = self.counts.aircraft.any(axis=(1, 2))
+        if not (is_shown.all() or plans_tell.all()):
+            seen = seen_minutes(self.known.snapshots, self.volumes)["sector"]
+            is_shown |= self.thresholds["sector"].is_in(seen.implode()).to_numpy()
+        return np.asarray(plans_tell | is_shown[:, None] & tracks_tell)
 
 
 def _whole_minute(moment: datetime) -> datetime:

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.paths import REPORT
+from airops_pipeline.airspace.paths import REPORT, paths
+from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.forecast.routes import Routes
 from airops_pipeline.home import Home
@@ -51,15 +52,16 @@ class Periods:
 
 @dataclass(frozen=True)
 class Known:
+    snapshots: pl.DataFrame
     tracks: Routes
     plans: Routes
     usual_gap: float  # the minutes that an aircraft in flight may go without a point
 
     @classmethod
     def of(cls, reports: pl.DataFrame, waypoints: pl.DataFrame, origin: datetime) -> Self:
-        return cls(
-            Routes.flown(reports, origin), Routes.planned(waypoints, origin), _usual_gap(reports)
-        )
+        states = snapshots(paths(reports))
+        tracks, plans = Routes.flown(states, origin), Routes.planned(waypoints, origin)
+        return cls(states, tracks, plans, _usual_gap(reports))
 
     @cached_property
     def heard_until(self) -> float:

@@ -34,13 +34,13 @@ class Matches:
 
     @classmethod
     def of(cls, tracks: Routes, plans: Routes) -> Self:
-        ruler = Ruler(tracks, plans)
-        track, plan = _likest(ruler, *_namesakes(tracks, plans))
+        projector = Projector(tracks, plans)
+        track, plan = _likest(projector, *_namesakes(tracks, plans))
         # Counted back from the last point, which says most about what is to come.
         count = (tracks.last - tracks.first)[track] // STEP_MINUTES + 1
         match, steps_back = spread(1 - count, count)
         point = tracks.last[track[match]] + STEP_MINUTES * steps_back
-        progress, aside, above = ruler.measure(point, plan[match])
+        progress, aside, above = projector.measure(point, plan[match])
         measured = pl.DataFrame({"match": match, "progress": progress})
         progress = (
             measured.select(pl.col("progress").cum_max().over("match")).to_series().to_numpy()
@@ -70,8 +70,8 @@ class Matches:
 
 
 @dataclass(frozen=True)
-class Ruler:
-    """Measures points of tracks against plans."""
+class Projector:
+    """Finds where on a plan the points of a track lie."""
 
     tracks: Routes
     plans: Routes
@@ -119,11 +119,11 @@ def _namesakes(tracks: Routes, plans: Routes) -> tuple[Ints, Ints]:
     return track[is_timely], plan[is_timely]
 
 
-def _likest(ruler: Ruler, track: Ints, plan: Ints) -> tuple[Ints, Ints]:
+def _likest(projector: Projector, track: Ints, plan: Ints) -> tuple[Ints, Ints]:
     """Each track's plan: of those that it is near halfway, the one that it is most on time for."""
-    halfway = (ruler.tracks.first + ruler.tracks.last)[track] // 2
-    progress, aside, _ = ruler.measure(halfway, plan)
-    delay = ruler.tracks.minute[halfway] - progress
+    halfway = (projector.tracks.first + projector.tracks.last)[track] // 2
+    progress, aside, _ = projector.measure(halfway, plan)
+    delay = projector.tracks.minute[halfway] - progress
     fits = (np.abs(aside) < FURTHEST_NM) & (delay > -EARLIEST_MINUTES) & (delay < LATEST_MINUTES)
     order = np.flatnonzero(fits)[np.lexsort((np.abs(delay[fits]), track[fits]))]
     best = order[np.diff(track[order], prepend=-1) != 0]

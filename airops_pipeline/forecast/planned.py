@@ -6,7 +6,7 @@ import numpy as np
 
 from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.forecast.departures import Departures
-from airops_pipeline.forecast.deviations import KNOTS, Experience, Situations
+from airops_pipeline.forecast.deviations import KNOTS, Outcomes, Situations
 from airops_pipeline.forecast.draws import FUTURES, Draws, each_future, even_shares
 from airops_pipeline.forecast.known import Known
 from airops_pipeline.forecast.matching import (
@@ -43,8 +43,8 @@ def under_way(known: Known, matches: Matches, match: Ints, random: np.random.Gen
     points = np.flatnonzero(~known.is_airborne[matches.track[matches.match]])
     points = points[:: len(points) // MOST_SITUATIONS + 1]
     earlier = Situations.in_flight(plans, matches, points)
-    experience = Experience.of(plans, matches, matches.match[points], earlier)
-    changes = experience.changes(now, even_shares(random, len(now.plan)))
+    outcomes = Outcomes.of(plans, matches, matches.match[points], earlier)
+    changes = outcomes.changes(now, even_shares(random, len(now.plan)))
     return _along_plans(plans, now, changes)
 
 
@@ -60,8 +60,8 @@ def to_come(known: Known, matches: Matches, minutes: range, random: np.random.Ge
     flown = matches.plan[match]
     at_start = matches.deviation_at(match, plans.start[flown])
     earlier = Situations.before_flight(plans, flown, at_start[DELAY])
-    experience = Experience.of(plans, matches, match, earlier)
-    changes = experience.changes(now, even_shares(random, len(plan)))
+    outcomes = Outcomes.of(plans, matches, match, earlier)
+    changes = outcomes.changes(now, even_shares(random, len(plan)))
 
     shares = even_shares(random, len(plan))
     delay = Departures.of(known, matches).draw(np.repeat(plan, FUTURES), shares, known.heard_until)

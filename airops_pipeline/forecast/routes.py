@@ -9,9 +9,9 @@ from typing import Self, TypeVar
 import numpy as np
 import polars as pl
 
-from airops_pipeline.airspace.paths import MINUTE_US, PLACE, paths
+from airops_pipeline.airspace.paths import MINUTE_US, PLACE
 from airops_pipeline.airspace.runs import spread
-from airops_pipeline.airspace.snapshots import places, snapshots
+from airops_pipeline.airspace.snapshots import places
 from airops_pipeline.airspace.sphere import NM_PER_DEGREE, along
 from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
@@ -40,9 +40,9 @@ class Routes:
     vertical_rate: Floats
 
     @classmethod
-    def flown(cls, reports: pl.DataFrame, origin: datetime) -> Self:
+    def flown(cls, snapshots: pl.DataFrame, origin: datetime) -> Self:
         """A route for each unbroken path, with a point on each whole minute."""
-        states = snapshots(paths(reports)).sort("step")
+        states = snapshots.sort("step")
         states = states.with_columns(route=(pl.col("step").diff() > 1).fill_null(False).cum_sum())
         route = states["route"].to_numpy().astype(np.intp)
         longitude, latitude, altitude = places(states)

@@ -75,6 +75,9 @@ def test_an_overdue_flight_is_as_late_as_those_that_were_later_still(centre):
 def test_plans_count_for_as_many_as_were_flown(centre):
     tracks, plans = history(40)
     plans += [plan("NEW", 10), plan("TONIGHT", 600)]
+    # Nobody would have heard these, so they may have been flown.
+    plans += [plan(f"SOUTH{n}", -200 - n, north=-5.0) for n in range(20)]
+    plans += [plan(f"LOW{n}", -200 - n, altitude=9000.0) for n in range(20)]
     rows = centre([*tracks[::2], BYSTANDER], plans).predict_sectors(NOON)
 
     assert sum(series(rows, "A").values()) == pytest.approx(5, abs=0.6)

@@ -18,8 +18,8 @@ SECTOR_FORECAST = Table(
         "minute": Column(TIME, "The minute that is forecast, UTC."),
         "aircraft": Column(
             pl.Float64,
-            "The expected number inside. Null, like all figures here, if no track or plan has come "
-            "near the sector.",
+            "The expected number inside. Null, like all figures here, if there are no plans and "
+            "the tracks have never shown the sector.",
         ),
         "low": Column(pl.Float64, "There are fewer aircraft in at most 10% of cases."),
         "high": Column(pl.Float64, "There are more aircraft in at most 10% of cases."),
