@@ -1,5 +1,6 @@
 """Writing rows to the file that `--out` names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
@@ -18,9 +19,9 @@ FORMULA = r"^(\s*(?:[=@]|[+-][\d.,:]*[^\d.,:]))"
 Rows = duckdb.DuckDBPyRelation | pl.DataFrame
 
 
-def check_target(path: Path, home: Home) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise AirOpsError(f"Cannot write {path}: end its name with one of {', '.join(SUFFIXES)}.")
+def check_target(path: Path, home: Home, suffixes: Sequence[str] = SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise AirOpsError(f"Cannot write {path}: end its name with one of {', '.join(suffixes)}.")
     if any(path.resolve().is_relative_to(own) for own in (home.inbox, home.tables, home.state)):
         raise AirOpsError(f"{path} would be read back as data. Write it to another folder.")
 
@@ -47,10 +48,7 @@ def _without_formulas(rows: Rows) -> Rows:
 
 
 def _sheet(frame: pl.DataFrame, path: Path) -> None:
-    """Text stays text, never a formula or a link. Excel knows no zones, so times are plain UTC."""
-    from xlsxwriter import Workbook
+    from airops_pipeline.report.sheets import without_zones, workbook
 
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    times = cs.datetime(time_zone="*").dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    with Workbook(path, options) as workbook:
-        frame.with_columns(times).write_excel(workbook)
+    with workbook(path) as opened:
+        without_zones(frame).write_excel(opened)

@@ -57,11 +57,36 @@ def status(home: HomeOption = None) -> None:
     show_status(open_home(home))
 
 
-def report(home: HomeOption = None) -> None:
-    """Write the HTML report from the tables as they are, and print where it is."""
+def report(
+    day: Annotated[str | None, typer.Option(help="One day, such as 2024-03-31.")] = None,
+    month: Annotated[str | None, typer.Option(help="One month, such as 2024-03.")] = None,
+    first: Annotated[str | None, typer.Option("--from", help="The first of some days.")] = None,
+    last: Annotated[str | None, typer.Option("--to", help="The last of them.")] = None,
+    airport: Annotated[str | None, typer.Option(help="Only this airport.")] = None,
+    runway: Annotated[str | None, typer.Option(help="Only its flights on this runway.")] = None,
+    airline: Annotated[str | None, typer.Option(help="Only its flights of this airline.")] = None,
+    sector: Annotated[str | None, typer.Option(help="Only this sector.")] = None,
+    out_file: Annotated[
+        Path | None, typer.Option("--out", help="An .html file, or .xlsx for the page's tables.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Write the page of a period and a place, and print where it is.
+
+    With no options it is the overview, report.html. An airport's days are local, a sector's UTC.
+    """
+    from airops_pipeline.report.choice import Choice
     from airops_pipeline.report.page import write_report
 
-    out.print(str(write_report(open_home(home))))
+    opened = open_home(home)
+    when = {"day": day, "month": month, "from": first, "to": last}
+    where = {"airport": airport, "runway": runway, "airline": airline, "sector": sector}
+    choice = Choice.parse(when | where)
+    if out_file:
+        from airops_pipeline.cli.export import check_target
+
+        check_target(out_file, opened, (".html", ".htm", ".xlsx"))
+    out.print(str(write_report(opened, choice, out_file)))
 
 
 def show_status(home: "Home") -> None:
@@ -69,9 +94,9 @@ def show_status(home: "Home") -> None:
 
     now = status_of(home)
     sections = {
+        "Last run": [now.last_run],
         "Data": [str(stock) for stock in now.data] or [f"None yet. Put files in {home.inbox}."],
         "Models": [line for model in now.models for line in model.lines()] or ["None yet."],
-        "Last run": [now.last_run],
         "Needs attention": now.attention or ["Nothing."],
     }
     if home.settings.simulated:

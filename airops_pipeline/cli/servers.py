@@ -1,4 +1,4 @@
-"""Commands that keep running: the two UIs with the daemon, and a cluster's worker."""
+"""Commands that keep running: the three UIs with the daemon, and a cluster's worker."""
 
 import os
 import signal
@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,14 +20,19 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 EVERY_ADDRESS = {"0.0.0.0", "::"}
+REPORT_PORT = 8050
 GRACE_S = 20  # for the servers to end by themselves
 
 
 def up(
     port: Annotated[int, typer.Option(help="Of the Dagster UI.")] = 3000,
     mlflow_port: Annotated[int, typer.Option(help="Of the MLflow UI.")] = 5000,
+    report_port: Annotated[
+        int | None,
+        typer.Option(help=f"Of the report's pages. Default: {REPORT_PORT}, or else any free one."),
+    ] = None,
     host: Annotated[
-        str, typer.Option(help="Neither UI has a login: whoever reaches this address is in.")
+        str, typer.Option(help="No UI has a login: whoever reaches this address is in.")
     ] = LOOPBACK,
     name: Annotated[
         list[str] | None,
@@ -35,16 +40,18 @@ def up(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Start the Dagster UI, its daemon and the MLflow UI. Ctrl-C ends them all."""
+    """Serve the report, the Dagster UI with its daemon, and MLflow. Ctrl-C ends them all."""
     from airops_pipeline.orchestration.housekeeping import dagster_home
     from airops_pipeline.registry import links, location
     from airops_pipeline.registry.store import Store
 
     opened, names = open_home(home), host_names(host, name or [])
     runs_mlflow = not location.tracking_uri(opened).startswith("http")
-    _require_free(host, port, "--port")
-    if runs_mlflow:
-        _require_free(host, mlflow_port, "--mlflow-port")
+    with ExitStack() as reserved:  # so that the pages take neither port
+        reserved.enter_context(_listen(host, port, "--port"))
+        if runs_mlflow:
+            reserved.enter_context(_listen(host, mlflow_port, "--mlflow-port"))
+        report_url = _serve_report(opened, host, report_port, names)
     dagster_url = os.environ["AIROPS_DAGSTER_URL"] = f"http://{names[0]}:{port}"
     os.environ["AIROPS_MLFLOW_URL"] = f"http://{names[0]}:{mlflow_port}"
     links.remember_addresses(opened, dagster=dagster_url, mlflow=links.mlflow_url(opened))
@@ -69,6 +76,7 @@ def up(
         mlflow += ["--default-artifact-root", location.artifact_root(opened)]
         mlflow += ["--uvicorn-opts", "--log-level warning"]
         commands.append([*mlflow, "--host", host, "--port", str(mlflow_port)])
+    out.print(f"Report:  {report_url}")
     out.print(f"Dagster: {dagster_url}\nMLflow:  {links.mlflow_url(opened)}\nCtrl-C ends them.")
     _supervise(commands, environment, str(dagster_home(opened)))
 
@@ -135,9 +143,23 @@ def _family(host: str) -> socket.AddressFamily:
     return socket.AF_INET6 if ":" in host else socket.AF_INET
 
 
-def _require_free(host: str, port: int, option: str) -> None:
+def _serve_report(home: "Home", host: str, port: int | None, names: list[str]) -> str:
+    from airops_pipeline.report import address, server
+
     try:
-        socket.create_server((host, port), family=_family(host)).close()
+        listener = _listen(host, REPORT_PORT if port is None else port, "--report-port")
+    except AirOpsError:
+        if port is not None:
+            raise
+        listener = _listen(host, 0, "--report-port")
+    server.serve(home.root, listener, names)
+    address.remember(home, url := f"http://{names[0]}:{listener.getsockname()[1]}")
+    return url
+
+
+def _listen(host: str, port: int, option: str) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=_family(host))
     except OSError as error:
         cure = f"Choose another port with {option}."
         raise AirOpsError(f"Cannot listen on {host}:{port}: {error.strerror}. {cure}") from None

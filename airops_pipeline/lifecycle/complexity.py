@@ -64,9 +64,9 @@ def _job(home: Home, scope: str, settings: ComplexitySettings) -> TrainingJob | 
 
 
 def _figures(warehouse: Warehouse, scope: str) -> Mapping[str, bytes]:
-    from airops_pipeline.report.complexity import training_charts
+    from airops_pipeline.report.training_figures import complexity_figures
 
-    return {chart.title: chart.png() for chart in training_charts(warehouse, scope)}
+    return complexity_figures(warehouse, scope)
 
 
 COMPLEXITY = ModelDefinition(

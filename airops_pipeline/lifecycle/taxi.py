@@ -70,9 +70,9 @@ def _job(home: Home, airport: str, settings: TaxiSettings) -> TrainingJob | None
 
 
 def _figures(warehouse: Warehouse, airport: str) -> Mapping[str, bytes]:
-    from airops_pipeline.report.taxi import training_charts
+    from airops_pipeline.report.training_figures import taxi_figures
 
-    return {chart.title: chart.png() for chart in training_charts(warehouse, airport)}
+    return taxi_figures(warehouse, airport)
 
 
 TAXI = ModelDefinition(

@@ -20,7 +20,6 @@ MOST_LINES, WORST_NAMED = 5, 3
 
 @dataclass(frozen=True)
 class UnusualDay:
-    airport: str
     day: date
     text: str
 
@@ -61,7 +60,7 @@ def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
     )
     recent = unusual.filter(pl.col("age") <= RECENT_DAYS).head(MOST_LINES)
     notes = [
-        UnusualDay(airport, day, f"{airport}: {day} was an unusual day: {figures}.")
+        UnusualDay(day, f"{airport}: {day} was an unusual day: {figures}.")
         for day, figures in recent.select("day", "figures").rows()
     ]
     if count := unusual.height - recent.height:
@@ -70,5 +69,5 @@ def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
         opening = "An earlier day was unusual:"
         if count > 1:
             opening = f"{count} earlier days were unusual, most of all"
-        notes.append(UnusualDay(airport, worst["day"][0], f"{airport}: {opening} {named}."))
+        notes.append(UnusualDay(worst["day"][0], f"{airport}: {opening} {named}."))
     return notes

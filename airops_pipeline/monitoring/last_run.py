@@ -71,13 +71,3 @@ class LastRun(BaseModel):
             return psutil.Process(self.pid).create_time() <= self.began_at.timestamp() + 1
         except psutil.NoSuchProcess:
             return False
-
-    def sentence(self, *, has_errors: bool) -> str:
-        if self.began_at and not (self.ended_at and self.ended_at >= self.began_at):
-            return f"It began at {self.began_at:%Y-%m-%d %H:%M} UTC, and is under way or broke off."
-        if self.ended_at is None:
-            return "None yet."
-        verdict = (
-            "with failures that are not mended" if has_errors or self.failed_steps else "clean"
-        )
-        return f"It ended at {self.ended_at:%Y-%m-%d %H:%M} UTC, {verdict}."

@@ -11,6 +11,7 @@ import psutil
 
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.last_run import LastRun
+from airops_pipeline.report.first_line import mark_run_begun
 
 ABANDONED_S = 24 * 3600  # no writer holds a draft for this long
 STARTING_S = 600  # no process takes this long to start
@@ -27,6 +28,8 @@ def dagster_home(home: Home) -> Path:
 
 def note_beginning(home: Home, pid: int | None, *, ends_with_report: bool = True) -> None:
     LastRun.note_beginning(home, pid)
+    if ends_with_report:
+        mark_run_begun(home)
 
 
 def process_of(instance: dg.DagsterInstance, run: dg.DagsterRun) -> int | None:

@@ -1,78 +1,116 @@
-"""What a section of the report is made of. The template knows how to show each kind."""
+"""What a page is made of. `templates/blocks.html` has a macro for each kind, under its name."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 import polars as pl
 
-from airops_pipeline.report.charts import Chart
+from airops_pipeline.errors import AirOpsError
 
-MOST_ROWS = 12
-NARROW_CHARACTERS = 46  # the most that a table in one column of the page holds in a row
+HREF = "href"  # a column that is not shown: where the first cell of each row leads
+MOST_ROWS = 3000  # of a table on a page: more than a hub's flights in a day
+# For the room that a table needs, at the size of type in page.css.
+CHARACTER_PX, PADDING_PX = 8, 14
+WRAPPED_CHARACTERS = 22  # longer text takes further lines
+CARD_WIDTHS_PX = (260, 320, 440, 580, 760, 960, 1200)  # page.css stacks a table's cells below each
+HALF_PAGE_PX = 580
 
 
 @dataclass(frozen=True)
-class Listing:
-    """A table. Its column names are its headings, with their units."""
-
+class Block:
     title: str
     caption: str
-    frame: pl.DataFrame
-    most_rows: int = MOST_ROWS
 
     @property
-    def shape(self) -> str:
-        longest = (max(map(len, column)) for column in zip(*self.rows(), strict=True))
-        return "wide" if sum(max(size, 8) for size in longest) > NARROW_CHARACTERS else ""
-
-    def rows(self) -> list[list[str]]:
-        columns = (_cells(column) for column in self.frame.head(self.most_rows))
-        return [list(row) for row in zip(*columns, strict=True)]
-
-    def numeric(self) -> list[bool]:
-        return [kind.is_numeric() for kind in self.frame.dtypes]
+    def is_wide(self) -> bool:
+        """Whether it takes both columns of the page."""
+        return False
 
 
 @dataclass(frozen=True)
-class Picture:
-    title: str
-    caption: str
-    png: bytes
+class Absent(Block):
+    """A figure that cannot be shown. The caption says why."""
 
 
 @dataclass(frozen=True)
-class FlowMap:
-    """Taxiways in metres east and south, with their mean flow in each hour of the day."""
-
-    title: str
-    caption: str
-    width: int
-    height: int
-    runways: list[str]  # SVG points
-    links: list[tuple[str, str]]  # the name, and SVG points
-    flows: list[list[float]]  # by hour, then by link
-    palette: list[str]
-    busiest_hour: int
-
-    @property
-    def shape(self) -> str:
-        return "tall" if self.height > self.width / 2 else ""
-
-
-Block = Chart | Listing | Picture | FlowMap
+class Headline:
+    label: str
+    value: str
+    note: str
+    is_alarm: bool = False
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     lead: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Block] = ()
+    headlines: Sequence[Headline] = ()
+    links: Sequence[tuple[str, str]] = ()  # to other pages: the text and the address
+    place: str = ""  # begins the names of its sheets in a workbook
+
+
+@dataclass(frozen=True)
+class Listing(Block):
+    """A table. Its column names are its headings, with their units. Empty columns are dropped."""
+
+    frame: pl.DataFrame
+    shown: int = 10  # the rows before "Show all"
+    summed: Sequence[str] = field(default_factory=tuple)  # the columns that get a total
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        return self.frame.select(c.name for c in self.frame if c.count() and c.name != HREF)
+
+    @cached_property
+    def columns(self) -> list[list[str]]:
+        return [_cells(column) for column in self.table.head(MOST_ROWS)]
+
+    def rows(self) -> Iterator[tuple[str | None, tuple[str, ...]]]:
+        """Each row's address, if it has one, and its cells."""
+        hrefs = self.frame.get_column(HREF, default=[None] * self.frame.height)
+        return zip(hrefs, zip(*self.columns, strict=True), strict=False)
+
+    def totals(self) -> list[str]:
+        sums = {
+            c.name: _cells(pl.Series([c.sum()]))[0] for c in self.table if c.name in self.summed
+        }
+        label = f"Total of all {self.table.height:,}" if self.table.height > self.shown else "Total"
+        return [label, *(sums.get(name, "") for name in self.table.columns[1:])]
+
+    @cached_property
+    def width_px(self) -> int:
+        """The narrowest card in which no number, date or word of a heading is broken."""
+        needed = 0
+        for name, cells in zip(self.table.columns, self.columns, strict=True):
+            longest = min(max(map(len, cells)) + bool(self.summed), WRAPPED_CHARACTERS)
+            needed += PADDING_PX + CHARACTER_PX * max(longest, *map(len, name.split()))
+        return next((width for width in CARD_WIDTHS_PX if width >= needed), CARD_WIDTHS_PX[-1])
+
+    @property
+    def is_wide(self) -> bool:
+        return self.width_px > HALF_PAGE_PX
+
+
+def drawn(blocks: Iterable[Block]) -> list[Block]:
+    """The blocks that have something to show. A broken file costs only those that need it."""
+    found: list[Block] = []
+    try:
+        found.extend(b for b in blocks if not isinstance(b, Listing) or b.frame.height)
+    except AirOpsError as error:
+        found.append(Absent("Further figures", str(error)))
+    return found
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _cells(column: pl.Series) -> list[str]:
     """A column of small numbers gets a second decimal."""
-    decimals = 2 if column.dtype.is_float() and (column.abs() < 1).all() else 1
+    decimals = 2 if column.dtype.is_float() and (column.abs() < 2).all() else 1
     return [_cell(value, decimals) for value in column]
 
 

@@ -1,100 +1,93 @@
-"""The report on the data itself: what came in, what was rejected, and what is missing."""
+"""The section on the data itself: what came in, what was rejected, and what is missing."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 
 import polars as pl
-from matplotlib.axes import Axes
-from matplotlib.dates import date2num
 
-from airops_pipeline.home import Home
 from airops_pipeline.monitoring.inventory import Stock
-from airops_pipeline.report.blocks import Block, Listing, Section
-from airops_pipeline.report.charts import COLOURS, Chart, time_axis
+from airops_pipeline.report.blocks import Block, Listing, Section, drawn
+from airops_pipeline.report.drawing.axes import Axis
+from airops_pipeline.report.drawing.charts import Chart, Plot, Series
+from airops_pipeline.report.period import DAY, Period
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES, REJECTED_CELLS
-from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS, OUTCOMES, ROW_COUNTS
+from airops_pipeline.warehouse.tables.monitoring import OUTCOMES, ROW_COUNTS
 
-MOST_CHARTS = 6
+DAYS_CHARTED = 366  # back from the newest of each kind
 
 
-def data_section(home: Home, stocks: Sequence[Stock]) -> Section:
+def data_section(warehouse: Warehouse, stocks: Sequence[Stock]) -> Section:
+    def blocks() -> Iterator[Block]:
+        rows = [(s.name, s.kept, s.rejected, s.first_day, s.last_day) for s in stocks]
+        table = pl.DataFrame(rows, ["Data", "Kept", "Rejected", "From", "To"], orient="row")
+        caption = "An airport's days are local, and the others UTC."
+        yield Listing("What came in", caption, table, summed=["Kept", "Rejected"])
+        yield from (_rows_by_day(stock) for stock in stocks if len(stock.rows_by_day) > 1)
+        yield from _files(warehouse)
+        yield _gaps(stocks)
+
     kept, rejected = sum(stock.kept for stock in stocks), sum(stock.rejected for stock in stocks)
     lead = f"{kept:,} rows were kept, and {rejected:,} rejected."
-    lead = lead if stocks else "The inbox has brought no rows yet."
-    return Section("Data", lead, list(_blocks(Warehouse(home), stocks)))
+    return Section(
+        "Data", lead if stocks else "The inbox has brought no rows yet.", drawn(blocks())
+    )
 
 
-def _blocks(warehouse: Warehouse, stocks: Sequence[Stock]) -> Iterator[Block]:
-    rows = [(s.name, s.kept, s.rejected, s.first_day, s.last_day) for s in stocks]
-    headings = ["Data", "Kept", "Rejected", "First day", "Last day"]
-    caption = "An airport's days are local, and the others UTC."
-    yield Listing("What came in", caption, pl.DataFrame(rows, headings, orient="row"))
-    for stock in [stock for stock in stocks if len(stock.rows_by_day) > 1][:MOST_CHARTS]:
-        title = f"{stock.name[0].upper()}{stock.name[1:]}, by day"
-        yield Chart(title, "Rows kept.", partial(_draw_days, stock))
+def _rows_by_day(stock: Stock) -> Chart:
+    days = list(stock.rows_by_day)
+    period = Period(days[0], days[-1]).newest(DAYS_CHARTED)
+    shown = {day: rows for day, rows in stock.rows_by_day.items() if day in period}
+    rows = pl.DataFrame({"day": list(shown), "rows": list(shown.values())})
+    plot = Plot("", [Series("", rows, DAY, style="columns")], is_small=True)
+    title, period = f"{stock.name[0].upper()}{stock.name[1:]}, by day", Period(min(shown), days[-1])
+    return Chart(title, f"Rows kept of each UTC day, {period}.", Axis.of_days(period), [plot])
 
-    yield from _files(warehouse)
 
+def _files(warehouse: Warehouse) -> Iterator[Listing]:
+    counts = warehouse.read(ROW_COUNTS)
+    outcomes = {name.capitalize(): name for name in OUTCOMES if name in counts["outcome"]}
+    by_file = counts.group_by("delivery").agg(
+        pl.col("rows").filter(outcome=name).sum().alias(heading)
+        for heading, name in outcomes.items()
+    )
+    files = warehouse.read(DELIVERIES).join(by_file, "delivery", "left")
+    table = files.sort("received_at", "file", descending=True).select(
+        pl.col("file").alias("File"),
+        (pl.col("rows") + pl.col("skipped_rows")).alias("Rows"),
+        *outcomes,
+        pl.coalesce("problem", "format").alias("Read as"),
+        pl.col("received_at").alias("Received (UTC)"),
+    )
+    caption = (
+        "The newest first. Each row is counted once: repeated if another says the same, superseded "
+        "if a later one corrects it, skipped if it is cancelled or another airport's."
+    )
+    yield Listing("Files", caption, table, summed=["Rows", *outcomes])
+
+    unused = counts.drop_nulls("reason")
+    outcomes = {heading: name for heading, name in outcomes.items() if name in unused["outcome"]}
+    table = (
+        unused.group_by(File="file", Because="reason")
+        .agg(
+            pl.col("rows").filter(outcome=n).sum().alias(heading) for heading, n in outcomes.items()
+        )
+        .sort(*outcomes, "File", "Because", descending=True)
+    )
+    caption = "The table rejected_rows holds the rejected and superseded ones as they came."
+    yield Listing("Rows that were not used", caption, table, summed=list(outcomes))
+
+    cells = warehouse.read(REJECTED_CELLS).sort("cells", "file", descending=True)
+    table = cells.select(File="file", Because="reason", Cells="cells", Example="example")
+    yield Listing("Cells that were left empty", "Their rows were kept.", table, summed=["Cells"])
+
+
+def _gaps(stocks: Sequence[Stock]) -> Listing:
     gaps = [
         (stock.name, before, after, (after - before).days - 1)
         for stock in stocks
         for before, after in pairwise(stock.rows_by_day)
         if (after - before).days > 1
     ]
-    headings = ["Data", "After", "Before", "Days missing"]
-    frame = pl.DataFrame(gaps, headings, orient="row").sort("Before", descending=True)
-    yield Listing("Gaps", "Whole UTC days with no rows.", frame)
-
-    faults = warehouse.read(DAY_FAULTS).sort("day", descending=True)
-    yield Listing(
-        "Faulty days",
-        "A blocked day is left out of the indicators, training and scoring until it is replaced.",
-        faults.select(Airport="airport", Day="day", Blocked="blocking", Fault="detail"),
-    )
-
-
-def _files(warehouse: Warehouse) -> Iterator[Listing]:
-    counts = warehouse.read(ROW_COUNTS)
-    by_file = counts.group_by("delivery").agg(
-        pl.col("rows").filter(pl.col("outcome") == outcome).sum().alias(outcome.capitalize())
-        for outcome in OUTCOMES
-        if outcome in counts["outcome"]
-    )
-    files = warehouse.read(DELIVERIES).join(by_file, "delivery", "left")
-    yield Listing(
-        "Files",
-        "The newest first. Each row is counted once: repeated if another says the same, superseded "
-        "if a later one corrects it, skipped if it is cancelled or another airport's.",
-        files.sort("received_at", "file", descending=True).select(
-            pl.col("file").alias("File"),
-            (pl.col("rows") + pl.col("skipped_rows")).alias("Rows"),
-            *by_file.columns[1:],
-            pl.coalesce("problem", "format").alias("Read as"),
-            pl.col("received_at").alias("Received (UTC)"),
-        ),
-    )
-    unused = counts.drop_nulls("reason").sort("rows", "file", "reason", descending=True)
-    yield Listing(
-        "Rows that were not used",
-        "The table rejected_rows holds the rejected and superseded ones as they came.",
-        unused.select(File="file", Outcome="outcome", Because="reason", Rows="rows"),
-    )
-    cells = warehouse.read(REJECTED_CELLS).sort("cells", "file", descending=True)
-    yield Listing(
-        "Cells that were left empty",
-        "Their rows were kept.",
-        cells.select(File="file", Because="reason", Cells="cells", Example="example"),
-    )
-
-
-def _draw_days(stock: Stock, axes: Axes) -> None:
-    days = pl.date_range(min(stock.rows_by_day), max(stock.rows_by_day), eager=True)
-    middles = date2num(days.to_numpy())
-    rows = [stock.rows_by_day.get(day, 0) for day in days]
-    axes.stairs(rows, [*(middles - 0.5), middles[-1] + 0.5], fill=True, ec=COLOURS[0], lw=0.8)
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.set(xlabel="Day (UTC)", ylabel="Rows")
-    time_axis(axes, days)
-    axes.grid(False, axis="x")
+    table = pl.DataFrame(gaps, ["Data", "After", "Before", "Days missing"], orient="row")
+    return Listing("Gaps", "Whole UTC days with no rows.", table.sort("Before", descending=True))

@@ -1,41 +1,102 @@
-"""The report: one HTML file that needs nothing else."""
+"""The one renderer: any period and place as an HTML page that needs nothing else."""
 
-import base64
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
-from airops_pipeline.report.airspace import airspace_section
-from airops_pipeline.report.blocks import Section
-from airops_pipeline.report.data import data_section
-from airops_pipeline.report.status import status_of
-from airops_pipeline.report.surface import surface_blocks
-from airops_pipeline.report.taxi import accuracy_sentence, taxi_blocks
-from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.surface import FLIGHTS
+from airops_pipeline.report.airspace.view import AirspaceView
+from airops_pipeline.report.blocks import CARD_WIDTHS_PX, MOST_ROWS, Section
+from airops_pipeline.report.choice import Choice
+from airops_pipeline.report.contents import Contents
+from airops_pipeline.report.drawing.maps import WIDTHS_PX
+from airops_pipeline.report.first_line import OLD_AFTER
+from airops_pipeline.report.period import HOUR
+from airops_pipeline.report.prose import prose
+from airops_pipeline.report.status import Status, status_of
 
 
-def write_report(home: Home) -> Path:
-    status, warehouse = status_of(home), Warehouse(home)
-    airports = [
-        Section(
-            code,
-            accuracy_sentence(warehouse, code),
-            [*surface_blocks(home, code), *taxi_blocks(home, code)],
+def write_report(home: Home, choice: Choice | None = None, path: Path | None = None) -> Path:
+    """As HTML, or as a workbook if the path says so. Only the overview replaces report.html."""
+    choice, status = choice or Choice(), status_of(home)
+    if path is None:
+        path = (
+            home.root / "reports" / f"{choice.file_stem}.html" if choice.options() else home.report
         )
-        for code in home.airports()
-        if warehouse.digests(FLIGHTS, code)
-    ]
-    sections = filter(None, [*airports, airspace_section(home), data_section(home, status.data)])
+    if path.suffix.lower() == ".xlsx":
+        from airops_pipeline.report.workbook import workbook_of
 
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    page = template.render(home=home, now=datetime.now(UTC), status=status, sections=list(sections))
-    with replacing(home.report) as draft:
-        draft.write_text(page, encoding="utf-8")
-    return home.report
+        content = workbook_of(Contents(home, choice, status))
+    else:
+        content = render(home, choice, status).encode()
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return path
+
+
+def render(home: Home, choice: Choice, status: Status, *, served: bool = False) -> str:
+    """Only a page that is `served` has links to others."""
+    contents = Contents(home, choice, status)
+    try:
+        sections, unusual = contents.sections(), contents.unusual_days()
+    except AirOpsError as error:
+        if choice != Choice():
+            raise
+        # The overview must tell of a failed run, whatever that left broken.
+        sections, unusual = [Section("The figures cannot be shown", str(error))], []
+    return _filled(
+        home,
+        choice,
+        status,
+        served=served,
+        sections=sections,
+        unusual=unusual,
+        airports=contents.every_airport,
+        sectors=AirspaceView(home).sectors(choice.period) if served else [],
+    )
+
+
+def render_refusal(home: Home, status: Status, error: AirOpsError) -> str:
+    """What is served for an address that names no page."""
+    contents = Contents(home, Choice(), status)
+    return _filled(
+        home,
+        None,
+        status,
+        served=True,
+        sections=[Section("There is no such page", str(error))],
+        unusual=[],
+        airports=contents.every_airport,
+        sectors=AirspaceView(home).sectors(),
+    )
+
+
+def _filled(
+    home: Home, choice: Choice | None, status: Status, served: bool, **values: object
+) -> str:
+    template = _environment(served).get_template("page.html")
+    return template.render(home=home, choice=choice, status=status, now=datetime.now(UTC), **values)
+
+
+@cache
+def _environment(served: bool) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "served": served,
+        "most_rows": MOST_ROWS,
+        "card_widths": CARD_WIDTHS_PX,
+        "picture_widths": WIDTHS_PX,
+        "old_after_hours": OLD_AFTER // HOUR,
+    }
+    environment.filters |= {"kind": lambda block: type(block).__name__, "prose": prose}
+    return environment

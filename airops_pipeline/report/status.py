@@ -1,90 +1,128 @@
-"""A home's state in a few sentences, for `airops status` and the top of the report."""
+"""A home's state in a few sentences, for `airops status` and the top of every page."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import polars as pl
 
 from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
-from airops_pipeline.monitoring.attention import needs_attention
+from airops_pipeline.monitoring import attention
 from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
+from airops_pipeline.registry.links import RUN_ID
 from airops_pipeline.registry.models import models_of
-from airops_pipeline.registry.records import ROLLED_BACK_AT, ModelRecord, Version
-from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.registry.records import (
+    DATA,
+    ROLLED_BACK_AT,
+    SUCCEEDED_AT,
+    ModelRecord,
+    Version,
+)
+from airops_pipeline.report.blocks import counted
+from airops_pipeline.report.first_line import FirstLine, first_line
+from airops_pipeline.warehouse.store import ALL, Warehouse
 from airops_pipeline.warehouse.tables.ingest import DELIVERIES
+
+NEWS = timedelta(days=1)  # what happened so long before the last run's end, or since, has changed
 
 
 @dataclass(frozen=True)
 class ModelStatus:
     name: str
-    champion: int
-    description: str
-    learned_until: datetime
-    reason: str
-    latest: str | None  # what became of a newer version
+    record: ModelRecord
+    champion: Version
 
     def lines(self) -> list[str]:
-        until = f"{self.learned_until:%Y-%m-%d %H:%M} UTC"
-        headline = f"{self.name}: version {self.champion} serves, with data up to {until}."
-        details = filter(None, (self.description, self.reason, self.latest))
-        return [headline, *(f"  {line}" for line in details)]
+        champion, newest = self.champion, self.record.versions[-1]
+        until = f"{champion.learned_until:%Y-%m-%d %H:%M} UTC"
+        details = [champion.description, champion.reason]
+        if newest is not champion:
+            why = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.reason
+            details.append(f"Version {newest.number} does not serve. {why}")
+        headline = f"{self.name}: version {champion.number} serves, with data up to {until}."
+        return [headline, *(f"  {line}" for line in details if line)]
+
+    def change(self, since: datetime) -> str | None:
+        """A sentence, if the version that serves has done so only since then."""
+        replaced = [
+            (datetime.fromisoformat(version.tags[tag]), version.number, how)
+            for version in self.record.versions
+            for tag, how in ((SUCCEEDED_AT, ""), (ROLLED_BACK_AT, ", which was rolled back"))
+            if tag in version.tags and version is not self.champion
+        ]
+        moment, instead = self.champion.created_at, ""
+        if replaced:
+            moment, number, how = max(replaced)
+            instead = f" in place of version {number}{how}"
+        if moment is None or moment < since:
+            return None
+        return (
+            f"{self.name}: version {self.champion.number} now serves{instead}. It learned from "
+            f"data up to {self.champion.learned_until:%Y-%m-%d}."
+        )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Status:
-    news: str
-    data: list[Stock]
+    home: Home
     models: list[ModelStatus]
-    last_run: str
-    attention: list[str]
+    model_warnings: list[str]
+
+    def __post_init__(self) -> None:
+        self.problems = problems(self.home)
+        self.failures = attention.failures(self.home, self.problems)
+        self.warnings = [*self.model_warnings, *attention.warnings(self.home, self.problems)]
+
+    @property
+    def attention(self) -> list[str]:
+        return [*attention.needs_attention(self.home, self.problems), *self.model_warnings]
+
+    @property
+    def first_line(self) -> FirstLine:
+        return first_line(LastRun.load(self.home), has_failures=bool(self.failures))
+
+    @property
+    def last_run(self) -> str:
+        return self.first_line.text
+
+    @cached_property
+    def data(self) -> list[Stock]:
+        return inventory(self.home)
+
+    def changes(self) -> list[str]:
+        """The files that came, and the models whose serving version changed."""
+        if (ended_at := LastRun.load(self.home).ended_at) is None:
+            return []
+        files = Warehouse(self.home).read(DELIVERIES, where=pl.col("received_at") > ended_at - NEWS)
+        came = "No new file came"
+        if files.height:
+            came = f"{counted(files.height, 'file')} with {files['rows'].sum():,} rows came"
+        changes = (model.change(ended_at - NEWS) for model in self.models)
+        return [f"{came} in the 24 hours to {ended_at:%Y-%m-%d %H:%M} UTC.", *filter(None, changes)]
+
+    def last_trained(self, scope: str) -> str:
+        """The name of the version that the tables of an airport's or the airspace's test are of."""
+        ending = "-complexity" if scope == ALL else f"-{scope}"
+        for model in (one for one in self.models if one.name.endswith(ending)):
+            # If the baseline wins, one training registers two versions, and tests the first.
+            trainings = [(v.tags.get(RUN_ID), v.tags.get(DATA)) for v in model.record.versions]
+            tested = model.record.versions[trainings.index(trainings[-1])]
+            return f"version {tested.number}{' (not serving)' * (tested is not model.champion)}"
+        return "the last model to be trained"
 
 
 def status_of(home: Home) -> Status:
-    found = problems(home)
-    attention = needs_attention(home, found)
     try:
         records = [(model, model.record()) for model in models_of(home)]
-        warnings = [model.warning(record) for model, record in records]
-        attention = [*filter(None, warnings), *attention]
+        warnings = [warning for model, record in records if (warning := model.warning(record))]
         models = [
-            _model_status(model.name, record, record.champion)
+            ModelStatus(model.name, record, record.champion)
             for model, record in records
             if record.champion and not model.why_unloadable(record.champion)
         ]
     except Exception as error:  # the rest is worth telling without them
-        models = []
-        attention.append(f"The model registry cannot be read: {redacted(str(error))}")
-    return Status(
-        _news(home),
-        inventory(home),
-        models,
-        LastRun.load(home).sentence(has_errors=any(p.fails_run for p in found)),
-        attention,
-    )
-
-
-def _news(home: Home) -> str:
-    files = Warehouse(home).read(DELIVERIES).drop_nulls(["received_at", "rows"])
-    if files.is_empty():
-        return "No file has been read yet."
-    received = pl.col("received_at")
-    newest = files.filter(received > received.max() - timedelta(days=1))
-    count, rows, until = newest.select(pl.len(), pl.sum("rows"), received.max()).row(0)
-    what = f"{count} file{'s' * (count > 1)} with {rows:,} rows"
-    return f"{what} came in the 24 hours to {until:%Y-%m-%d %H:%M} UTC."
-
-
-def _model_status(name: str, record: ModelRecord, champion: Version) -> ModelStatus:
-    newest = record.versions[-1]
-    why = "It was rolled back." if ROLLED_BACK_AT in newest.tags else newest.reason
-    return ModelStatus(
-        name=name,
-        champion=champion.number,
-        description=champion.description,
-        learned_until=champion.learned_until,
-        reason=champion.reason,
-        latest=None if newest is champion else f"Version {newest.number} does not serve. {why}",
-    )
+        return Status(home, [], [f"The model registry cannot be read: {redacted(str(error))}"])
+    return Status(home, models, warnings)

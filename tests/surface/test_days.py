@@ -4,11 +4,9 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
-from matplotlib.figure import Figure
 
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks import problems
-from airops_pipeline.report.surface import surface_blocks
 from airops_pipeline.surface import recipes
 from airops_pipeline.surface.days import BarredDays, sound_days
 from airops_pipeline.warehouse.recipe import midnight, refresh
@@ -79,8 +77,9 @@ def test_an_excluded_day_is_the_local_one_and_is_counted_as_left_out(make_home):
     assert read(home, "taxi_lookup", "mean_minutes", *counts)[0] == (10, 72, 23)
     home = Home(home.root)
     assert BarredDays.of(home, "KIAH").utc_days == {date(2024, 3, 10), date(2024, 3, 11)}
-    left_out = list(surface_blocks(home, "KIAH"))[-1]
-    assert left_out.frame.rows() == [(date(2024, 3, 10), 23, 23, "excluded")]
+    assert [row for row in read(home, "taxi_hours", "day", "flights", "left_out") if row[2]] == [
+        (date(2024, 3, 10), 0, 1)
+    ] * 23
 
 
 def test_a_blocked_day_is_left_out_until_it_is_mended(make_home):
@@ -88,24 +87,19 @@ def test_a_blocked_day_is_left_out_until_it_is_mended(make_home):
     block(home, "RJTT", date(2024, 6, 4))
     run(home, "RJTT", hourly(first, 72, lambda start: 110 if start.day == 4 else 2))
     assert read(home, "additional_taxi_months", "additional_s", "left_out") == [(0, 24)]
-
-    charts = {block.title: block for block in surface_blocks(home, "RJTT")}
-    axes = Figure().subplots()
-    charts["Flow over the day"].draw(axes)
-    assert {hour % 1 for hour, flow in axes.lines[0].get_xydata() if flow} == {0}
+    assert set(read(home, "taxi_hours", "taxi_s")) == {(120,), (None,)}
 
     block(home, "RJTT")
     run(home, "RJTT")
     assert read(home, "additional_taxi_months", "flights", "left_out") == [(72, 0)]
 
 
-def test_a_month_that_is_left_out_whole_has_no_figure_and_says_why(make_home):
+def test_a_month_that_is_left_out_whole_has_no_figure(make_home):
     home = make_home("[airports.EGLL]\nexclude_days = [2024-01-05]")
     run(home, "EGLL", hourly(datetime(2024, 1, 5, tzinfo=UTC), 24))
     assert read(home, "additional_taxi_months", "flights", "additional_s", "left_out") == [
         (0, None, 24)
     ]
-    assert [block.title for block in surface_blocks(home, "EGLL")] == ["Flights left out"]
 
 
 def test_a_flight_with_no_airline_gets_that_of_an_icao_callsign(make_home):

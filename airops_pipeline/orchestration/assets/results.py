@@ -7,6 +7,7 @@ from airops_pipeline.monitoring import row_counts as recipes
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.orchestration.deployment import Context, Deployment, Results
 from airops_pipeline.orchestration.refreshing import refresh_shared
+from airops_pipeline.report.address import report_url
 from airops_pipeline.warehouse.tables import ingest
 from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS
 from airops_pipeline.warehouse.tables.monitoring import ROW_COUNTS
@@ -34,4 +35,5 @@ def define(site: Deployment) -> None:
         from airops_pipeline.report.page import write_report
 
         LastRun.note_end(home := site.home())
-        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(write_report(home))})
+        pages = dg.MetadataValue.url(report_url(home))
+        yield dg.MaterializeResult(metadata={"pages": pages, "path": write_report(home)})

@@ -10,7 +10,7 @@ from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
 
 
 def define(site: Deployment) -> None:
-    @site.multi_asset(tables.TAXI_LINKS)
+    @site.multi_asset(tables.TAXI_LINKS, tables.LAYOUT_PLACES)
     def taxi_links(context: Context) -> Results:
         yield from refresh_airports(context, site, recipes.taxi_links)
 

@@ -13,13 +13,23 @@ from airops_pipeline.warehouse.tables import surface as tables
 
 
 def taxi_links(home: Home, airport: str) -> Recipe:
-    """`taxi_links`, from the layout file alone."""
+    """`taxi_links` and `layout_places`, from the layout file alone."""
     here = Airport(home, airport)
 
     def fingerprints() -> dict[date, str]:
         return {WHOLE: here.layout_digest()} if here.settings.layout else {}
 
-    return Recipe((tables.TAXI_LINKS,), airport, fingerprints, lambda _: [here.router.links])
+    def compute(_: date) -> list[pl.DataFrame]:
+        layout = here.router.network.layout
+        rows = [(airport, "runway", one.name, *one.start) for one in layout.runways]
+        rows += [(airport, "stand", one.name, *one.position) for one in layout.stands if one.name]
+        places = pl.DataFrame(rows, tables.LAYOUT_PLACES.schema, orient="row")
+        return [
+            here.router.links,
+            places.unique(["kind", "name"], keep="first", maintain_order=True),
+        ]
+
+    return Recipe((tables.TAXI_LINKS, tables.LAYOUT_PLACES), airport, fingerprints, compute)
 
 
 def layout_gaps(home: Home, airport: str) -> Recipe:

@@ -96,6 +96,20 @@ TAXI_LINKS = Table(
     key=("airport", "link_id"),
 )
 
+LAYOUT_PLACES = Table(
+    "layout_places",
+    "surface",
+    "Where each named stand of the layout lies, and where each runway begins.",
+    {
+        "airport": AIRPORT,
+        "kind": Column(pl.String, "Either runway or stand."),
+        "name": Column(pl.String, "Its name in the layout."),
+        "longitude": Column(pl.Float64, "Degrees east."),
+        "latitude": Column(pl.Float64, "Degrees north."),
+    },
+    key=("airport", "kind", "name"),
+)
+
 LAYOUT_GAPS = Table(
     "layout_gaps",
     "surface",

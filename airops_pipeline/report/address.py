@@ -1,0 +1,17 @@
+"""Where the last `airops up` served the pages, for the link from Dagster."""
+
+from airops_pipeline.files import replacing
+from airops_pipeline.home import Home
+
+FILE = "report_address"
+DEFAULT = "http://127.0.0.1:8050"
+
+
+def remember(home: Home, url: str) -> None:
+    with replacing(home.state / FILE) as draft:
+        draft.write_text(url, encoding="utf-8")
+
+
+def report_url(home: Home) -> str:
+    file = home.state / FILE
+    return file.read_text("utf-8") if file.exists() else DEFAULT

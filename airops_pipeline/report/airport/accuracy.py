@@ -1,0 +1,184 @@
+"""How well an airport's taxi times were predicted: as served, in the last test, in the backtest."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
+from airops_pipeline.report.blocks import Absent, Block, Listing, Section, drawn
+from airops_pipeline.report.drawing.axes import Axis, time_of_day
+from airops_pipeline.report.drawing.charts import Bar, Bars, Chart, Plot, Series
+from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE
+from airops_pipeline.report.period import DAY, HOUR, Period, period_of
+from airops_pipeline.report.status import Status
+from airops_pipeline.surface.days import local_day
+from airops_pipeline.warehouse.tables import taxi as tables
+from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
+
+# By heading: the column and the colour.
+PREDICTORS = {
+    "Model": ("predicted_s", BLUE),
+    "Baseline": ("baseline_s", GREY),
+    "Airport": ("estimated_s", ORANGE),
+}
+METHODS = {
+    "model": "Model",
+    "network": "Its network alone",
+    "baseline": "Baseline",
+    "HA": "Historical average",
+    "RF": "Random forest",
+    "GBRT": "Boosted trees",
+    "DNN": "Plain network",
+}
+BASELINE = "The baseline is the median of like flights"
+ERROR = "Mean error (s)"
+IN_RANGE = "In range (%)"
+RANGE_AIM_PCT = 80
+FEWEST_IN_HOUR = 5  # or one flight at night would draw the highest peak
+
+
+def accuracy_section(view: AirportView, period: Period, status: Status) -> Section:
+    """The last test counts where it lies in the period, and always on the overview."""
+    served = _scored(view, view.starting(tables.TAXI_PREDICTIONS, period))
+    tested = _scored(view, view.warehouse.read(tables.TAXI_TEST_PREDICTIONS, view.code))
+    scores = view.warehouse.read(tables.TAXI_SCORES, view.code).filter(direction="all")
+    tested_in_period = view.chosen(tested, period)
+    has_test = tested.height >= FEWEST_FLIGHTS and "model" in scores["method"]
+    whose = f"{status.last_trained(view.code)}, on {period_of(tested['day'])}" if has_test else ""
+
+    def blocks() -> Iterator[Block]:
+        if has_test and not view.choice.period:
+            yield _beside_rivals(scores, whose)
+        if served.height:
+            versions = ", ".join(map(str, served["version"].unique().sort()))
+            yield from _breakdown(view, served, f"Served by version {versions}")
+            yield _by_version(served)
+        elif has_test and tested_in_period.height:
+            yield from _breakdown(
+                view, tested_in_period, f"The test of {status.last_trained(view.code)}"
+            )
+        if served.is_empty() and has_test:
+            why = f"No model has served on {period}: one serves only after its training days."
+            yield Absent("Served predictions", why)
+        if not period.is_day:
+            yield from _backtest(view, period)
+
+    lead = f"No model has been tested yet on {FEWEST_FLIGHTS} flights or more."
+    lead = _test_in_words(scores, whose) if has_test else lead
+    return Section(f"{view.name}: the taxi-time model", lead, drawn(blocks()), place=view.code)
+
+
+def _scored(view: AirportView, flights: pl.DataFrame) -> pl.DataFrame:
+    return flights.drop_nulls(["taxi_s", "predicted_s"]).with_columns(day=local_day(view.zone))
+
+
+def _figures() -> dict[str, pl.Expr]:
+    errors = {
+        name: (pl.col(column) - pl.col("taxi_s")).abs().mean()
+        for name, (column, _) in PREDICTORS.items()
+    }
+    held = pl.col("taxi_s").is_between("low_s", "high_s")
+    return {"Flights": pl.len(), **errors, IN_RANGE: 100 * held.mean()}
+
+
+def _test_in_words(scores: pl.DataFrame, whose: str) -> str:
+    errors, flights = (dict(scores["method", column].rows()) for column in ("mae_s", "flights"))
+    text = (
+        f"The last test was of {whose}: it missed {flights['model']:,} taxi times that it had not "
+        f"seen by {errors['model']:.0f} s on average."
+    )
+    if (baseline := errors.get("baseline", errors.get("HA"))) is not None:
+        text += f" The baseline missed by {baseline:.0f} s."
+    if (theirs := errors.get("airport estimate")) is not None:
+        ours = errors.get("model where estimated", errors["model"])
+        text += (
+            f" On {flights['airport estimate']:,} flights the airport's own estimate was "
+            f"{'better' if theirs < ours else 'worse'}: {theirs:.0f} s against {ours:.0f} s."
+        )
+    return text
+
+
+def _beside_rivals(scores: pl.DataFrame, whose: str) -> Bars:
+    bars = [
+        Bar(METHODS[method], error, f"{error:.0f} s", BLUE if method == "model" else GREY)
+        for method, error in scores.sort("mae_s")["method", "mae_s"].rows()
+        if method in METHODS
+    ]
+    return Bars(
+        "The model beside its rivals", f"Mean error in the test of {whose}. {BASELINE}.", bars
+    )
+
+
+def _errors(rows: pl.DataFrame, step: timedelta) -> Plot:
+    """From rows that begin with the start of their step."""
+    series = [
+        Series(name.lower(), rows.select(pl.first(), name), step, colour)
+        for name, (_, colour) in PREDICTORS.items()
+    ]
+    return Plot(ERROR, series)
+
+
+def _by_day(title: str, caption: str, flights: pl.DataFrame) -> Chart:
+    daily = flights.group_by("day").agg(**_figures())
+    held = Series("", daily["day", IN_RANGE], DAY)
+    plots = [
+        _errors(daily, DAY),
+        Plot("Flights within their range (%)", [held], {"aim": RANGE_AIM_PCT}, spans=[60, 100]),
+    ]
+    return Chart(title, caption, Axis.of_days(period_of(daily["day"])), plots)
+
+
+def _breakdown(view: AirportView, flights: pl.DataFrame, whose: str) -> Iterator[Block]:
+    whose = f"{whose}, {period_of(flights['day'])}."
+    if flights["day"].n_unique() > 1:
+        yield _by_day("Error night by night", whose, flights)
+    hour = pl.col("start_time").dt.convert_time_zone(view.zone).dt.hour()
+    hourly = flights.group_by(start=time_of_day(hour)).agg(**_figures())
+    hourly = hourly.filter(pl.col("Flights") >= min(FEWEST_IN_HOUR, flights.height / 24))
+    plots = [_errors(hourly, HOUR)]
+    yield Chart("Error by hour", f"{whose} Local time.", Axis.of_hours_of_day(), plots)
+    parts = (
+        rows.group_by(Direction="direction", Runway="runway").agg(**_figures())
+        for rows in (flights.with_columns(runway=pl.lit("all")), flights.drop_nulls("runway"))
+    )
+    table = pl.concat(parts).sort("Direction", "Flights", descending=True, maintain_order=True)
+    caption = f"{whose} Mean errors in seconds. The ranges should hold {RANGE_AIM_PCT}%."
+    yield Listing("Error by direction and runway", caption, table)
+
+
+def _by_version(served: pl.DataFrame) -> Listing:
+    table = served.group_by(Version="version").agg(
+        From=pl.min("day"), To=pl.max("day"), **_figures()
+    )
+    caption = "Each day is predicted by the version that served before it. Errors in seconds."
+    return Listing("Error by version", caption, table.sort("Version", descending=True), shown=5)
+
+
+def _backtest(view: AirportView, period: Period) -> Iterator[Block]:
+    """On the overview all of it, and otherwise its days in the period."""
+    flights = _scored(view, view.warehouse.read(TAXI_BACKTEST, view.code))
+    why = f"There is none yet. `airops backtest --airport {view.code}` replays past days."
+    if flights.height and view.choice.period:
+        why = f"The last one covers only {period_of(flights['day'])}."
+        flights = view.chosen(flights, period)
+    if flights.is_empty():
+        yield Absent("The backtest", why)
+        return
+    from airops_pipeline.taxi.backtest_scores import backtest_scores, backtest_sentences  # SciPy
+
+    scores = backtest_scores(flights, view.zone)
+    caption = f"{period_of(flights['day'])}, each day by a model of earlier days only."
+    yield _by_day("The backtest", " ".join([caption, *backtest_sentences(scores)]), flights)
+    table = scores.select(
+        pl.when(by="all").then("by").otherwise(pl.format("{} {}", "by", "group")).alias("Group"),
+        pl.col("rival").alias("Rival"),
+        pl.col("flights").alias("Flights"),
+        pl.col("mae_s").alias("Model's error (s)"),
+        pl.col("rival_mae_s").alias("Rival's error (s)"),
+        pl.col("difference_low_s").alias("Difference from (s)"),
+        pl.col("difference_high_s").alias("To (s)"),
+        pl.col("coverage_pct").alias(IN_RANGE),
+    )
+    caption += " The difference is a 95% interval, and is negative where the model is better."
+    yield Listing("Backtest by group", caption, table, shown=3)

@@ -1,0 +1,136 @@
+"""Additional taxi time with its fuel and CO2, beside that of the period before."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
+from airops_pipeline.report.blocks import HREF, Absent, Block, Headline, Listing
+from airops_pipeline.report.period import Period
+from airops_pipeline.surface import fuel
+from airops_pipeline.surface.indicators import PLACE, REFERENCE_FLIGHTS, REFERENCE_QUANTILE
+
+MEAN, HOURS, FUEL, CO2 = "Additional (min)", "Additional (h)", "Fuel (t)", "CO2 (t)"
+FIGURES = {
+    "Flights": pl.len(),
+    MEAN: pl.mean("additional_s") / 60,
+    HOURS: pl.sum("additional_s") / 3600,
+    FUEL: pl.sum("fuel_t"),
+    CO2: pl.sum("fuel_t") * fuel.CO2_PER_FUEL,
+}
+BEFORE = {"Flights": "Flights before", MEAN: "Before (min)"} | {
+    FUEL: "Fuel before (t)",
+    CO2: "CO2 before (t)",
+}
+SUMMED = ("Flights", BEFORE["Flights"], HOURS, FUEL, BEFORE[FUEL], CO2, BEFORE[CO2])
+FUEL_BASES = {
+    "type": "by their type",
+    "wake class": "by their wake class",
+    "assumed": f"as an {fuel.COMMONEST_TYPE}, since neither type nor wake class is known",
+}
+
+
+class AdditionalTime:
+    def __init__(self, view: AirportView, period: Period) -> None:
+        self.view, self.period, self.earlier = view, period, period.before()
+        self.now, self.before = (self._flights(one) for one in (period, self.earlier))
+
+    def _flights(self, period: Period) -> pl.DataFrame:
+        flights = fuel.with_idle_fuel_flow(self.view.additional(period).drop_nulls("additional_s"))
+        return flights.with_columns(fuel_t=pl.col("additional_s") * pl.col("idle_kg_s") / 1000)
+
+    def headlines(self) -> Iterator[Headline]:
+        if self.now.is_empty():
+            return
+        now, before = (one.select(**FIGURES).row(0, named=True) for one in (self.now, self.before))
+        for label, name, form in (
+            ("Additional taxi time a flight", MEAN, "{:z.1f} min"),
+            ("Its fuel, at idle", FUEL, "{:z,.0f} t"),
+            ("Its CO2", CO2, "{:z,.0f} t"),
+        ):
+            earlier = form.format(before[name]) if self.before.height else "No flights"
+            yield Headline(label, form.format(now[name]), f"{earlier} in {self.earlier}")
+
+    def blocks(self) -> Iterator[Block]:
+        if self.now.is_empty():
+            why = (
+                f"No flight has a reference time. That takes {REFERENCE_FLIGHTS} flights in the "
+                "quickest tenth, so about 100 in all, and `airops run`."
+            )
+            yield Absent("Additional taxi time", why)
+            return
+        yield self._summary()
+        for column in ("airline", "runway", "stand"):
+            if self.now[column].count():
+                yield self._by(column)
+            else:
+                yield Absent(f"By {column}", f"The flights name no {column}.")
+        yield worst_stands(self.now)
+
+    def _summary(self) -> Listing:
+        valid_s = pl.col("additional_s").filter("valid")
+        strict = {
+            "Valid reference (%)": 100 * pl.mean("valid"),
+            "Of those (min)": valid_s.mean() / 60,
+        }
+        periods = (
+            flights.group_by(Period=pl.lit(str(period)), Direction="direction")
+            .agg(Days=pl.col("day").n_unique(), **FIGURES, **strict)
+            .sort("Direction", descending=True)
+            for period, flights in ((self.period, self.now), (self.earlier, self.before))
+        )
+        shares = self.now["fuel_basis"].value_counts(sort=True, normalize=True).rows()
+        bases = "; ".join(f"{share:.0%} {FUEL_BASES[basis]}" for basis, share in shares)
+        caption = (
+            "Taxi time beyond the reference, which is the quickest tenth of the stand and runway "
+            "over 12 months. Only flights with such a valid reference count for EUROCONTROL; the "
+            "others have a coarser group's, which overstates. Flights over two hours, de-iced "
+            "flights and helicopters are left out. Fuel assumes all engines at idle, at the flow "
+            f"that OpenAP gives, and {fuel.CO2_PER_FUEL} t of CO2 a tonne. Flights count {bases}."
+        )
+        return Listing("Additional taxi time", caption, pl.concat(periods))
+
+    def _by(self, column: str) -> Listing:
+        """With those of the period before only, so that every column adds up."""
+        key = [column, "direction"]
+        now, before = (one.group_by(key).agg(**FIGURES) for one in (self.now, self.before))
+        before = before.select(*key, *BEFORE).rename(BEFORE)
+        rows = now.join(before, on=key, how="full", coalesce=True, nulls_equal=True)
+        rows = rows.sort(HOURS, *key, descending=True, nulls_last=True)
+        table = rows.select(
+            pl.col(column).fill_null("unknown").alias(column.title()),
+            pl.col("direction").alias("Direction"),
+            *(name for figure in FIGURES for name in (figure, BEFORE.get(figure)) if name),
+        )
+        if column != "stand":
+            hrefs = [
+                self.view.href(self.period, **{column: name}) if name and flights else None
+                for name, flights in rows[column, "Flights"].rows()
+            ]
+            table = table.with_columns(pl.Series(HREF, hrefs, pl.String))
+        before_is = "Before is" if self.before.height else "There are no flights to compare in"
+        caption = f"The most hours first. {before_is} {self.earlier}."
+        return Listing(f"By {column}", caption, table, shown=6, summed=SUMMED)
+
+
+def worst_stands(flights: pl.DataFrame) -> Listing:
+    """Each against its own times, since a reference of the whole runway would rank distance."""
+    own_s = pl.col("taxi_s").quantile(REFERENCE_QUANTILE, "linear").over(PLACE)
+    lost = "Time lost (min)"
+    table = (
+        flights.drop_nulls("stand")
+        .filter(pl.len().over(PLACE) >= REFERENCE_FLIGHTS)
+        .with_columns(own_s=own_s)
+        .group_by(Stand="stand", Direction="direction")
+        .agg(
+            pl.len().alias("Flights"),
+            ((pl.col("taxi_s") - pl.col("own_s")).mean() / 60).alias(lost),
+        )
+        .filter(pl.col("Flights") >= FEWEST_FLIGHTS)
+        .sort(lost, "Stand", descending=True)
+    )
+    caption = (
+        "Mean time beyond the stand's own quickest tenth on the same runway in this period, so "
+        f"that a far stand is not blamed for being far. Stands with {FEWEST_FLIGHTS}+ flights."
+    )
+    return Listing("The worst stands", caption, table)

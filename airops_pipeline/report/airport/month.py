@@ -1,0 +1,97 @@
+"""An airport's month, or any other run of days."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from airops_pipeline.report.airport.additional import AdditionalTime
+from airops_pipeline.report.airport.calendar import delay_calendar
+from airops_pipeline.report.airport.left_out import left_out
+from airops_pipeline.report.airport.surface_map import surface_map
+from airops_pipeline.report.airport.view import DIRECTIONS, AirportView
+from airops_pipeline.report.blocks import HREF, Block, Headline, Listing, Section, counted, drawn
+from airops_pipeline.report.drawing.axes import Axis, time_of_day
+from airops_pipeline.report.drawing.charts import Chart, Plot, Series
+from airops_pipeline.report.drawing.colours import GREY, OF_DIRECTION
+from airops_pipeline.report.period import DAY, HOUR, Period, neighbouring_links, period_of
+from airops_pipeline.surface.unusual_days import FEWEST_FLIGHTS, MEAN_TAXI_S
+
+
+def month_section(view: AirportView, period: Period, calendar: Period | None = None) -> Section:
+    hours = view.hours.filter(period.holds_day(), pl.col("flights") > 0)
+    days, additional = view.days.filter(period.holds_day()), AdditionalTime(view, period)
+
+    def blocks() -> Iterator[Block]:
+        if days.height:
+            yield delay_calendar(view, calendar or period)
+            yield _day_by_day(days)
+            yield _over_the_day(hours)
+            yield _days_listing(view, days)
+            yield from additional.blocks()
+            yield from surface_map(view, period_of(days["day"]))
+        yield from left_out(view, period)
+
+    totals = hours.group_by("direction").agg(pl.sum("flights"), minutes=MEAN_TAXI_S / 60)
+    headlines = [
+        Headline(
+            f"Mean taxi time of {direction}s", f"{minutes:.1f} min", counted(flights, "flight")
+        )
+        for direction, flights, minutes in totals.sort("direction", descending=True).rows()
+    ]
+    lead = "Every flight of this period is blocked, excluded or still without an end."
+    if days.height:
+        lead = f"{counted(days['day'].n_unique(), 'day')} with flights: {period_of(days['day'])}."
+    return Section(
+        f"{view.name}, {period}",
+        lead,
+        drawn(blocks()),
+        [*headlines, *additional.headlines()],
+        neighbouring_links(period, view.flights_by_day, view.href),
+        view.code,
+    )
+
+
+def _day_by_day(days: pl.DataFrame) -> Chart:
+    days = days.with_columns(pl.col("taxi_s", "usual_s") / 60)
+    plots = []
+    for direction in DIRECTIONS:
+        own = days.filter(direction=direction)
+        series = [
+            Series("mean", own["day", "taxi_s"], DAY, OF_DIRECTION[direction], "columns"),
+            Series("usual", own["day", "usual_s"], DAY, GREY, "dashed"),
+        ]
+        plots.append(Plot(f"Taxi time of {direction}s (min)", series))
+    return Chart("Day by day", "Local days.", Axis.of_days(period_of(days["day"])), plots)
+
+
+def _over_the_day(hours: pl.DataFrame) -> Chart:
+    hourly = hours.group_by("direction", start=time_of_day(pl.col("hour"))).agg(
+        minutes=pl.when(pl.sum("flights") >= FEWEST_FLIGHTS).then(MEAN_TAXI_S / 60),
+        flights=pl.sum("flights") / hours["day"].n_unique(),
+    )
+    plots = [
+        Plot(
+            title,
+            [
+                Series(f"{d}s", hourly.filter(direction=d)["start", column], HOUR, OF_DIRECTION[d])
+                for d in DIRECTIONS
+            ],
+        )
+        for title, column in (("Mean taxi time (min)", "minutes"), ("Flights an hour", "flights"))
+    ]
+    caption = "By the local hour of the flights' starts."
+    return Chart("Over the day", caption, Axis.of_hours_of_day(), plots)
+
+
+def _days_listing(view: AirportView, days: pl.DataFrame) -> Listing:
+    delay = pl.when(pl.col("flights") >= FEWEST_FLIGHTS).then(pl.col("taxi_s") - pl.col("usual_s"))
+    table = days.sort(delay, "day", descending=True, nulls_last=True).select(
+        pl.col("day").alias("Day"),
+        pl.col("direction").alias("Direction"),
+        pl.col("flights").alias("Flights"),
+        (pl.col("taxi_s") / 60).alias("Taxi (min)"),
+        (pl.col("usual_s") / 60).alias("Usual (min)"),
+    )
+    hrefs = pl.Series(HREF, [view.href(Period.of_day(day)) for day in table["Day"]])
+    caption = "The furthest above the usual first."
+    return Listing("The worst days", caption, table.with_columns(hrefs))

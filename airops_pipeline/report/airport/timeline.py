@@ -1,0 +1,156 @@
+"""One day at an airport on one axis of time: taxi times, queue, throughput, runways, weather."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from airops_pipeline.report.airport.view import DIRECTIONS, AirportView
+from airops_pipeline.report.blocks import Absent, Block, Listing
+from airops_pipeline.report.drawing.axes import Axis
+from airops_pipeline.report.drawing.charts import Chart, Plot, Series, Strips
+from airops_pipeline.report.drawing.colours import BLUE, GREEN, GREY, OF_DIRECTION, PINK
+from airops_pipeline.report.period import HOUR, Period
+from airops_pipeline.surface import flows, unusual_days
+from airops_pipeline.surface.flows import IS_DEPARTURE, RUNWAY_TIME, SLOT
+from airops_pipeline.warehouse.tables.ingest import WEATHER
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+TAXI = {"departure": "Taxi-out", "arrival": "Taxi-in"}
+ON_RUNWAY = {"departure": "Take-offs", "arrival": "Landings"}
+QUARTER = timedelta(minutes=15)
+RUNWAY_USES = {"take-offs": BLUE, "landings": GREEN, "both": PINK}
+WEATHER_PLOTS = {
+    "Temperature (°C)": pl.col("temperature_c"),
+    "Wind (kt)": pl.col("wind_kt"),
+    "Visibility (km)": pl.col("visibility_m") / 1000,
+}
+
+
+def timeline(view: AirportView, period: Period, hours: pl.DataFrame) -> Iterator[Block]:
+    """`hours` are as `taxi_hours`: those of the day and of the days around it."""
+    start, end = period.bounds(view.zone)
+    clock = pl.DataFrame({"start": pl.datetime_range(start, end, HOUR, closed="left", eager=True)})
+    local_hour = pl.col("start").dt.convert_time_zone(view.zone).dt.hour().cast(int)
+    taxi = clock.with_columns(hour=local_hour).join(_beside_usual(hours, period), on="hour")
+
+    traffic = view.starting(FLIGHTS, period.widened(1))
+    queues = _queues(view, traffic, period)
+    on_runway = traffic.select("direction", "runway", time=RUNWAY_TIME).filter(
+        period.holds("time", view.zone)
+    )
+    throughput = _throughput(on_runway, queues, period, view.zone)
+    runways, weather = _runways(on_runway), list(_weather(view, period))
+
+    panels = [
+        *(_taxi_plot(direction, taxi.filter(direction=direction)) for direction in DIRECTIONS),
+        Plot("Queue: aircraft taxiing", _by_direction(queues, SLOT)),
+        Plot("Throughput an hour", _by_direction(throughput, HOUR)),
+        runways,
+        *weather,
+    ]
+    caption = (
+        "Local time. A taxi time is the mean of the flights that started in the hour. The usual is "
+        f"the median of the {unusual_days.NEAREST_DAYS} nearest days, and the band holds 8 in 10 "
+        "of them. The queue is of 5-minute slots; throughput counts take-offs and landings."
+    )
+    axis, figures = Axis.of_clock(start, end, view.zone), _hours_listing(view, taxi, throughput)
+    yield Chart("Hour by hour", caption, axis, panels, wide=True, figures=figures)
+    if not runways:
+        yield Absent("Runways in use", "The day's flights name no runway.")
+    if not any(weather):
+        yield Absent("Weather", f"inbox/weather/{view.code} has brought none for this day.")
+
+
+def _beside_usual(hours: pl.DataFrame, period: Period) -> pl.DataFrame:
+    """By direction and hour: the day's flights and minutes, and the usual minutes with a band."""
+    key, minutes = ["direction", "hour"], pl.col("taxi_s") / 60
+    nearest = unusual_days.neighbours(hours).filter(day=period.first)
+    usual = (
+        hours.join(nearest.select("direction", day="other"), on=["direction", "day"])
+        .filter(minutes.count().over(key) >= unusual_days.FEWEST_DAYS)
+        .group_by(key)
+        .agg(usual=minutes.median(), low=minutes.quantile(0.1), high=minutes.quantile(0.9))
+    )
+    own = hours.filter(day=period.first).select(*key, "flights", minutes=minutes)
+    return own.join(usual, on=key, how="full", coalesce=True)
+
+
+def _taxi_plot(direction: str, taxi: pl.DataFrame) -> Plot:
+    series = [
+        Series("", taxi["start", "low", "high"], HOUR, GREY, "band"),
+        Series("usual", taxi["start", "usual"], HOUR, GREY, "dashed"),
+        Series("this day", taxi["start", "minutes"], HOUR, OF_DIRECTION[direction]),
+    ]
+    return Plot(f"{TAXI[direction]} time (min)", series)
+
+
+def _queues(view: AirportView, traffic: pl.DataFrame, period: Period) -> pl.DataFrame:
+    """`start`, `count` and `direction` of each slot that lies in no gap of the data."""
+    settings = view.home.airport(view.code)
+    parts = [
+        flows.airport_flow(own, day, settings).select(
+            start=pl.col("slot_end") - SLOT, count="flow", direction=pl.lit(direction)
+        )
+        for (direction,), own in traffic.group_by("direction")
+        for day in period.utc_days(view.zone)
+    ]
+    return pl.concat(parts).filter(period.holds("start", view.zone))
+
+
+def _throughput(
+    on_runway: pl.DataFrame, queues: pl.DataFrame, period: Period, zone: str
+) -> pl.DataFrame:
+    """Likewise of each hour. They count from midnight, since a zone may be half an hour off UTC."""
+    midnight = pl.lit(period.bounds(zone)[0])
+
+    def hour_of(column: str) -> pl.Expr:
+        return midnight + (pl.col(column) - midnight).dt.total_hours() * pl.lit(HOUR)
+
+    counts = on_runway.group_by("direction", start=hour_of("time")).len("count")
+    known = queues.select("direction", start=hour_of("start")).unique()
+    return known.join(counts, on=known.columns, how="left").fill_null(0)
+
+
+def _by_direction(rows: pl.DataFrame, step: timedelta) -> list[Series]:
+    return [
+        Series(f"{one}s", rows.filter(direction=one)["start", "count"], step, OF_DIRECTION[one])
+        for one in DIRECTIONS
+    ]
+
+
+def _runways(on_runway: pl.DataFrame) -> Strips:
+    use = pl.when(IS_DEPARTURE.all()).then(0).when(~IS_DEPARTURE.any()).then(1).otherwise(2)
+    rows = (
+        on_runway.drop_nulls("runway")
+        .group_by(name="runway", start=pl.col("time").dt.truncate(QUARTER))
+        .agg(shade=use)
+    )
+    return Strips("Runways in use", rows.sort("name"), QUARTER, RUNWAY_USES)
+
+
+def _weather(view: AirportView, period: Period) -> Iterator[Plot | Strips]:
+    days, within = period.utc_days(view.zone), period.holds("time", view.zone)
+    observed = view.warehouse.read(WEATHER, view.code, days, where=within)
+    hourly = observed.group_by(start=pl.col("time").dt.truncate(HOUR))
+    for title, value in WEATHER_PLOTS.items():
+        series = Series("", hourly.agg(value.mean()), HOUR, GREY)
+        yield Plot(title, [series], is_small=True)
+    falling = hourly.agg(pl.any("snow", "rain")).unpivot(index="start", variable_name="name")
+    rows = falling.filter("value").with_columns(shade=0)
+    yield Strips("Snow and rain", rows, HOUR, {"reported": GREY})
+
+
+def _hours_listing(view: AirportView, taxi: pl.DataFrame, throughput: pl.DataFrame) -> Listing:
+    rows = taxi.join(throughput, on=["direction", "start"], how="left").drop_nulls("minutes")
+    table = rows.select("start").unique()
+    for direction in DIRECTIONS:
+        own = rows.filter(direction=direction).select(
+            "start",
+            pl.col("minutes").alias(f"{TAXI[direction]} (min)"),
+            pl.col("usual").alias(f"Usual {TAXI[direction].lower()} (min)"),
+            pl.col("count").alias(ON_RUNWAY[direction]),
+        )
+        table = table.join(own, on="start", how="left")
+    table = table.sort("start").select(view.clock("start").alias("Hour"), pl.exclude("start"))
+    return Listing("Hours", "Local time.", table, shown=0)

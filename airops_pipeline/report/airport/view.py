@@ -1,0 +1,111 @@
+"""An airport's tables, as far as a page has chosen them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.report.choice import Choice
+from airops_pipeline.report.period import Period, newest_full_day
+from airops_pipeline.surface import unusual_days
+from airops_pipeline.surface.days import BarredDays, local_day
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.tables.ingest import FLIGHT_KEY
+from airops_pipeline.warehouse.tables.surface import ADDITIONAL_TAXI_TIMES, FLIGHTS, TAXI_HOURS
+
+DIRECTIONS = ("departure", "arrival")
+FEWEST_FLIGHTS = 20  # for a mean to be ranked or judged
+
+
+@dataclass
+class AirportView:
+    home: Home
+    code: str
+    choice: Choice
+
+    @cached_property
+    def warehouse(self) -> Warehouse:
+        return Warehouse(self.home)
+
+    @cached_property
+    def barred(self) -> BarredDays:
+        return BarredDays.of(self.home, self.code)
+
+    @property
+    def zone(self) -> str:
+        return self.barred.zone
+
+    @property
+    def only(self) -> dict[str, str]:
+        """The chosen runway and airline, by column."""
+        chosen = {"runway": self.choice.runway, "airline": self.choice.airline}
+        return {column: name for column, name in chosen.items() if name}
+
+    @property
+    def name(self) -> str:
+        return ", ".join([self.code, *(f"{column} {name}" for column, name in self.only.items())])
+
+    def href(self, period: Period | None, **only: str | None) -> str:
+        """The address of another period, or of another runway or airline."""
+        return Choice(period, self.code, **(self.only | only)).href  # type: ignore[arg-type]
+
+    def whole(self) -> "AirportView":
+        """With every runway and airline."""
+        return replace(self, choice=replace(self.choice, runway=None, airline=None))
+
+    @cached_property
+    def hours(self) -> pl.DataFrame:
+        """As `taxi_hours`. For one runway or airline, only those around the chosen period."""
+        if not (self.only and self.choice.period):
+            return self.warehouse.read(TAXI_HOURS, self.code).drop("airport")
+        around = self.choice.period.widened(unusual_days.NEAREST_DAYS)
+        return unusual_days.by_hour(self.flights(around), self.zone)
+
+    @cached_property
+    def days(self) -> pl.DataFrame:
+        return unusual_days.by_day(self.hours)
+
+    @cached_property
+    def flights_by_day(self) -> dict[date, int]:
+        """Of each day that has flights which count, oldest first."""
+        counts = self.hours.filter(pl.col("flights") > 0).group_by("day").agg(pl.sum("flights"))
+        return dict(counts.sort("day").rows())
+
+    def newest_day(self) -> date | None:
+        return newest_full_day(self.flights_by_day) if self.flights_by_day else None
+
+    def flights(self, period: Period) -> pl.DataFrame:
+        """Those that start in it, with their local `day` and whether they are `left_out`."""
+        return self.starting(FLIGHTS, period).with_columns(
+            day=local_day(self.zone), left_out=self.barred.hold_flight()
+        )
+
+    def additional(self, period: Period) -> pl.DataFrame:
+        rows = self.warehouse.read(
+            ADDITIONAL_TAXI_TIMES, self.code, period.months, where=period.holds_day()
+        )
+        return rows.filter(True, **self.only)
+
+    def starting(
+        self, table: Table, period: Period, columns: Sequence[str] | None = None
+    ) -> pl.DataFrame:
+        """The rows of a table of flights that start in a period, in parts of a UTC day."""
+        days, within = period.utc_days(self.zone), period.holds("start_time", self.zone)
+        if not self.only:
+            return self.warehouse.read(table, self.code, days, columns=columns, where=within)
+        rows = self.chosen(self.warehouse.read(table, self.code, days, where=within), period)
+        return rows.select(columns or rows.columns)
+
+    def chosen(self, rows: pl.DataFrame, period: Period) -> pl.DataFrame:
+        """Of any table of flights, the rows of the chosen runway and airline in a period."""
+        rows = rows.filter(period.holds("start_time", self.zone))
+        if self.only.keys() <= set(rows.columns):
+            return rows.filter(True, **self.only)
+        return rows.join(self.starting(FLIGHTS, period), on=FLIGHT_KEY, how="semi")
+
+    def clock(self, column: str, form: str = "%H:%M") -> pl.Expr:
+        return pl.col(column).dt.convert_time_zone(self.zone).dt.strftime(form)

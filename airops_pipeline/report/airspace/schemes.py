@@ -1,0 +1,145 @@
+"""Which sectors to open, in hindsight and ahead, and the forecast that the latter rests on."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from airops_pipeline.report.airspace.view import AirspaceView
+from airops_pipeline.report.blocks import HREF, Absent, Block, Listing, Section, drawn
+from airops_pipeline.report.drawing.axes import Axis
+from airops_pipeline.report.drawing.charts import Chart, Plot, Series, Strips
+from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE, PINK, RED
+from airops_pipeline.report.period import DAY, HALF_HOUR, MINUTE, Period
+from airops_pipeline.warehouse.store import ALL
+from airops_pipeline.warehouse.tables.airspace import OPENING_SCHEME
+from airops_pipeline.warehouse.tables.forecast import OPENING_FORECAST, SECTOR_FORECAST_SCORES
+
+RISKY_CHANCE = 0.2  # of an overload, from which an open sector is marked
+CHANCES = {"peak": ("peak_chance", RED), "sustained": ("sustained_chance", ORANGE)}
+CHANCES |= {"entries": ("entries_chance", PINK)}
+
+
+def opening_scheme(view: AirspaceView, period: Period) -> Iterator[Block]:
+    scheme = view.warehouse.read(OPENING_SCHEME, ALL, period.days)
+    if scheme.is_empty():
+        why = "It needs sectors that can be merged: name them under [airspace.merged]."
+        yield Absent("The opening scheme", "Run `airops run`." if view.settings.merged else why)
+        return
+    caption = (
+        f"In hindsight, the fewest sectors that avoid overloads: {scheme.height:,} half hours of "
+        f"an open sector on {period}, UTC."
+    )
+    shades = {"open": BLUE, "open and overloaded": RED}
+    panels = _panels(view, scheme.with_columns(shade=pl.col("overloaded")), shades, period)
+    axis, figures = Axis.of_clock(*period.bounds()), _by_half_hour("Open sectors", caption, scheme)
+    yield Chart("The opening scheme", caption, axis, panels, wide=True, figures=figures)
+
+
+def _panels(
+    view: AirspaceView, scheme: pl.DataFrame, shades: dict[str, str], period: Period
+) -> list[Plot | Strips]:
+    """For one sector, the strips are of the open sectors that hold some of it."""
+    count = Series("", scheme.group_by("period_start").len(), HALF_HOUR, GREY, "columns")
+    names, title = scheme["sector"].unique().to_list(), "Open sectors"
+    if view.sector:
+        parts = view.settings.parts_of(view.sector)
+        names = [name for name in names if parts & view.settings.parts_of(name)]
+        title = f"Open sectors that hold {view.sector}"
+    rows = scheme.filter(pl.col("sector").is_in(names)).select(
+        name="sector", start="period_start", shade=pl.col("shade").fill_null(False).cast(int)
+    )
+    strips = Strips(title, rows.sort("name"), HALF_HOUR, shades, view.hrefs(period, rows["name"]))
+    return [Plot("Sectors open in the whole airspace", [count], is_small=True), strips]
+
+
+def _by_half_hour(title: str, caption: str, scheme: pl.DataFrame, *more: pl.Expr) -> Listing:
+    table = (
+        scheme.sort("period_start", "sector")
+        .group_by("period_start", maintain_order=True)
+        .agg(pl.len().alias("Open"), *more, Sectors=pl.col("sector").str.join(", "))
+        .select(pl.col("period_start").alias("From (UTC)"), pl.exclude("period_start"))
+    )
+    return Listing(title, caption, table, shown=0)
+
+
+def forecast_section(view: AirspaceView, period: Period | None) -> Section:
+    """The newest forecast, unless it is of other days than those of the page."""
+    rows, title = view.forecast, f"{view.name}: the forecast"
+    if rows.is_empty():
+        return Section(title, "There is none yet. It needs tracks or plans, and `airops run`.")
+    minutes = rows["minute"].sort()
+    issued, first, last = rows["issued_at"][0], minutes[0], minutes[-1]
+    whose = f"Issued for {issued:%Y-%m-%d %H:%M} UTC, from {rows['basis'].mode().sort()[0]}."
+    if period and not (period.last >= (issued - DAY / 2).date() and period.first <= last.date()):
+        return Section(title, f"Only the newest is kept, and it is of other days. {whose}")
+    axis, day = Axis.of_clock(first - MINUTE, last), Period.of_day(first.date())
+
+    def blocks() -> Iterator[Block]:
+        if view.sector:
+            yield Chart("The traffic ahead", "UTC.", axis, list(_plots(view, view.sector, rows)))
+        yield from _scheme_ahead(view, axis, day)
+        if not view.sector:
+            yield _fullest_ahead(view, rows, day)
+        yield _scores(view)
+
+    return Section(title, whose, drawn(blocks()), place=view.sector or "")
+
+
+def _plots(view: AirspaceView, sector: str, rows: pl.DataFrame) -> Iterator[Plot]:
+    rows = rows.with_columns(pl.col("minute") - MINUTE, pl.col("^.*_chance$") * 100)
+    expected = [
+        Series("80% range", rows["minute", "low", "high"], MINUTE, BLUE, "band"),
+        Series("expected", rows["minute", "aircraft"], MINUTE),
+    ]
+    yield Plot("Aircraft inside", expected, view.limits(sector, "peak", "sustained"))
+    entries = Series("", rows["minute", "entries"], MINUTE)
+    yield Plot("Entries in the next hour", [entries], view.limits(sector, "entries"), is_small=True)
+    chances = [
+        Series(name, rows["minute", column], MINUTE, colour)
+        for name, (column, colour) in CHANCES.items()
+    ]
+    yield Plot("Chance of passing a threshold (%)", chances, is_small=True, spans=[0, 100])
+    yield Plot("Level", [Series("", rows["minute", "level"], MINUTE)], is_small=True, spans=[1, 5])
+
+
+def _fullest_ahead(view: AirspaceView, rows: pl.DataFrame, day: Period) -> Listing:
+    chance, most = "Chance of overload (%)", "Most aircraft expected"
+    table = (
+        rows.filter(view.is_ranked())
+        .group_by(Sector="sector")
+        .agg(
+            pl.max("aircraft").alias(most),
+            pl.col("minute").get(pl.col("aircraft").arg_max()).alias("At (UTC)"),
+            (100 * pl.max_horizontal(column for column, _ in CHANCES.values()).max()).alias(chance),
+        )
+        .sort(chance, most, "Sector", descending=True, nulls_last=True)
+    )
+    hrefs = pl.Series(HREF, [view.href(day, sector) for sector in table["Sector"]], pl.String)
+    caption = "The chance is that of the sector's worst minute."
+    return Listing("The traffic ahead", caption, table.with_columns(hrefs), shown=6)
+
+
+def _scheme_ahead(view: AirspaceView, axis: Axis, day: Period) -> Iterator[Block]:
+    scheme = view.warehouse.read(OPENING_FORECAST)
+    if scheme.height:
+        shades = {"open": BLUE, f"{RISKY_CHANCE:.0%} or more at risk of overload": RED}
+        marked = scheme.with_columns(shade=pl.col("overload_chance") >= RISKY_CHANCE)
+        risk = (100 * pl.first("scheme_overload_chance")).alias("Risk of overload (%)")
+        caption = "The sectors to open in each half hour of UTC."
+        figures = _by_half_hour("Sectors to open", caption, scheme, risk)
+        panels = _panels(view, marked, shades, day)
+        yield Chart("The scheme ahead", caption, axis, panels, figures=figures)
+
+
+def _scores(view: AirspaceView) -> Listing:
+    table = view.warehouse.read(SECTOR_FORECAST_SCORES).select(
+        pl.format("{} to {}", "from_minutes", "to_minutes").alias("Minutes ahead"),
+        pl.col("rmse").alias("Error"),
+        pl.col("no_change_rmse").alias("If no change"),
+        (100 * pl.col("in_range")).alias("In range (%)"),
+    )
+    caption = (
+        "Forecasts of all sectors over the last 24 hours of tracks, beside what then flew: the "
+        "root mean squared error in aircraft, and that of assuming no change."
+    )
+    return Listing("How good the forecasts were", caption, table)

@@ -1,0 +1,84 @@
+"""The sectors' tables, as far as a page has chosen them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+
+import polars as pl
+
+from airops_pipeline.home import Home
+from airops_pipeline.report.choice import Choice
+from airops_pipeline.report.period import Period, newest_full_day
+from airops_pipeline.settings.airspace import AirspaceSettings
+from airops_pipeline.warehouse.store import ALL, Warehouse
+from airops_pipeline.warehouse.table import Table
+from airops_pipeline.warehouse.tables.airspace import SECTOR_COVERAGE, SECTOR_VISITS
+from airops_pipeline.warehouse.tables.forecast import SECTOR_FORECAST
+
+
+@dataclass
+class AirspaceView:
+    home: Home
+    sector: str | None = None
+
+    @cached_property
+    def warehouse(self) -> Warehouse:
+        return Warehouse(self.home)
+
+    @property
+    def settings(self) -> AirspaceSettings:
+        return self.home.settings.airspace
+
+    @property
+    def name(self) -> str:
+        return f"Sector {self.sector}" if self.sector else "Airspace"
+
+    @cached_property
+    def visits_by_day(self) -> dict[date, int]:
+        """To all sectors, on each UTC day that has some."""
+        stamps = self.warehouse.stamps(SECTOR_VISITS)
+        return {day: stamp.rows for day, stamp in stamps.items() if stamp.rows}
+
+    @cached_property
+    def forecast(self) -> pl.DataFrame:
+        return self.own(self.warehouse.read(SECTOR_FORECAST)).drop_nulls("aircraft")
+
+    def newest_day(self) -> date | None:
+        return newest_full_day(self.visits_by_day) if self.visits_by_day else None
+
+    def sectors(self, period: Period | None = None) -> list[str]:
+        """Those of the newest day with tracks, and of the last such day of a period."""
+        days = self.warehouse.parts(SECTOR_COVERAGE)
+        days = days[-1:] + [day for day in days if period and day in period][-1:]
+        covered = self.warehouse.read(SECTOR_COVERAGE, ALL, days, columns=["sector"])
+        return sorted({*covered["sector"], *self.forecast["sector"].unique()})
+
+    def read(
+        self, table: Table, period: Period, columns: Sequence[str] | None = None
+    ) -> pl.DataFrame:
+        """The rows of the chosen sector, or of all."""
+        where = pl.col("sector") == self.sector if self.sector else None
+        return self.warehouse.read(table, ALL, period.days, columns=columns, where=where)
+
+    def own(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(sector=self.sector) if self.sector else rows
+
+    def is_ranked(self) -> pl.Expr:
+        """Merged sectors would top every ranking by their size, and proposed ones do not exist."""
+        return ~pl.col("sector").is_in([*self.settings.merged, *self.settings.proposed])
+
+    def limits(self, sector: str, *names: str) -> dict[str, float]:
+        """Those of these thresholds that the sector has, by the label of their line."""
+        own = self.settings.thresholds_of(sector).model_dump(exclude_none=True)
+        return {name.replace("entries", "capacity"): own[name] for name in names if name in own}
+
+    def href(self, period: Period, sector: str | None = None, at: datetime | None = None) -> str:
+        return Choice(period, sector=sector or self.sector, minute=at).href
+
+    def hrefs(self, period: Period, sectors: pl.Series) -> dict[str, str]:
+        return {sector: self.href(period, sector) for sector in sectors.unique()}
+
+
+def clock(column: str) -> pl.Expr:
+    return pl.col(column).dt.strftime("%H:%M")

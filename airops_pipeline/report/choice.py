@@ -1,0 +1,108 @@
+"""What a page is about: the options of `airops report`, which are also those of an address."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from difflib import get_close_matches
+from typing import Self
+from urllib.parse import urlencode
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.report.period import Period
+
+YEARS = range(1950, 2100)
+# By option: its format, and an example.
+FORMATS = {
+    "day": ("%Y-%m-%d", "2024-03-31"),
+    "from": ("%Y-%m-%d", "2024-03-01"),
+    "to": ("%Y-%m-%d", "2024-03-31"),
+    "month": ("%Y-%m", "2024-03"),
+    "minute": ("%Y-%m-%dT%H:%M", "2024-03-31T14:05"),
+}
+NAMES_OFFERED = 8
+
+
+@dataclass(frozen=True)
+class Choice:
+    """With nothing chosen, it is the overview of the newest days."""
+
+    period: Period | None = None
+    airport: str | None = None
+    runway: str | None = None
+    airline: str | None = None
+    sector: str | None = None
+    minute: datetime | None = None  # of that sector, to show on the radar
+
+    @classmethod
+    def parse(cls, options: Mapping[str, str | None]) -> Self:
+        given = {name: value.strip() for name, value in options.items() if value and value.strip()}
+        moments = {name: _moment(name, given[name]) for name in FORMATS if name in given}
+        minute = moments.pop("minute", None)
+        period = _period({name: moment.date() for name, moment in moments.items()})
+        return cls(
+            Period.of_day(minute.date()) if minute else period,
+            given.get("airport", "").upper() or None,
+            given.get("runway"),
+            given.get("airline"),
+            given.get("sector"),
+            minute,
+        )
+
+    @property
+    def names_flights(self) -> bool:
+        return bool(self.airport or self.runway or self.airline)
+
+    def options(self) -> dict[str, str]:
+        when = self.period.options() if self.period else {}
+        if self.minute:
+            when = {"minute": self.minute.strftime(FORMATS["minute"][0])}
+        where = {name: getattr(self, name) for name in ("airport", "runway", "airline", "sector")}
+        return {name: value for name, value in (where | when).items() if value}
+
+    @property
+    def href(self) -> str:
+        return f"?{urlencode(self.options())}"
+
+    @property
+    def file_stem(self) -> str:
+        return re.sub(r"[^\w-]+", "-", "_".join(self.options().values())) or "report"
+
+
+def known_name(kind: str, name: str, known: Collection[str], where: str = "") -> str:
+    """The name as the tables spell it, whatever its case and its leading zeros."""
+    if name in known:
+        return name
+    spellings = {one.upper().lstrip("0"): one for one in known}
+    if found := spellings.get(name.upper().lstrip("0")):
+        return found
+    offered = get_close_matches(name.upper(), known, NAMES_OFFERED, cutoff=0)
+    cure = f"Choose one such as {', '.join(offered)}." if offered else "The tables name none."
+    raise AirOpsError(f"There is no {kind} {name}{where}. {cure}")
+
+
+def _moment(option: str, text: str) -> datetime:
+    form, example = FORMATS[option]
+    error = AirOpsError(f"--{option} cannot be {text}. Write it like {example}.")
+    try:
+        moment = datetime.strptime(text, form).replace(tzinfo=UTC)
+    except ValueError:
+        raise error from None
+    if moment.year not in YEARS:
+        raise error
+    return moment
+
+
+def _period(days: Mapping[str, date]) -> Period | None:
+    match list(days):
+        case []:
+            return None
+        case ["day"]:
+            return Period.of_day(days["day"])
+        case ["month"]:
+            return Period.of_month(days["month"])
+        case ["from", "to"] if days["from"] <= days["to"]:
+            return Period(days["from"], days["to"])
+        case ["from", "to"]:
+            raise AirOpsError(f"--from {days['from']} is after --to {days['to']}. Swap them.")
+    raise AirOpsError("Name the period in one way: --day, --month, or both --from and --to.")

@@ -1,0 +1,150 @@
+"""Which sections a choice of period and place calls for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.monitoring.attention import unusual_notes
+from airops_pipeline.report.airport.accuracy import accuracy_section
+from airops_pipeline.report.airport.day import day_section
+from airops_pipeline.report.airport.month import month_section
+from airops_pipeline.report.airport.view import AirportView
+from airops_pipeline.report.airspace.view import AirspaceView
+from airops_pipeline.report.blocks import Section
+from airops_pipeline.report.choice import Choice, known_name
+from airops_pipeline.report.data import data_section
+from airops_pipeline.report.period import DAY, Period
+from airops_pipeline.report.status import Status
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_TEST
+from airops_pipeline.warehouse.tables.surface import FLIGHTS
+
+OVERVIEW_DAYS = 30
+CALENDAR_MONTHS = 12  # of those with data
+
+
+@dataclass
+class Contents:
+    """Raises AirOpsError if the choice names what the home does not have."""
+
+    home: Home
+    choice: Choice
+    status: Status
+    airports: list[AirportView] = field(init=False)
+    airspace: AirspaceView | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        choice, is_anywhere = self.choice, not (self.choice.names_flights or self.choice.sector)
+        codes = self.every_airport if choice.names_flights or is_anywhere else []
+        if choice.airport or (choice.names_flights and len(codes) != 1):
+            if not choice.airport:
+                raise AirOpsError("Name the airport of that runway or airline with --airport.")
+            codes = [known_name("airport", choice.airport, codes)]
+        self.airports = [self._narrowed(AirportView(self.home, code, choice)) for code in codes]
+        self.airspace = None
+        if choice.sector:
+            name = known_name(
+                "sector", choice.sector, AirspaceView(self.home).sectors(choice.period)
+            )
+            self.airspace = AirspaceView(self.home, name)
+        elif is_anywhere and self.home.settings.airspace.sectors:
+            self.airspace = AirspaceView(self.home)
+
+    @cached_property
+    def every_airport(self) -> list[str]:
+        return [code for code in self.home.airports() if Warehouse(self.home).parts(FLIGHTS, code)]
+
+    def _narrowed(self, view: AirportView) -> AirportView:
+        """A runway or an airline is spelt as the flights spell it, and always has a period."""
+        if not view.only:
+            return view
+        whole = view.whole()
+        period = self.choice.period or _newest_days(whole)
+        flights = whole.starting(FLIGHTS, period, list(view.only)) if period else FLIGHTS.empty()
+        names = {
+            column: known_name(column, name, set(flights[column].drop_nulls()), f" in {period}")
+            for column, name in view.only.items()
+        }
+        return replace(view, choice=replace(self.choice, period=period, **names))  # type: ignore[arg-type]
+
+    def unusual_days(self) -> list[tuple[str, str]]:
+        """A line and an address for those of the page's airports and period."""
+        notes = []
+        for view in self.airports:
+            period = view.choice.period
+            days = view.days.filter(period.holds_day()) if period else view.days
+            notes += [
+                (note.text, view.href(Period.of_day(note.day)))
+                for note in unusual_notes(view.name, days)
+            ]
+        return notes
+
+    def sections(self) -> list[Section]:
+        period = self.choice.period
+        sections = [section for view in self.airports for section in self._airport(view)]
+        sections += self._airspace(self.airspace) if self.airspace else []
+        if self.choice == Choice():
+            sections.append(data_section(Warehouse(self.home), self.status.data))
+        if not sections:
+            raise AirOpsError(f"There is no data of {period or 'any day'}. {self._days_held()}")
+        return sections
+
+    def _airport(self, view: AirportView) -> Iterator[Section]:
+        if period := view.choice.period:
+            if period.is_day and view.flights(period).height:
+                yield day_section(view, period.first, self.status)
+            elif view.hours.filter(period.holds_day()).height:
+                yield month_section(view, period)
+            else:
+                return
+        elif period := _newest_days(view):
+            if view.flights_by_day:
+                yield day_section(view, period.last, self.status, brief=True)
+            yield month_section(view, period, _calendar(list(view.hours["day"].unique())))
+        else:
+            yield Section(view.code, "No table has its taxi times yet. Run `airops run`.")
+            return
+        yield accuracy_section(view, period, self.status)
+
+    def _airspace(self, view: AirspaceView) -> Iterator[Section]:
+        # Shapely and the paths are slow to import, and a page of an airport needs neither.
+        from airops_pipeline.report.airspace.ratings import ratings_section
+        from airops_pipeline.report.airspace.schemes import forecast_section
+        from airops_pipeline.report.airspace.sectors import sectors_section
+
+        period, ahead = self.choice.period, view.forecast["minute"].dt.date().unique()
+        if period is None and (newest := view.newest_day()):
+            calendar = _calendar(list(view.visits_by_day))
+            yield sectors_section(view, Period.of_day(newest), calendar=calendar)
+        elif period is None:
+            yield Section(view.name, "No aircraft has been counted in a sector yet.")
+        elif any(day in period for day in view.visits_by_day):
+            yield sectors_section(view, period, self.choice.minute)
+        elif not any(day in period for day in ahead):
+            return
+        if period is None or period.is_day or ahead.is_between(period.first, period.last).any():
+            yield forecast_section(view, period)
+        if self.choice == Choice() and view.warehouse.parts(COMPLEXITY_TEST):
+            yield ratings_section(view.warehouse, self.status)
+
+    def _days_held(self) -> str:
+        days = {view.code: list(view.whole().flights_by_day) for view in self.airports}
+        days |= {"the airspace": list(self.airspace.visits_by_day)} if self.airspace else {}
+        spans = [f"{place}, {Period(own[0], own[-1])}" for place, own in days.items() if own]
+        return f"The tables have {'; '.join(spans)}." if spans else "Run `airops run` first."
+
+
+def _newest_days(view: AirportView) -> Period | None:
+    days = view.hours["day"].unique().to_list()
+    if not days:
+        return None
+    last = view.newest_day() or max(days)
+    return Period(min(day for day in days if day > last - OVERVIEW_DAYS * DAY), last)
+
+
+def _calendar(days: list[date]) -> Period:
+    months = sorted({day.replace(day=1) for day in days})
+    return Period(months[-CALENDAR_MONTHS:][0], max(days))

@@ -1,0 +1,1 @@
+"""Figures as SVG and HTML. Text keeps its size at any width; only the marks are stretched."""

@@ -1,0 +1,40 @@
+"""Months of coloured days, each of which leads to its own page."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from airops_pipeline.report.blocks import Block
+from airops_pipeline.report.period import Period
+
+MONTHS_IN_HALF_PAGE = 2
+
+
+@dataclass(frozen=True)
+class CalendarDay:
+    shade: int | None  # counts the calendar's `shades` from 0; None if it cannot be judged
+    figure: str
+    tooltip: str
+    is_marked: bool = False
+
+
+@dataclass(frozen=True)
+class Calendar(Block):
+    """Only months that have some of the days are shown."""
+
+    days: Mapping[date, CalendarDay]
+    shades: Mapping[str, str]  # the colour of each, by its label
+    href: Callable[[Period], str]
+
+    @property
+    def months(self) -> list[Period]:
+        return [Period.of_month(first) for first in sorted({d.replace(day=1) for d in self.days})]
+
+    def cells(self, month: Period) -> Iterator[tuple[date, CalendarDay | None, str]]:
+        """Each day, with what is known of it and its address."""
+        for day in month.days:
+            yield day, self.days.get(day), self.href(Period.of_day(day))
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.months) > MONTHS_IN_HALF_PAGE

@@ -1,0 +1,10 @@
+"""One look for every figure."""
+
+# Okabe and Ito's colours, which the common kinds of colour blindness tell apart.
+BLUE, RED, GREEN, PINK, ORANGE = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"
+GREY = "#7c868f"
+OF_DIRECTION = {"departure": BLUE, "arrival": GREEN}
+
+# From little to much.
+BLUES = ("#e3eef7", "#b3d2e9", "#74add6", "#3583bb", "#0b4f87")
+HEAT = ("#e3eef7", "#fdeab4", "#fbc06a", "#ec7f3b", "#b5320f")

@@ -1,0 +1,95 @@
+"""What the airport's map and the radar share: a frame, and labels that never overlap.
+
+Labels are laid out for each of a few widths, and the page shows the widest layout that fits. Their
+places grow with the picture and their type does not, so they only move further apart.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from airops_pipeline.arrays import Floats
+from airops_pipeline.report.drawing.axes import SIZE
+
+WIDTHS_PX = (280, 520, 900, 2200)
+CHARACTER_PX, LINE_PX, GAP_PX = 7, 13, 2  # of the 11 px monospaced type
+ASPECTS = (0.65, 1.2)  # the least and the most height, for a width of 1
+SYMBOL_PX = 10
+# Where a label may stand beside its point, the best first: in eight directions, ever further away.
+_DIRECTIONS = [(1, -1), (-1, -1), (1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1), (0, 1)]
+_DISTANCES_PX = (7, 20, 38, 60, 88)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Puts places east and north on a picture that is `SIZE` wide, with north up."""
+
+    middle: Floats
+    scale: float
+    height: int
+
+    @classmethod
+    def around(cls, places: Floats, margin: float) -> Self:
+        width, height = np.ptp(places, axis=0) + 2 * margin
+        aspect = np.clip(height / width, *ASPECTS)
+        middle = (places.min(axis=0) + places.max(axis=0)) / 2
+        return cls(middle, SIZE / max(width, height / aspect), round(SIZE * aspect))
+
+    def put(self, places: Floats) -> Floats:
+        """(rows, 2) of east and north, as x and y."""
+        return (places - self.middle) * self.scale * (1, -1) + (SIZE / 2, self.height / 2)
+
+    def percent(self, point: Floats) -> tuple[float, float]:
+        return round(100 * point[0] / SIZE, 2), round(100 * point[1] / self.height, 2)
+
+
+@dataclass(frozen=True)
+class Label:
+    lines: tuple[str, ...]
+    point: Floats  # x and y
+    style: str  # a CSS class
+    beside: bool = False  # it stands clear of its point, with a line to it
+
+
+@dataclass(frozen=True)
+class PlacedLabel:
+    label: Label
+    at: tuple[float, float]  # its middle, in percent
+    point: tuple[float, float]
+    edge: tuple[float, float]  # where the line from the point ends
+
+
+def lay_out(labels: Sequence[Label], frame: Frame, width_px: int) -> list[PlacedLabel]:
+    """In the order given, each at its first free spot. One that finds none is left out."""
+    px = width_px / SIZE
+    picture = np.array([SIZE, frame.height]) * px
+    symbols = [label.point * px for label in labels if label.beside]
+    middles, halves = np.zeros((2, len(symbols) + len(labels), 2))  # of all that takes room
+    count = len(symbols)
+    middles[:count], halves[:count] = np.reshape(symbols, (-1, 2)), SYMBOL_PX / 2
+
+    placed = []
+    for label in labels:
+        size = CHARACTER_PX * max(map(len, label.lines)), LINE_PX * len(label.lines)
+        half = np.array(size) / 2 + GAP_PX
+        spots = label.point * px + (_offsets(half) if label.beside else np.zeros((1, 2)))
+        overlaps = (np.abs(spots[:, None] - middles[:count]) < half + halves[:count]).all(axis=2)
+        is_within = ((spots >= half) & (spots <= picture - half)).all(axis=1)
+        if len(free := spots[is_within & ~overlaps.any(axis=1)]):
+            middles[count], halves[count] = free[0], half
+            count += 1
+            edge = np.clip(label.point * px, free[0] - half, free[0] + half)
+            places = (frame.percent(one) for one in (free[0] / px, label.point, edge / px))
+            placed.append(PlacedLabel(label, *places))
+    return placed
+
+
+def _offsets(half: Floats) -> Floats:
+    return np.concatenate([(half + distance) * _DIRECTIONS for distance in _DISTANCES_PX])
+
+
+def path(points: Floats) -> str:
+    """An SVG path through (rows, 2) of x and y."""
+    return "M" + " ".join(map(str, points.round(1).ravel().tolist()))

@@ -1,0 +1,129 @@
+"""A run of whole days."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Self
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+DAY = timedelta(days=1)
+HOUR = timedelta(hours=1)
+HALF_HOUR = timedelta(minutes=30)
+MINUTE = timedelta(minutes=1)
+STUB_SHARE = 0.25  # of the week's busiest day: less is only what ran over midnight
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    last: date
+
+    @classmethod
+    def of_day(cls, day: date) -> Self:
+        return cls(day, day)
+
+    @classmethod
+    def of_month(cls, day: date) -> Self:
+        first = day.replace(day=1)
+        return cls(first, (first + 31 * DAY).replace(day=1) - DAY)
+
+    @property
+    def is_day(self) -> bool:
+        return self.first == self.last
+
+    @property
+    def is_month(self) -> bool:
+        return self == Period.of_month(self.first)
+
+    @property
+    def days(self) -> list[date]:
+        return [self.first + n * DAY for n in range(len(self))]
+
+    @property
+    def months(self) -> list[date]:
+        """The first day of each month that it touches."""
+        return sorted({day.replace(day=1) for day in self.days})
+
+    @property
+    def title(self) -> str:
+        return f"{self.first:%A} {self}" if self.is_day else str(self)
+
+    def before(self) -> "Period":
+        """The month before a month, and otherwise as many days as it has."""
+        if self.is_month:
+            return Period.of_month(self.first - DAY)
+        return Period(self.first - len(self) * DAY, self.first - DAY)
+
+    def newest(self, days: int) -> "Period":
+        return Period(max(self.first, self.last - (days - 1) * DAY), self.last)
+
+    def widened(self, days: int) -> "Period":
+        return Period(self.first - days * DAY, self.last + days * DAY)
+
+    def bounds(self, zone: str = "UTC") -> tuple[datetime, datetime]:
+        """Its first moment on the clocks of a zone, and the first after it, in UTC."""
+        start, end = (
+            datetime.combine(day, time.min, ZoneInfo(zone)).astimezone(UTC)
+            for day in (self.first, self.last + DAY)
+        )
+        return start, end
+
+    def utc_days(self, zone: str) -> list[date]:
+        """The partitions that hold it."""
+        start, end = self.bounds(zone)
+        return Period(start.date(), (end - MINUTE).date()).days
+
+    def holds(self, moment: str, zone: str = "UTC") -> pl.Expr:
+        return pl.col(moment).is_between(*self.bounds(zone), closed="left")
+
+    def holds_day(self) -> pl.Expr:
+        return pl.col("day").is_between(self.first, self.last)
+
+    def options(self) -> dict[str, str]:
+        """As the command line and an address name it."""
+        if self.is_day:
+            return {"day": str(self.first)}
+        if self.is_month:
+            return {"month": f"{self.first:%Y-%m}"}
+        return {"from": str(self.first), "to": str(self.last)}
+
+    def __contains__(self, day: date) -> bool:
+        return self.first <= day <= self.last
+
+    def __len__(self) -> int:
+        return (self.last - self.first).days + 1
+
+    def __str__(self) -> str:
+        if self.is_month:
+            return f"{self.first:%B %Y}"
+        return str(self.first) if self.is_day else f"{self.first} to {self.last}"
+
+
+def period_of(days: pl.Series) -> Period:
+    ordered = days.sort()
+    return Period(ordered[0], ordered[-1])
+
+
+def newest_full_day(rows_by_day: Mapping[date, int]) -> date:
+    week = sorted(rows_by_day)[-7:]
+    busiest = max(rows_by_day[day] for day in week)
+    return max(day for day in week if rows_by_day[day] >= STUB_SHARE * busiest)
+
+
+def neighbouring_links(
+    period: Period, days: Collection[date], href: Callable[[Period], str]
+) -> list[tuple[str, str]]:
+    """To the nearest day or month with data on either side, and to the month that it ends in."""
+    of = Period.of_day if period.is_day else Period.of_month
+    earlier = max((day for day in days if day < period.first), default=None)
+    later = min((day for day in days if day > period.last), default=None)
+    targets = {
+        "← {}": earlier and of(earlier),
+        "{}": None if period.is_month else Period.of_month(period.last),
+        "{} →": later and of(later),
+    }
+    if not (period.is_day or period.is_month):
+        targets = {"{}": targets["{}"]}
+    return [(text.format(target), href(target)) for text, target in targets.items() if target]

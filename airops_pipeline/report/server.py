@@ -1,0 +1,64 @@
+"""The pages over HTTP. It only reads, and answers only to the names that it is given."""
+
+import socket
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from airops_pipeline.errors import AirOpsError, redacted
+from airops_pipeline.home import Home
+from airops_pipeline.report.choice import Choice
+from airops_pipeline.report.contents import Contents
+from airops_pipeline.report.page import render, render_refusal
+from airops_pipeline.report.status import status_of
+from airops_pipeline.report.workbook import workbook_of
+
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; "
+    "script-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def application(root: Path, host_names: Sequence[str]) -> Starlette:
+    """Each request opens the home anew, and so sees the settings and tables as they are."""
+
+    def page(request: Request) -> Response:
+        status = status_of(home := Home(root))
+        try:
+            text = render(home, Choice.parse(request.query_params), status, served=True)
+        except AirOpsError as error:
+            return HTMLResponse(render_refusal(home, status, error), 404, HEADERS)
+        return HTMLResponse(text, headers=HEADERS)
+
+    def sheets(request: Request) -> Response:
+        home, choice = Home(root), Choice.parse(request.query_params)
+        content = workbook_of(Contents(home, choice, status_of(home)))
+        name = choice.file_stem.encode("ascii", "ignore").decode()
+        download = {"Content-Disposition": f'attachment; filename="{name}.xlsx"'}
+        return Response(content, headers=HEADERS | download, media_type=XLSX)
+
+    def refusal(_: Request, error: Exception) -> Response:
+        return PlainTextResponse(redacted(str(error)), 400, HEADERS)
+
+    return Starlette(
+        routes=[Route("/", page), Route("/report.xlsx", sheets)],
+        middleware=[Middleware(TrustedHostMiddleware, host_names, www_redirect=False)],
+        exception_handlers={AirOpsError: refusal},
+    )
+
+
+def serve(root: Path, listener: socket.socket, host_names: Sequence[str]) -> uvicorn.Server:
+    """In a thread that ends with the process."""
+    server = uvicorn.Server(uvicorn.Config(application(root, host_names), log_level="warning"))
+    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    return server

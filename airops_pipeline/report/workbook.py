@@ -1,0 +1,58 @@
+"""The tables of a page, as a workbook."""
+
+import re
+from collections.abc import Sequence
+from io import BytesIO
+from itertools import count
+
+import polars as pl
+
+from airops_pipeline.report.blocks import Absent, Listing
+from airops_pipeline.report.contents import Contents
+from airops_pipeline.report.drawing.charts import Chart
+from airops_pipeline.report.sheets import without_zones, workbook
+
+LONGEST_NAME = 31  # of a sheet, in Excel
+WIDEST_COLUMN_PX = 520
+
+
+def workbook_of(contents: Contents) -> bytes:
+    """A sheet for each table, whole. The first has the headlines, and the last every caption."""
+    sections, simulated = contents.sections(), contents.home.settings.simulated
+    headlines = [(s.title, h.label, h.value, h.note) for s in sections for h in s.headlines]
+    notes = [("", "", "SIMULATED data. It proves no accuracy.")] * simulated
+    sheets = {"Summary": pl.DataFrame(headlines, ["Of", "Figure", "Value", "Note"], orient="row")}
+    has_places = len({section.place for section in sections}) > 1
+    for section in sections:
+        notes.append((section.title, "", section.lead))
+        figures = [one.figures for one in section.blocks if isinstance(one, Chart)]
+        for block in (*section.blocks, *figures):
+            if isinstance(block, Listing):
+                name = _sheet_name(f"{section.place * has_places} {block.title}", list(sheets))
+                sheets[name] = block.table
+                notes.append((section.title, name, block.caption))
+            elif isinstance(block, Absent):
+                notes.append((section.title, "", f"{block.title} is not shown. {block.caption}"))
+    sheets["Assumptions and notes"] = pl.DataFrame(notes, ["Of", "Sheet", "Note"], orient="row")
+
+    with workbook(content := BytesIO()) as opened:
+        for name, frame in sheets.items():
+            sheet = opened.add_worksheet(name)
+            without_zones(frame).write_excel(
+                opened,
+                sheet,
+                table_style="Table Style Light 1",
+                float_precision=2,
+                column_formats={"Note": {"text_wrap": True}} if "Note" in frame else None,
+                freeze_panes=(1, 1),
+            )
+            sheet.autofit(WIDEST_COLUMN_PX)
+    return content.getvalue()
+
+
+def _sheet_name(wanted: str, taken: Sequence[str]) -> str:
+    """Excel refuses some characters, long names, and two that differ only in case."""
+    name = re.sub(r"[\[\]:*?/\\']", " ", wanted).strip()
+    endings = ("" if n == 1 else f" {n}" for n in count(1))
+    names = (name[: LONGEST_NAME - len(ending)] + ending for ending in endings)
+    return next(one for one in names if one.lower() not in map(str.lower, taken))
