@@ -1,10 +1,18 @@
-"""How far a taxiing aircraft has come: its time so far, and its place among the others."""
+"""How far a taxiing aircraft has come: its time so far, and its place among the others.
+
+A flight is due at its start plus its usual time. Flights that share a runway or a departure route
+mostly leave in the order in which they are due.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.events import overlaps
-from airops_pipeline.taxi.inputs.flights import HOUR, UNKNOWN, Flights
+from airops_pipeline.taxi.inputs.flights import HOUR, MINUTE, UNKNOWN, Flights
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.input_names import Inputs, Names
 from airops_pipeline.taxi.inputs.numbers import further_numbers
@@ -12,8 +20,13 @@ from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.inputs.queues import QueueFeatures
 from airops_pipeline.taxi.network.arrays import Array
 
-ORDERED: tuple[Names, ...] = (), ("runway",), ("fix",), ("sid",), ("city",)  # that take turns
+QUEUES: tuple[Names, ...] = (), ("runway",), ("fix",), ("sid",), ("city",)
+READ_CLOSELY = ("runway",), ("fix",)
 LAST_FINISHERS = 1, 4  # they show how far the queue has got
+CLOSE_S = 4 * MINUTE  # flights that are due this close together often swap places
+LEADS_S = -10 * MINUTE, -CLOSE_S, 0, CLOSE_S, 10 * MINUTE  # others are counted between these
+MUCH_LATER_S = 20 * MINUTE  # against the schedule: such a flight may be let go first
+SPACINGS_S = 80, 120  # between take-offs from a fast queue and a slow one
 
 
 def progress_numbers(history: TrafficHistory, effects: GroupEffects, question: Question) -> Inputs:
@@ -28,37 +41,94 @@ def progress_numbers(history: TrafficHistory, effects: GroupEffects, question: Q
         "due_in_s": usual_s - gone_s,
         "share_gone": np.log1p(gone_s / usual_s),
     }
-    for names in ORDERED:
+    pairs = overlaps(now, history.flights.start, history.gone)
+    for names in QUEUES:
+        queue = Queue(history, asked, now, names, pairs)
+        own = queue.place(asked.start + usual_s)
+        if names in READ_CLOSELY:
+            own |= queue.neighbours(asked.start + usual_s)
         unknown = np.where(asked.key(names) == UNKNOWN, np.nan, 0)
-        order = _order(history, asked, usual_s, now, names)
-        numbers |= {"_".join([*names, name]): values + unknown for name, values in order.items()}
+        numbers |= {"_".join([*names, name]): values + unknown for name, values in own.items()}
     return numbers
 
 
-def taxiing_before(history: TrafficHistory, asked: Flights, now: Array, names: Names) -> Array:
-    """How many of each flight's group started before it, and are still taxiing."""
-    row, other = overlaps(now, history.flights.start, history.gone)
-    is_before = history.flights.start[other] < asked.start[row]
-    in_group = history.flights.key(names)[other] == asked.key(names)[row]
-    return np.bincount(row[is_before & in_group], minlength=len(asked))
+@dataclass(frozen=True)
+class Queue:
+    """For each flight asked about, the flights that share its direction and some names."""
 
+    history: TrafficHistory
+    asked: Flights
+    now: Array
+    names: Names
+    all_pairs: tuple[Array, Array]  # each flight asked about, with each that is taxiing then
 
-def _order(
-    history: TrafficHistory, asked: Flights, usual_s: Array, now: Array, names: Names
-) -> Inputs:
-    ends = history.past("end", asked, now, names)
-    last, starts = ends.place(), history.flights.start
-    numbers = {
-        "taxiing_before": taxiing_before(history, asked, now, names),
-        "ended_since_start": last - ends.events.before(asked.key(names), asked.start).place(),
-    }
-    times = {
-        "started": (asked.start, ends.events.running(starts)),
-        "due": (asked.start + usual_s, ends.events.running(starts + history.usual_s)),
-    }
-    for most in LAST_FINISHERS:
+    def taxiing_before(self) -> Array:
+        """How many started before it, and are still taxiing."""
+        row, other = self._pairs
+        return self._total(self.history.flights.start[other] < self.asked.start[row])
+
+    def place(self, due: Array) -> Inputs:
+        """Where it stands against those that have left."""
+        asked, past = self.asked, self.history.past
+        now, at_start = (past("end", asked, t, self.names).place() for t in (self.now, asked.start))
+        numbers = {"taxiing_before": self.taxiing_before(), "ended_since_start": now - at_start}
+        for most in LAST_FINISHERS:
+            their_start = self._mean_of_last(self.history.flights.start, most)
+            numbers[f"started_after_last_{most}"] = asked.start - their_start
+            numbers[f"due_after_last_{most}"] = due - self._mean_of_last(self._their_due, most)
+        return numbers
+
+    def neighbours(self, due: Array) -> Inputs:
+        """Where it stands against those that are taxiing."""
+        (row, other), others = self._pairs, self.history.flights
+        their_due = self._their_due[other]
+        lead_s = due[row] - their_due
+        front = self._mean_of_last(self._their_due, LAST_FINISHERS[-1])
+        is_passed = their_due < front[row] - CLOSE_S  # it is held, and blocks nobody
+        in_order = (lead_s >= 0) & ~is_passed
+        later = np.nan_to_num(
+            np.tanh((others.late_s[other] - self.asked.late_s[row]) / MUCH_LATER_S)
+        )
+        started_s = self.asked.start[row] - others.start[other]
+        totals = {
+            "due_before": lead_s > 0,
+            "in_order": in_order,
+            "passed": is_passed,
+            "heavy_before": (lead_s > 0) & others.heavy[other],
+            "later_alongside": later * (np.abs(lead_s) < 2 * CLOSE_S),
+            "started_before": np.tanh(started_s / CLOSE_S) + 1,
+            **{f"lead_{a}": (a < lead_s) & (lead_s <= b) for a, b in pairwise(LEADS_S)},
+        }
+        numbers = {name: self._total(values) for name, values in totals.items()}
+        return numbers | self._turns(row[in_order], their_due[in_order])
+
+    def _turns(self, row: Array, their_due: Array) -> Inputs:
+        """The wait for each flight's turn, if those before it left in order at an even spacing."""
+        last_first = np.lexsort((-their_due, row))
+        row, ready_in_s = row[last_first], (their_due - self.now[row]).clip(0)[last_first]
+        places_ahead = np.arange(len(row)) - row.searchsorted(row)
+        turns = {}
+        for spacing_s in SPACINGS_S:
+            turns[f"turn_at_{spacing_s}"] = turn_s = np.zeros(len(self.asked), int)
+            np.maximum.at(turn_s, row, ready_in_s + places_ahead * spacing_s)
+        return turns
+
+    @cached_property
+    def _pairs(self) -> tuple[Array, Array]:
+        row, other = self.all_pairs
+        shared = self.asked.key(self.names)[row] == self.history.flights.key(self.names)[other]
+        return row[shared], other[shared]
+
+    @cached_property
+    def _their_due(self) -> Array:
+        return np.asarray(self.history.flights.start + self.history.usual_s)
+
+    def _total(self, values: Array) -> Array:
+        return np.bincount(self._pairs[0], values, len(self.asked))
+
+    def _mean_of_last(self, times: Array, most: int) -> Array:
+        """Of the last flights to end within an hour; NaN if there were none."""
+        ends = self.history.past("end", self.asked, self.now, self.names)
+        sums, last = ends.events.running(times), ends.place()
         first = np.maximum(last - most, ends.place(HOUR))
-        count = np.where(last > first, last - first, np.nan)
-        for name, (own, sums) in times.items():
-            numbers[f"{name}_after_last_{most}"] = own - (sums[last] - sums[first]) / count
-    return numbers
+        return np.asarray((sums[last] - sums[first]) / np.where(last > first, last - first, np.nan))

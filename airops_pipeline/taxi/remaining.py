@@ -5,18 +5,19 @@ random moments of past flights and from no other model's estimates, so it can se
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
-from torch import nn
+from torch.nn import functional
 
 from airops_pipeline.taxi.estimates import Estimates
 from airops_pipeline.taxi.inputs.codebook import centres_and_spreads
 from airops_pipeline.taxi.inputs.effects import GroupEffects
 from airops_pipeline.taxi.inputs.history import TrafficHistory
-from airops_pipeline.taxi.inputs.input_names import Names, stacked
+from airops_pipeline.taxi.inputs.input_names import Inputs, Names, stacked
 from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
@@ -25,10 +26,13 @@ from airops_pipeline.taxi.ranges import RANGE_ENDS
 from airops_pipeline.taxi.stored import load_arrays, save_arrays
 
 QUANTILES = np.array([RANGE_ENDS[0], 0.5, RANGE_ENDS[1]], np.float32)
-MOST_MOMENTS, MOMENTS_A_FLIGHT = 50_000, 4  # to learn from; more gained nothing
+MOST_MOMENTS, MOMENTS_A_FLIGHT = 60_000, 4  # to learn from; more gained nothing
 SCALE_MOMENTS = 5000  # that centres and spreads are taken from
-WIDTH, BATCH, PASSES, FEWEST_STEPS = 96, 256, 4, 200
-LEARNING_RATE, WEIGHT_DECAY = 6e-3, 1.0
+WIDTHS = 96, 48  # of the hidden layers
+BATCH, PASSES, FEWEST_STEPS, LEARNING_RATE = 256, 3.5, 200, 6e-3
+# Many moments of one flight tempt it to learn the flight. Weight decay is 1 with so many flights,
+# and more with fewer, up to a limit.
+AMPLE_FLIGHTS, MOST_DECAY = 64_000, 4.0
 UNIT_S = 600  # it learns the root of the time in this unit: errors then scale alike
 FIRST_GUESS = torch.tensor([0.6, 1.0, 1.4])  # of those roots
 SOONEST_S = 1.0  # a flight that has not ended has at least this to go
@@ -39,7 +43,7 @@ class Remaining:
     names: Names
     centre: Array
     spread: Array
-    network: nn.Module
+    layers: list[torch.Tensor]  # each (output, input), with the bias as one more input
 
     @classmethod
     def fit(cls, history: TrafficHistory, effects: GroupEffects, rows: Array, seed: int) -> Self:
@@ -52,10 +56,16 @@ class Remaining:
 
         sample = {name: values[:SCALE_MOMENTS] * 1.0 for name, values in numbers.items()}
         names = tuple(n for n, own in sample.items() if np.fmax.reduce(own) > np.fmin.reduce(own))
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            model = cls(names, *centres_and_spreads(stacked(sample, names)), _network(len(names)))
-            model._learn(model._scaled(stacked(numbers, names)), flights.end - at)
+        layers = [
+            torch.from_numpy(random.uniform(-1, 1, (outputs, inputs + 1)) / inputs**0.5).float()
+            for inputs, outputs in pairwise([len(names), *WIDTHS, len(QUANTILES)])
+        ]
+        model = cls(names, *centres_and_spreads(stacked(sample, names)), layers)
+        batches = random.integers(
+            count, size=(max(int(PASSES * count / BATCH), FEWEST_STEPS), BATCH)
+        )
+        decay = min(max(AMPLE_FLIGHTS / len(rows), 1) ** 0.5, MOST_DECAY)
+        model._learn(model._scaled(numbers), flights.end - at, batches, decay)
         return model
 
     @property
@@ -74,31 +84,37 @@ class Remaining:
         twice = question[np.tile(np.arange(count), 2)]
         moments = np.append(question.visibility.now, flights.start + 1)
         both = Question(twice.asked, replace(twice.visibility, now=moments))
-        inputs = self._scaled(stacked(progress_numbers(history, effects, both), self.names))
-        with torch.no_grad():
-            roots = np.sort((self.network(inputs) + FIRST_GUESS).numpy()).astype(float)
+        inputs = self._scaled(progress_numbers(history, effects, both))
+        roots = np.sort(self._roots(inputs).detach().numpy()).astype(float)
         now_s, then_s = np.split((UNIT_S * roots.clip(0) ** 2).clip(SOONEST_S), 2)
         share_to_go = now_s[:, 1] / (now_s[:, 1] + question.visibility.now - 1 - flights.start)
         correction = (start.median_s / then_s[:, 1]) ** share_to_go
         return np.asarray((now_s * correction[:, None]).clip(SOONEST_S))
 
-    def _scaled(self, numbers: Array) -> torch.Tensor:
-        scaled = np.arcsinh((numbers - self.centre) / self.spread, dtype=np.float32)
-        return torch.from_numpy(np.ascontiguousarray(np.where(np.isnan(scaled), 0, scaled)))
+    def _scaled(self, numbers: Inputs) -> torch.Tensor:
+        """An unknown input becomes its centre."""
+        scaled = (stacked(numbers, self.names) - self.centre) / self.spread
+        return torch.from_numpy(scaled).float().asinh_().nan_to_num_().contiguous()
 
-    def _learn(self, inputs: torch.Tensor, remaining_s: Array) -> None:
-        steps = max(PASSES * len(inputs) // BATCH, FEWEST_STEPS)
+    def _roots(self, values: torch.Tensor) -> torch.Tensor:
+        for depth, layer in enumerate(self.layers):
+            values = functional.silu(values) if depth else values
+            values = functional.linear(values, layer[:, :-1], layer[:, -1])
+        return values + FIRST_GUESS
+
+    def _learn(
+        self, inputs: torch.Tensor, remaining_s: Array, batches: Array, decay: float
+    ) -> None:
         target = torch.from_numpy(np.sqrt(remaining_s[:, None] / UNIT_S, dtype=np.float32))
         quantiles = torch.from_numpy(QUANTILES)
-        optimizer = torch.optim.AdamW(
-            self.network.parameters(), weight_decay=WEIGHT_DECAY, fused=True
-        )
+        layers = [layer.requires_grad_() for layer in self.layers]
+        optimizer = torch.optim.AdamW(layers, weight_decay=decay, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, LEARNING_RATE, steps, pct_start=0.1, anneal_strategy="linear",
+            optimizer, LEARNING_RATE, len(batches), pct_start=0.1, anneal_strategy="linear",
             cycle_momentum=False,
         )  # fmt: skip
-        for rows in torch.randint(len(inputs), (steps, BATCH)):
-            error = target[rows] - FIRST_GUESS - self.network(inputs[rows])
+        for rows in torch.from_numpy(batches):
+            error = target[rows] - self._roots(inputs[rows])
             pinball = torch.maximum(quantiles * error, (quantiles - 1) * error)
             optimizer.zero_grad()
             torch.autograd.backward(pinball.mean())
@@ -106,15 +122,15 @@ class Remaining:
             schedule.step()
 
     def save(self, file: Path) -> None:
-        weights = {name: own.numpy() for name, own in self.network.state_dict().items()}
+        weights = {str(depth): layer.detach().numpy() for depth, layer in enumerate(self.layers)}
         save_arrays(file, self.names, weights | {"centre": self.centre, "spread": self.spread})
 
     @classmethod
     def load(cls, file: Path) -> Self:
         names, arrays = load_arrays(file)
-        centre, spread, network = arrays.pop("centre"), arrays.pop("spread"), _network(len(names))
-        network.load_state_dict({name: torch.from_numpy(own) for name, own in arrays.items()})
-        return cls(tuple(names), centre, spread, network)
+        centre, spread = arrays.pop("centre"), arrays.pop("spread")
+        layers = [torch.from_numpy(arrays[str(depth)]) for depth in range(len(arrays))]
+        return cls(tuple(names), centre, spread, layers)
 
 
 def from_range_alone(start: Estimates, gone_s: Array) -> Array:
@@ -132,13 +148,3 @@ def from_range_alone(start: Estimates, gone_s: Array) -> Array:
     log_odds = np.logaddexp(log_odds_ended, np.log(QUANTILES)) - np.log1p(-QUANTILES)
     taxi_s = median * np.exp(log_odds * np.where(log_odds < 0, below, above))
     return np.asarray((taxi_s - gone_s[:, None]).clip(SOONEST_S))
-
-
-def _network(inputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Linear(inputs, WIDTH),
-        nn.SiLU(),
-        nn.Linear(WIDTH, WIDTH // 2),
-        nn.SiLU(),
-        nn.Linear(WIDTH // 2, len(QUANTILES)),
-    )

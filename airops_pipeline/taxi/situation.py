@@ -9,11 +9,12 @@ from airops_pipeline.taxi.basis import BY_SCHEDULE, PART_OF_TRAFFIC, SEPARATOR
 from airops_pipeline.taxi.causes import PARTS, summing_to
 from airops_pipeline.taxi.estimates import Estimates, Query
 from airops_pipeline.taxi.inputs.encoder import CHUNK, Encoder
+from airops_pipeline.taxi.inputs.events import overlaps
 from airops_pipeline.taxi.inputs.flights import NEVER, UNKNOWN
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.network.arrays import Array
-from airops_pipeline.taxi.progress import taxiing_before
+from airops_pipeline.taxi.progress import Queue
 from airops_pipeline.taxi.stages import Stages
 
 WEATHER, ROUTE = PARTS.index("weather_s"), PARTS.index("route_s")
@@ -70,7 +71,11 @@ class Situation:
         """NaN where the queue was not seen. For a taxiing flight, those still before it."""
         asked, visibility = self.query.asked, self._seen.visibility
         now = np.where(taxiing, self.at_s + 1, visibility.now)
-        on_runway, in_all = (taxiing_before(self.history, asked, now, n) for n in (("runway",), ()))
+        pairs = overlaps(now, self.history.flights.start, self.history.gone)
+        on_runway, in_all = (
+            Queue(self.history, asked, now, names, pairs).taxiing_before()
+            for names in (("runway",), ())
+        )
         length = np.where(asked.names["runway"] == UNKNOWN, in_all, on_runway)
         return np.where(visibility.queue, length, np.nan)
 
