@@ -51,12 +51,13 @@ def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
     """From rows of `unusual_days.by_day`, the newest first. They are no faults, so no check."""
     minutes, usual = ((pl.col(name) / 60).round(1) for name in ("taxi_s", "usual_s"))
     figures = pl.format("{}s taxied {} min against a usual {}", "direction", minutes, usual)
+    brief = pl.format("{} min against {}", minutes, usual)
     unusual = (
         days.with_columns(age=pl.col("day").rank("dense", descending=True))
         .filter("unusual", pl.col("age") <= REMEMBERED_DAYS)
         .sort("day", "direction", descending=True)
         .group_by("day", "age", maintain_order=True)
-        .agg(figures=figures.str.join(", and "), ratio=(minutes / usual).max())
+        .agg(figures=figures.str.join(", and "), brief=brief.first(), ratio=(minutes / usual).max())
     )
     recent = unusual.filter(pl.col("age") <= RECENT_DAYS).head(MOST_LINES)
     notes = [
@@ -65,9 +66,11 @@ def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
     ]
     if count := unusual.height - recent.height:
         worst = unusual.tail(count).sort("ratio", descending=True).head(WORST_NAMED)
-        named = "; ".join(f"{day}, when {text}" for day, text in worst["day", "figures"].rows())
-        opening = "An earlier day was unusual:"
-        if count > 1:
-            opening = f"{count} earlier days were unusual, most of all"
+        named = "; ".join(f"{day} ({text})" for day, text in worst["day", "brief"].rows())
+        opening = (
+            f"{count} earlier days were unusual, most of all"
+            if count > 1
+            else "An earlier unusual day was"
+        )
         notes.append(UnusualDay(worst["day"][0], f"{airport}: {opening} {named}."))
     return notes

@@ -1,6 +1,6 @@
 """Which sections a choice of period and place calls for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -22,7 +22,7 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_TEST
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
-OVERVIEW_DAYS = 30
+OVERVIEW_DAYS = 31
 CALENDAR_MONTHS = 12  # of those with data
 
 
@@ -102,8 +102,10 @@ class Contents:
                 return
         elif period := _newest_days(view):
             if view.flights_by_day:
-                yield day_section(view, period.last, self.status, brief=True)
-            yield month_section(view, period, _calendar(list(view.hours["day"].unique())))
+                yield day_section(
+                    view, period.last, self.status, _calendar(view.flights_by_day, period.last)
+                )
+            yield month_section(view, period)
         else:
             yield Section(view.code, "No table has its taxi times yet. Run `airops run`.")
             return
@@ -117,7 +119,7 @@ class Contents:
 
         period, ahead = self.choice.period, view.forecast["minute"].dt.date().unique()
         if period is None and (newest := view.newest_day()):
-            calendar = _calendar(list(view.visits_by_day))
+            calendar = _calendar(view.visits_by_day, newest)
             yield sectors_section(view, Period.of_day(newest), calendar=calendar)
         elif period is None:
             yield Section(view.name, "No aircraft has been counted in a sector yet.")
@@ -145,6 +147,6 @@ def _newest_days(view: AirportView) -> Period | None:
     return Period(min(day for day in days if day > last - OVERVIEW_DAYS * DAY), last)
 
 
-def _calendar(days: list[date]) -> Period:
-    months = sorted({day.replace(day=1) for day in days})
-    return Period(months[-CALENDAR_MONTHS:][0], max(days))
+def _calendar(days: Iterable[date], last: date) -> Period:
+    months = sorted({day.replace(day=1) for day in days if day <= last})
+    return Period(months[-CALENDAR_MONTHS:][0], Period.of_month(last).last)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
-from airops_pipeline.report.blocks import HREF, Absent, Block, Headline, Listing
+from airops_pipeline.report.blocks import HREF, Absent, Block, Headline, Listing, counted
 from airops_pipeline.report.period import Period
 from airops_pipeline.surface import fuel
 from airops_pipeline.surface.indicators import PLACE, REFERENCE_FLIGHTS, REFERENCE_QUANTILE
@@ -43,13 +43,17 @@ class AdditionalTime:
         if self.now.is_empty():
             return
         now, before = (one.select(**FIGURES).row(0, named=True) for one in (self.now, self.before))
+        days = self.before["day"].n_unique()
+        when = f"in {self.earlier}" if self.earlier.is_month else "in the period before"
         for label, name, form in (
             ("Additional taxi time a flight", MEAN, "{:z.1f} min"),
             ("Its fuel, at idle", FUEL, "{:z,.0f} t"),
             ("Its CO2", CO2, "{:z,.0f} t"),
         ):
-            earlier = form.format(before[name]) if self.before.height else "No flights"
-            yield Headline(label, form.format(now[name]), f"{earlier} in {self.earlier}")
+            note = f"No flights {when}"
+            if days:
+                note = f"{form.format(before[name])} on {counted(days, 'day')} {when}"
+            yield Headline(label, form.format(now[name]), note)
 
     def blocks(self) -> Iterator[Block]:
         if self.now.is_empty():
@@ -91,7 +95,7 @@ class AdditionalTime:
         return Listing("Additional taxi time", caption, pl.concat(periods))
 
     def _by(self, column: str) -> Listing:
-        """With those of the period before only, so that every column adds up."""
+        """Also those that flew only in the period before, so that every column adds up."""
         key = [column, "direction"]
         now, before = (one.group_by(key).agg(**FIGURES) for one in (self.now, self.before))
         before = before.select(*key, *BEFORE).rename(BEFORE)

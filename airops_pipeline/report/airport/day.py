@@ -5,10 +5,11 @@ from datetime import date
 
 import polars as pl
 
+from airops_pipeline.report.airport.calendar import delay_calendar
 from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
 from airops_pipeline.report.airport.timeline import timeline
-from airops_pipeline.report.airport.view import AirportView
+from airops_pipeline.report.airport.view import DIRECTION, AirportView
 from airops_pipeline.report.blocks import Absent, Block, Headline, Listing, Section, counted, drawn
 from airops_pipeline.report.drawing.charts import Bar, Bars
 from airops_pipeline.report.drawing.colours import BLUE, GREY, RED
@@ -22,7 +23,10 @@ CAUSE_NAMES = {column: column.removesuffix("_s").replace("_", " ") for column in
 LEAST_CAUSE_S = 30  # a smaller one is not named beside a flight
 
 
-def day_section(view: AirportView, day: date, status: Status, *, brief: bool = False) -> Section:
+def day_section(
+    view: AirportView, day: date, status: Status, calendar: Period | None = None
+) -> Section:
+    """The overview asks for a `calendar`, and has its map with the period that follows."""
     period = Period.of_day(day)
     flights, lead = view.flights(period), ""
     if flights["left_out"].all():
@@ -33,18 +37,20 @@ def day_section(view: AirportView, day: date, status: Status, *, brief: bool = F
     flights = flights.filter(~pl.col("left_out"))
 
     def blocks() -> Iterator[Block]:
+        if calendar:
+            yield delay_calendar(view, calendar)
         yield from timeline(view, period, hours)
         predicted, whose = _predictions(view, period, status)
         yield from _causes(predicted, whose)
         yield _flights(view, period, flights, predicted)
-        if not brief:
+        if not calendar:
             yield from surface_map(view, period)
             yield from left_out(view, period)
 
     title = f"{view.name}, {period.title}"
     headlines = list(_headlines(unusual_days.by_day(hours).filter(day=day), flights))
     links = neighbouring_links(period, view.flights_by_day, view.href)
-    links += [("The day in full", view.href(period))] * brief
+    links += [("The day in full", view.href(period))] * bool(calendar)
     return Section(title, lead, drawn(blocks()), headlines, links, view.code)
 
 
@@ -121,7 +127,7 @@ def _flights(
         .sort("taxi_s", "start_time", "callsign", descending=[True, False, False], nulls_last=True)
         .select(
             pl.col("callsign").alias("Flight"),
-            pl.col("direction").alias("Direction"),
+            DIRECTION,
             view.clock("start_time").alias("Start"),
             pl.col("stand").alias("Stand"),
             pl.col("runway").alias("Runway"),

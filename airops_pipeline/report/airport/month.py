@@ -8,7 +8,7 @@ from airops_pipeline.report.airport.additional import AdditionalTime
 from airops_pipeline.report.airport.calendar import delay_calendar
 from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
-from airops_pipeline.report.airport.view import DIRECTIONS, AirportView
+from airops_pipeline.report.airport.view import DIRECTION, DIRECTIONS, AirportView
 from airops_pipeline.report.blocks import HREF, Block, Headline, Listing, Section, counted, drawn
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series
@@ -17,13 +17,14 @@ from airops_pipeline.report.period import DAY, HOUR, Period, neighbouring_links,
 from airops_pipeline.surface.unusual_days import FEWEST_FLIGHTS, MEAN_TAXI_S
 
 
-def month_section(view: AirportView, period: Period, calendar: Period | None = None) -> Section:
+def month_section(view: AirportView, period: Period) -> Section:
     hours = view.hours.filter(period.holds_day(), pl.col("flights") > 0)
     days, additional = view.days.filter(period.holds_day()), AdditionalTime(view, period)
 
     def blocks() -> Iterator[Block]:
         if days.height:
-            yield delay_calendar(view, calendar or period)
+            if view.choice.period:  # the overview has a longer one, further up
+                yield delay_calendar(view, period)
             yield _day_by_day(days)
             yield _over_the_day(hours)
             yield _days_listing(view, days)
@@ -87,7 +88,7 @@ def _days_listing(view: AirportView, days: pl.DataFrame) -> Listing:
     delay = pl.when(pl.col("flights") >= FEWEST_FLIGHTS).then(pl.col("taxi_s") - pl.col("usual_s"))
     table = days.sort(delay, "day", descending=True, nulls_last=True).select(
         pl.col("day").alias("Day"),
-        pl.col("direction").alias("Direction"),
+        DIRECTION,
         pl.col("flights").alias("Flights"),
         (pl.col("taxi_s") / 60).alias("Taxi (min)"),
         (pl.col("usual_s") / 60).alias("Usual (min)"),

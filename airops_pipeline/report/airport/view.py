@@ -18,6 +18,8 @@ from airops_pipeline.warehouse.tables.ingest import FLIGHT_KEY
 from airops_pipeline.warehouse.tables.surface import ADDITIONAL_TAXI_TIMES, FLIGHTS, TAXI_HOURS
 
 DIRECTIONS = ("departure", "arrival")
+# A column of a table, which is empty and so dropped if the log has only one direction.
+DIRECTION = pl.when(pl.col("direction").n_unique() > 1).then("direction").alias("Direction")
 FEWEST_FLIGHTS = 20  # for a mean to be ranked or judged
 
 

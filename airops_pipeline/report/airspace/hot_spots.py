@@ -50,11 +50,11 @@ def hot_spot_listing(view: AirspaceView, spots: pl.DataFrame) -> Block:
         CAUSE.alias("It was"),
         pl.col("peak_occupancy").alias("Most aircraft"),
         pl.col("flights").alias("Flights"),
-        pl.col("encounters").alias("Close pairs"),
+        pl.col("encounters").alias("Converging pairs"),
         pl.when(~pl.col("in_use").all()).then("in_use").alias("In use"),
         pl.Series(HREF, hrefs),
     )
-    caption = "The fullest first. A close pair was on course to pass near each other."
+    caption = "The fullest first. A converging pair was on course to pass near each other."
     if not spots["in_use"].all():
         caption += " A merged sector is in use only while the opening scheme has it open."
     return Listing("Hot spots", caption, table, shown=6)
@@ -113,7 +113,7 @@ def _at_its_peak(spot: dict[str, Any]) -> Moment:
     span = f"{spot['start_time']:%H:%M} to {spot['end_time']:%H:%M} UTC"
     caption = (
         f"It was {spot['cause']}, with up to {spot['peak_occupancy']} aircraft in the minute to "
-        f"{spot['peak_time']:%H:%M}, which is shown. Closest pairs: {spot['pairs'] or 'none'}. "
+        f"{spot['peak_time']:%H:%M}, which is shown. Most urgent pairs: {spot['pairs'] or 'none'}. "
         f"{counted(spot['flights'], 'flight')}: {spot['callsigns']}."
     )
     return Moment(spot["sector"], spot["peak_time"], f"Hot spot: {spot['sector']}, {span}", caption)

@@ -20,7 +20,7 @@ class CalendarDay:
 
 @dataclass(frozen=True)
 class Calendar(Block):
-    """Only months that have some of the days are shown."""
+    """A month that holds no more than a few flights after midnight is left out."""
 
     days: Mapping[date, CalendarDay]
     shades: Mapping[str, str]  # the colour of each, by its label
@@ -28,7 +28,9 @@ class Calendar(Block):
 
     @property
     def months(self) -> list[Period]:
-        return [Period.of_month(first) for first in sorted({d.replace(day=1) for d in self.days})]
+        judged = [day for day, own in self.days.items() if own.shade is not None]
+        firsts = {day.replace(day=1) for day in judged or self.days}
+        return [Period.of_month(first) for first in sorted(firsts)]
 
     def cells(self, month: Period) -> Iterator[tuple[date, CalendarDay | None, str]]:
         """Each day, with what is known of it and its address."""

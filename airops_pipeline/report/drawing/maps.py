@@ -15,7 +15,7 @@ from airops_pipeline.report.drawing.axes import SIZE
 
 WIDTHS_PX = (280, 520, 900, 2200)
 CHARACTER_PX, LINE_PX, GAP_PX = 7, 13, 2  # of the 11 px monospaced type
-ASPECTS = (0.65, 1.2)  # the least and the most height, for a width of 1
+ASPECTS = (0.5, 1.2)  # the least and the most height, for a width of 1
 SYMBOL_PX = 10
 # Where a label may stand beside its point, the best first: in eight directions, ever further away.
 _DIRECTIONS = [(1, -1), (-1, -1), (1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1), (0, 1)]
