@@ -3,6 +3,7 @@
 1. `names`: what each report is known by. `branches` tells apart aircraft that share a name.
 2. `strands` cuts each feed's reports into pieces, and `identity` joins those into aircraft: it
    takes the pairs that `neighbours` finds, and `likeness` judges them by their `paths`.
+   `leftovers` gives the rest of sparse feeds a second look.
 3. `feeds` makes one track of an aircraft's strands. One sound feed skips steps 2 and 3.
 4. `glitches` finds impossible reports, and `completion` derives `motion` for the others.
 

@@ -7,6 +7,7 @@ from itertools import combinations, count, product
 
 import numpy as np
 
+from airops_pipeline.ingest.tracks.leftovers import leftover_pairs
 from airops_pipeline.ingest.tracks.likeness import (
     SHORTEST_TOGETHER_S,
     are_far_apart,
@@ -14,6 +15,7 @@ from airops_pipeline.ingest.tracks.likeness import (
     handover_nm,
     is_within_reach,
     misfit,
+    sparse_misfit,
 )
 from airops_pipeline.ingest.tracks.motion import LONGEST_GAP_S
 from airops_pipeline.ingest.tracks.neighbours import neighbours, successors
@@ -37,13 +39,19 @@ def identify(strands: list[Strand]) -> dict[str, Aircraft]:
             return one.name != other.name or one.branch != other.branch
         return one.gap_s(other) <= 0 and (_are_both_listed(one, other) or are_apart(one, other))
 
-    twins = _best_first(neighbours(strands), misfit)
-    handovers = _best_first(successors(strands), handover_misfit)
-    for one, other in (*twins, *_namesakes(strands), *handovers):
-        first, second = groups[one], groups[other]
-        if first is not second and not any(are_two(*pair) for pair in product(first, second)):
-            first += second
-            groups.update(dict.fromkeys(second, first))
+    def join(pairs: list[Pair], *, is_judged: bool = False) -> None:
+        """Unless that would join two aircraft. Of a pair that `is_judged`, that is known."""
+        for pair in pairs:
+            first, second = groups[pair[0]], groups[pair[1]]
+            others = (one for one in product(first, second) if not (is_judged and one == pair))
+            if first is not second and not any(are_two(*one) for one in others):
+                first += second
+                groups.update(dict.fromkeys(second, first))
+
+    join(_best_first(neighbours(strands), misfit))
+    join(_namesakes(strands))
+    join(_best_first(successors(strands), handover_misfit))
+    join(_best_first(leftover_pairs(groups), sparse_misfit), is_judged=True)
 
     by_name: dict[str, list[Aircraft]] = defaultdict(list)
     for group in {id(group): group for group in groups.values()}.values():

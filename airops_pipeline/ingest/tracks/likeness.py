@@ -1,13 +1,14 @@
 """Whether two strands are one aircraft, to judge by where they are."""
 
 import re
+from itertools import permutations
 
 import numpy as np
 
 from airops_pipeline.arrays import Floats
 from airops_pipeline.ingest.tracks.glitches import HIGHEST_AIRPORT_FT
 from airops_pipeline.ingest.tracks.motion import TAXI_KT, offset_nm, reach_nm
-from airops_pipeline.ingest.tracks.paths import Comparison, compare_with_denser, quantile
+from airops_pipeline.ingest.tracks.paths import Comparison, compare, compare_with_denser, quantile
 from airops_pipeline.ingest.tracks.strands import Strand
 
 # With no name in common, two strands must be closer than two aircraft ever stay.
@@ -19,6 +20,9 @@ CLOSE_SHARE = 0.75  # of the reports that are compared
 SHORTEST_TOGETHER_S = 30  # aircraft that cross have parted by then
 FEWEST_FLYING = 3  # reports; with as many, the flying ones decide
 HANDOVER_OFFSET_S, USUAL_CLIMB_FT_S = 10, 50  # where one feed ends and another begins
+# Of strands that are likely to be one, it is enough that they lie within a turn of each other.
+LIKELY_NM, LIKELY_FT_NM = 2, 300
+TURNING_KT = 300  # what is slower may be turned right round, as on the way to a runway
 # With a name in common, it is enough that they are nearer than radar separation.
 NAMED_NM, NAMED_OFFSET_S = 3, 120
 
@@ -45,6 +49,20 @@ def misfit(one: Strand, other: Strand) -> float:
 
     usual, sharp = misfits(both.corner_nm), misfits(SHARP_CORNERS * both.corner_nm)
     return max(quantile(usual), quantile(sharp, CLOSE_SHARE))
+
+
+def sparse_misfit(one: Strand, other: Strand) -> float:
+    """As `misfit`, with more room: for flying strands that are likely to be one aircraft."""
+    misfits = []
+    for path, reports in permutations([one.path, other.path]):
+        both = compare(path, reports, largest_offset_s=0)
+        corner_nm = both.corner_nm * SHARP_CORNERS * np.where(both.speed_kt < TURNING_KT, 2, 1)
+        aside = both.miss_nm / (LIKELY_NM + corner_nm)
+        above = both.height_ft / (AIR_FT + LIKELY_FT_NM * corner_nm)
+        misfits += np.fmax(aside, above)[both.is_flying].tolist()
+    if not misfits or _are_wingmen(one, other):
+        return np.inf
+    return float(np.sqrt(np.mean(np.square(misfits))))
 
 
 def handover_misfit(earlier: Strand, later: Strand) -> float:

@@ -19,7 +19,7 @@ SUCCESSION_S = 30  # after longer, the next aircraft to land or leave may be in 
 NEAR_SHARE = 1 / 3  # of the minutes that two strands share
 
 
-def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
+def neighbours(strands: list[Strand], near_nm: float = NEAR_NM) -> list[tuple[Strand, Strand]]:
     """Pairs from different sources that are often each other's nearest. One has no address."""
     spans = np.array([(one.source, one.start_s, one.end_s) for one in strands]).T
     strands = [strands[place] for place in np.flatnonzero(meets_another_source(*spans))]
@@ -32,12 +32,12 @@ def neighbours(strands: list[Strand]) -> list[tuple[Strand, Strand]]:
         [one.path.position_at(60 * own) for one, own in zip(strands, minutes, strict=True)]
     )
     # On the axis of time, other minutes are out of reach.
-    points = _points(position, 2 * NEAR_NM * np.concatenate(minutes))
+    points = _points(position, 2 * near_nm * np.concatenate(minutes))
 
     source, naming = np.array([[one.source, one.naming] for one in strands])[owner].T
     asking = np.flatnonzero(naming != Naming.ADDRESS)
     tree = _tree(points)
-    apart_nm, found = tree.query(points[asking], SEARCHED, distance_upper_bound=NEAR_NM)
+    apart_nm, found = tree.query(points[asking], SEARCHED, distance_upper_bound=near_nm)
     is_other = np.isfinite(apart_nm) & (source.take(found, mode="clip") != source[asking, None])
     asked, rank = np.nonzero(is_other & (is_other.cumsum(axis=1) <= NEAREST))
     near = pl.DataFrame({"one": owner[asking[asked]], "other": owner[found[asked, rank]]})
