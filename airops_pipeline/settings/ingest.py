@@ -1,5 +1,7 @@
 """The `[ingest]` table."""
 
+import json
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
@@ -66,6 +68,12 @@ class FileRule(Conventions):
         path, pattern = file.casefold(), self.match.casefold().removeprefix("inbox/")
         name = path.rpartition("/")[2]
         return pattern in (path, name) or fnmatchcase(path, pattern) or fnmatchcase(name, pattern)
+
+
+def rule_to_paste(file: str, lines: Iterable[str]) -> str:
+    """A rule for one file of the inbox, as airops.toml would have it."""
+    match = json.dumps(file, ensure_ascii=False)
+    return "\n".join(["[[ingest.files]]", f"match = {match}", *lines])
 
 
 class IngestSettings(Conventions):

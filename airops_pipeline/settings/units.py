@@ -69,9 +69,25 @@ UNITS = {
 }
 
 
+def our_unit(column: str) -> str:
+    return next(iter(UNITS[column]))
+
+
 def symbols(units: dict[str, str]) -> dict[str, str]:
     """The symbol of each column's unit, however it is spelt: `Metres` is `m`."""
     return {column: _symbol(column, written) for column, written in units.items()}
+
+
+def unit_in_heading(column: str, heading: str) -> str | None:
+    """The unit that a heading ends with: `Wind (m/s)`, `alt_ft`, `speedKmh`, `Flight level`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading))
+    spelt = {
+        _bare(spelling).replace("/", ""): symbol
+        for symbol, unit in UNITS[column].items()
+        for spelling in [symbol, *unit.spellings.split(",")]
+    }
+    endings = (_bare("".join(words[first:])) for first in range(len(words)))
+    return next((spelt[ending] for ending in endings if ending in spelt), None)
 
 
 def _symbol(column: str, written: str) -> str:

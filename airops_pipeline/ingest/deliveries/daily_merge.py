@@ -117,6 +117,7 @@ class DailyMerge:
         if days := self._corrected_days(inputs):
             key = "delivery", "member", "row"
             corrected = Warehouse(self.staged.home).read(CORRECTED_ROWS, self.staged.scope, days)
+            corrected = corrected.filter("replaced")
             row = pl.struct(pl.col(key).cast(pl.Int64), time=self._time)
             faults[CORRECTED] = row.is_in(corrected.select(*key, "time").to_struct().implode())
         if any(one.is_early_for(last_day) for one, _ in inputs):

@@ -2,6 +2,7 @@
 
 import shutil
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -26,10 +27,14 @@ class StagedDay(BaseModel):
         """These rows together with earlier ones of the same day."""
         if earlier is None:
             return self
-        ends = [*(self.span or ()), *(earlier.span or ())]
-        span = (min(ends), max(ends)) if ends else None
-        digest = fingerprint(earlier.digest, self.digest)
+        digest, span = fingerprint(earlier.digest, self.digest), spanning([earlier, self])
         return StagedDay(digest=digest, span=span, good_rows=earlier.good_rows + self.good_rows)
+
+
+def spanning(days: Iterable[StagedDay]) -> tuple[datetime, datetime] | None:
+    """The first and the last time of their good rows, if they have any."""
+    ends = [end for day in days for end in day.span or ()]
+    return (min(ends), max(ends)) if ends else None
 
 
 class BadCells(BaseModel):
@@ -55,12 +60,21 @@ class ReadResult(BaseModel):
     skipped_rows: int = 0
     bad_cells: list[BadCells] = []
     idle_rule_parts: dict[str, str] | None = None  # why each changed nothing; None if unread
+    doubts: dict[str, str] = {}  # why the unit of each of these columns may be wrong
     notes: list[str] = []
     problem: str | None = None
 
     @property
     def has_good_rows(self) -> bool:
-        return any(day.span for day in self.days.values())
+        return self.span is not None
+
+    @property
+    def good_rows(self) -> int:
+        return sum(day.good_rows for day in self.days.values())
+
+    @property
+    def span(self) -> tuple[datetime, datetime] | None:
+        return spanning(self.days.values())
 
     def folder_of(self, day: date) -> date:
         """The first of the days whose rows are staged together with this day's."""
@@ -117,6 +131,10 @@ class Ledger(BaseModel):
     deliveries: list[Delivery] = []  # oldest first
     inbox: dict[str, InboxFile] = {}
 
+    def is_in_inbox(self, delivery: Delivery) -> bool:
+        seen = self.inbox.get(delivery.file)
+        return seen is not None and seen.delivery == delivery.number
+
     def drop_prefix_of(self, longer: Delivery) -> None:
         """Drop the delivery that another begins with: a copy in progress, or a log that grows.
 
@@ -137,8 +155,8 @@ class Ledger(BaseModel):
         longer.extends, shorter.extends = shorter.extends, None
         self.deliveries = [one for one in self.deliveries if one is not shorter]
         if is_next:
-            if (seen := self.inbox.get(longer.file)) and seen.delivery == longer.number:
-                seen.delivery = shorter.number
+            if self.is_in_inbox(longer):
+                self.inbox[longer.file].delivery = shorter.number
             longer.number = shorter.number
             self.deliveries.sort(key=lambda one: one.number)
 

@@ -142,6 +142,7 @@ class _Stager:
         result.idle_rule_parts = {
             p: why for p, why in idle.items() if before is None or p in before
         }
+        result.doubts |= {name: why for name, why in self.sheet.style.doubts.items() if why}
         result.bad_cells += self.bad_cells.values()
         result.rows += self.rows
         result.skipped_rows += self.skipped_rows

@@ -41,8 +41,8 @@ def _bad_cells(delivery: Delivery) -> list[dict[str, Any]]:
 def _described(delivery: Delivery, ledger: Ledger) -> dict[str, Any]:
     result = delivery.result
     problem, notes = delivery.latest and delivery.latest.problem, list(result.notes)
-    seen = ledger.inbox.get(delivery.file)
-    in_inbox = seen is not None and seen.delivery == delivery.number
+    notes += [f"the unit of {column} is in doubt: {why}" for column, why in result.doubts.items()]
+    in_inbox = ledger.is_in_inbox(delivery)
     if delivery.kept:
         notes.append("its rows are those of an earlier reading")
     elif problem and not in_inbox:

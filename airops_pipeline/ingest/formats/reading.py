@@ -39,6 +39,7 @@ from airops_pipeline.ingest.formats.unrecognised import (
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
+from airops_pipeline.settings.units import UNITS, unit_in_heading
 
 log = logging.getLogger(__name__)
 
@@ -106,8 +107,9 @@ class Sheet:
             usual_date_order=reader.date_order,
             decimal=rule.decimal or task.settings.decimal,
             words=rule.words,
-            units=rule.units,
             scale=rule.scale,
+            units=self._stated_units,
+            unitless=[name for name, unit in self._heading_units.items() if not unit],
         )
 
     def batches(self) -> Iterator[RowBatch]:
@@ -134,6 +136,17 @@ class Sheet:
         unused = [name for name in self.match.heading.labels if name not in used]
         more = ", ..." if unused[LISTED_UNUSED:] else ""
         return [f"columns not used: {', '.join(unused[:LISTED_UNUSED])}{more}"] if unused else []
+
+    @cached_property
+    def _heading_units(self) -> dict[str, str | None]:
+        """Of each of our columns that a rule maps, the unit that its heading names."""
+        ours = self.match.source if self.match.reader.is_ours else self.match.beside
+        return {n: unit_in_heading(n, ours.labels[n]) for n in ours.mapped if n in UNITS}
+
+    @property
+    def _stated_units(self) -> dict[str, str]:
+        named = {name: unit for name, unit in self._heading_units.items() if unit}
+        return named | self.task.rule.units
 
     @cached_property
     def _unseen(self) -> list[str]:
@@ -186,7 +199,7 @@ class Sheet:
             rows = rows.with_columns(column)
             if heading_key(beside.labels.get(column.name, "")) not in self.match.reader.spellings:
                 units.pop(column.name, None)  # not a heading of the format, so not in its unit
-        self.style.units = units | self.task.rule.units
+        self.style.units = units | self._stated_units
         return Cells(rows, self.style)
 
 

@@ -11,6 +11,8 @@ from airops_pipeline.ingest.formats.readers import heading_key
 from airops_pipeline.ingest.formats.recognise import FormatMatch
 from airops_pipeline.ingest.rows.flights import DIRECTIONS
 from airops_pipeline.ingest.values.scalars import keyword, tidy
+from airops_pipeline.settings.ingest import rule_to_paste
+from airops_pipeline.settings.units import UNITS, our_unit, unit_in_heading
 
 # Only near spellings: a loose guess, pasted unread, would take a schedule for the facts.
 LEAST_SIMILARITY = 0.88
@@ -29,12 +31,6 @@ USUAL_HEADINGS = {
     "stand": r"gate|(parking)?(stand|position)",
     "runway": r"rwy",
     "rater": r"controller|expert|ratedby",
-}
-# The end of a heading key that names its unit.
-HEADING_UNITS = {
-    "altitude": {"FL": r"^(fl|flightlevel)$", "m": r"(m|met(re|er)s)$"},
-    "groundspeed": {"m/s": r"(ms|mps)$", "km/h": r"(kmh|kph)$"},
-    "vertical_rate": {"m/s": r"(ms|mps)$"},
 }
 # A reader can do without these, but most tables cannot.
 WANTED = {"tracks": ["altitude"]}
@@ -66,9 +62,7 @@ def cure(nearest: FormatMatch, missing: list[str], sample: pl.DataFrame, file: s
         lines += [f'columns.{name} = "?"  # most tables need it' for name in sorted(wanted)]
     return [
         "To read it, paste this into airops.toml and check each heading on the right:",
-        "[[ingest.files]]",
-        f"match = {json.dumps(file, ensure_ascii=False)}",
-        *lines,
+        rule_to_paste(file, lines),
     ]
 
 
@@ -88,9 +82,10 @@ def _guesses(nearest: FormatMatch, missing: list[str], unused: dict[str, str]) -
 
 
 def _mapping_lines(name: str, label: str) -> list[str]:
-    units = HEADING_UNITS.get(name, {})
-    named = [symbol for symbol, ending in units.items() if re.search(ending, heading_key(label))]
-    return [f"columns.{name} = {_quoted(label)}", *(f'units.{name} = "{s}"' for s in named)]
+    lines = [f"columns.{name} = {_quoted(label)}"]
+    if name in UNITS and (unit := unit_in_heading(name, label)) not in (None, our_unit(name)):
+        lines.append(f'units.{name} = "{unit}"')
+    return lines
 
 
 def _position_lines(missing: list[str], unused: dict[str, str], sample: pl.DataFrame) -> list[str]:

@@ -2,7 +2,7 @@
 
 An export made in the wrong time zone shares no start time with the right one, so by its keys it is
 more traffic. It shows in that nearly all its rows come again, all moved by one amount. A row is
-only ever withdrawn for one that takes its place.
+only ever withdrawn for one that takes its place. For shifts of whole days, see `redating`.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values.callsigns import comparable
 
 # Rows that are moved by less overlap, so their keys find them. Time zones are within 14 hours of
@@ -29,6 +30,7 @@ CORRECTIONS = pl.Schema(
         "time": pl.Datetime("us", "UTC"),
         "shift": pl.Duration("us"),
         "corrected_by": pl.Int64(),
+        "replaced": pl.Boolean(),
     }
 )
 TIME, DELIVERY = pl.col("time"), pl.col("delivery")
@@ -63,7 +65,7 @@ MATCH_RULES = {
 }
 
 
-def corrected_rows(staged: pl.LazyFrame, kind: str, time: str) -> pl.DataFrame:
+def corrected_rows(staged: pl.LazyFrame, kind: str) -> pl.DataFrame:
     """The rows that later deliveries correct, with the `shift` and whom they are `corrected_by`.
 
     `staged` are the good rows of a few successive days, with the `file` of their `delivery`.
@@ -74,10 +76,10 @@ def corrected_rows(staged: pl.LazyFrame, kind: str, time: str) -> pl.DataFrame:
         "member",
         "row",
         "file",
-        *(_digest(*one.series).alias(f"series {n}") for n, one in enumerate(rules)),
-        *(_digest(*one.series, *one.values).alias(f"values {n}") for n, one in enumerate(rules)),
-        time=time,
-    ).with_columns(key=_digest("time", "values 0"))
+        *(digest(*one.series).alias(f"series {n}") for n, one in enumerate(rules)),
+        *(digest(*one.series, *one.values).alias(f"values {n}") for n, one in enumerate(rules)),
+        time=KINDS[kind].time,
+    ).with_columns(key=digest("time", "values 0"))
     all_rows = digests.collect()
 
     found = [CORRECTIONS.to_frame()]
@@ -88,13 +90,10 @@ def corrected_rows(staged: pl.LazyFrame, kind: str, time: str) -> pl.DataFrame:
             informative = _informative_rows(informative, rule)
             shifts = _agreed_shifts(_pairs(informative, rule), informative, rule)
             found.append(_given_again(rows, shifts, rule).cast(CORRECTIONS))
-    row = ["delivery", "member", "row", "time"]
-    return (
-        pl.concat(found).sort(*row, "corrected_by").unique(row, keep="first", maintain_order=True)
-    )
+    return pl.concat(found)
 
 
-def _digest(*values: str | pl.Expr) -> pl.Expr:
+def digest(*values: str | pl.Expr) -> pl.Expr:
     columns = (pl.col(one) if isinstance(one, str) else one for one in (pl.lit(0), *values))
     return pl.struct(column.alias(str(place)) for place, column in enumerate(columns)).hash()
 
@@ -191,5 +190,5 @@ def _given_again(rows: pl.DataFrame, shifts: pl.DataFrame, rule: MatchRule) -> p
     return (
         rows.join(wrong.select("key", "shift", "corrected_by", until="delivery"), "key")
         .filter(pl.col("until") >= DELIVERY)
-        .select("delivery", "member", "row", "time", "shift", "corrected_by")
+        .select("delivery", "member", "row", "time", "shift", "corrected_by", replaced=True)
     )

@@ -35,7 +35,7 @@ def check_tracks(cells: Cells) -> pl.DataFrame:
 
     reports = pl.DataFrame({"timestamp": timestamp, **numbers})
     is_start = cells.frame["row"].head(1).sum() <= LAST_HEADING_ROW
-    check_units(reports.with_columns(name), cells.style.units, cells.style.file, is_start=is_start)
+    check_units(reports.with_columns(name), cells.style, is_start=is_start)
     possible = [
         cells.without(
             numbers[column],

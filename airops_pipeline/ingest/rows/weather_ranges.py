@@ -6,6 +6,7 @@ import polars as pl
 from airportsdata import Airport
 
 from airops_pipeline.airport_codes import known_airports
+from airops_pipeline.ingest.rows.wind_units import wrong_wind_units
 from airops_pipeline.ingest.rows.wrong_units import likely_units, without_column
 from airops_pipeline.ingest.values.cells import Cells
 
@@ -45,6 +46,8 @@ def measured(
     expected = _expected(airport, _hottest(airport, time, snow), numbers["temperature_c"], reported)
     unstated = [name for name in numbers if cells.has(name) and name not in cells.style.units]
     wrong = {name: likely_units(cells, numbers[name], *expected[name]) for name in unstated}
+    if "wind_kt" in unstated and not wrong["wind_kt"]:
+        wrong["wind_kt"] = wrong_wind_units(cells, numbers["wind_kt"], reported["wind_kt"])
     if ["F"] in map(wrong.get, TEMPERATURES) and _share_a_unit(numbers):
         # One of the two may look right in Fahrenheit.
         wrong |= {name: ["F"] for name in TEMPERATURES if name in unstated}

@@ -1,13 +1,15 @@
 """Telling a column in another unit from a column with some bad cells."""
 
-import json
 import re
 from typing import cast
 
+import numpy as np
 import polars as pl
 
+from airops_pipeline.arrays import Floats, Mask
 from airops_pipeline.ingest.values.cells import Cells
-from airops_pipeline.settings.units import UNITS
+from airops_pipeline.settings.ingest import rule_to_paste
+from airops_pipeline.settings.units import UNITS, our_unit
 
 AGREEING_SHARE = 0.9  # of a column's values are as expected, when it is read in its true unit
 OUTLIER_DEVIATIONS = 4  # from the median, in median absolute deviations
@@ -46,9 +48,14 @@ def _is_systematic(values: pl.Series, is_odd: pl.Series) -> bool:
     return (is_near & is_odd).any() and not is_one_code
 
 
+def are_multiples(values: Floats, step: float, rounding: float = 0) -> Mask:
+    """Whole steps of one unit show in values that were converted to another, and then rounded."""
+    return np.abs(values - step * np.rint(values / step)) < rounding + 0.005
+
+
 def unit_of(cells: Cells, name: str) -> str:
     """The unit in which a column was read: the stated one, or else ours."""
-    return cells.style.units.get(name, next(iter(UNITS[name])))
+    return cells.style.units.get(name, our_unit(name))
 
 
 def without_column(cells: Cells, values: pl.Series, units: list[str]) -> pl.Series:
@@ -65,8 +72,5 @@ def cure(reason: str, file: str) -> str | None:
     if not rules:
         return None
     others = "".join(f"  # or {rule}" for rule in rules[1:])
-    match = json.dumps(file, ensure_ascii=False)
-    return (
-        "The column is left empty until you state its unit. Add to airops.toml:\n"
-        f"[[ingest.files]]\nmatch = {match}\n{rules[0]}{others}"
-    )
+    rule = rule_to_paste(file, [rules[0] + others])
+    return f"The column is left empty until you state its unit. Add to airops.toml:\n{rule}"

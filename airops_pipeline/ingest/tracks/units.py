@@ -3,7 +3,6 @@
 Each aircraft has one vote, so an odd one among others decides nothing.
 """
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,11 +11,14 @@ import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.rows.wrong_units import are_multiples
 from airops_pipeline.ingest.tracks.motion import FASTEST_KT, STOPOVER_S, TAXI_KT, offset_nm
 from airops_pipeline.ingest.tracks.paths import HOLE_STEPS, quantile
-from airops_pipeline.settings.units import FOOT_M, UNITS
+from airops_pipeline.ingest.values.cells import Style
+from airops_pipeline.settings.ingest import rule_to_paste
+from airops_pipeline.settings.units import FOOT_M, UNITS, our_unit
 
-OURS = {"altitude": "ft", "groundspeed": "kt", "vertical_rate": "ft/min"}
+OURS = {name: our_unit(name) for name in ("altitude", "groundspeed", "vertical_rate")}
 SAMPLED_AIRCRAFT = 60
 MANY_AIRCRAFT = 10  # with fewer, each must be seen for a minute
 LEG_S = 20  # over a shorter leg, clock jitter spoils the speed
@@ -32,20 +34,26 @@ CRUISE_KT, LOWEST_CRUISE_M, CRUISING_SHARE = 390, 6_000, 0.2  # under 16,000 ft,
 CRUISE_CLIMB_M_S = 12  # what is that fast under 16,000 ft climbs or descends more steeply
 ALTITUDE_STEP_FT, MANY_ALTITUDES = 25, 12  # so many do not fall on its steps by chance
 SLOWEST_CRUISE_KT = 290  # no jet keeps less over the ground at its cruising level
+APPROACH_KT, GLIDE_FT_NM = (
+    (100, 190),
+    318,
+)  # at such speeds most descents follow a path of 3 degrees
+GLIDE_TOLERANCE, FEWEST_APPROACHES = 0.3, 5
+ROLLING_KT, STRAIGHT_S = 10, 60  # slow traffic shows its speed above the noise, and over short legs
+MPH_TOLERANCE = 0.03  # a leg that cuts a corner also makes knots seem too high
 
 
-def check_units(
-    reports: pl.DataFrame, stated: Mapping[str, str], file: str, *, is_start: bool
-) -> None:
-    """Raise if some reports of a file show a wrong unit.
+def check_units(reports: pl.DataFrame, style: Style, *, is_start: bool) -> None:
+    """Raise if some reports of a file show a wrong unit, and note a doubt if they cannot.
 
-    They have been converted from the `stated` units. Our own unit, once stated, is believed.
-    Reports that are not the start of their file count only if they are of many aircraft.
+    They have been converted from the units that the style states. Our own, once stated, is
+    believed. Reports that are not the start of their file count only if they are of many aircraft.
     """
-    legs = _Legs.of(reports, OURS | dict(stated))
+    legs = _Legs.of(reports, OURS | dict(style.units))
     if not is_start and legs.count(legs.shown_kt > TAXI_KT) < MANY_AIRCRAFT:
         return
     altitude, vertical_rate = _vertical_units(legs, _altitude_unit(legs))
+    altitude = altitude or _unit_of_approaches(legs)
     likely = {
         "altitude": altitude,
         "groundspeed": _speed_unit(legs, altitude),
@@ -54,22 +62,23 @@ def check_units(
     wrong = {
         name: unit
         for name, unit in likely.items()
-        if unit and unit != legs.units[name] and stated.get(name) != OURS[name]
+        if unit and unit != legs.units[name] and style.units.get(name) != OURS[name]
     }
     if wrong:
-        raise AirOpsError(_message(wrong, legs.units, file))
+        raise AirOpsError(_message(wrong, legs.units, style.file))
+    if altitude:
+        style.doubts["altitude"] = None
+    elif "altitude" not in style.units and _may_be_metres(legs):
+        style.doubts.setdefault("altitude", "its traffic is so low and slow that metres fit too")
 
 
 def _message(wrong: dict[str, str], read_as: Mapping[str, str], file: str) -> str:
     causes = (f"{name} seems to be in {unit}, not {read_as[name]}" for name, unit in wrong.items())
-    lines = [
-        f"its values do not go with how its aircraft move: {'; '.join(causes)}.",
-        "To read it so, paste this at the end of airops.toml:",
-        "[[ingest.files]]",
-        f"match = {json.dumps(file, ensure_ascii=False)}",
-        *(f'units.{name} = "{unit}"' for name, unit in wrong.items()),
-    ]
-    return "\n".join(lines)
+    rule = rule_to_paste(file, (f'units.{name} = "{unit}"' for name, unit in wrong.items()))
+    return (
+        f"its values do not go with how its aircraft move: {'; '.join(causes)}.\n"
+        f"To read it so, paste this at the end of airops.toml:\n{rule}"
+    )
 
 
 @dataclass(frozen=True)
@@ -131,9 +140,15 @@ class _Legs:
 def _speed_unit(legs: _Legs, altitude_unit: str | None) -> str | None:
     said = legs.mean("groundspeed")
     among = (legs.shown_kt > TAXI_KT) & (said > 0)
-    for unit in ("kt", "m/s", "km/h"):
+    slow = (legs.shown_kt > ROLLING_KT) & (said > 0) & (legs.seconds <= STRAIGHT_S)
+    trials = [(among, unit, SPEED_TOLERANCE) for unit in ("kt", "m/s", "km/h")]
+    if legs.count(among & slow) >= MANY_AIRCRAFT:
+        trials.append((among & slow, "mph", MPH_TOLERANCE))
+    if not legs.count(among):
+        trials += [(slow, unit, 2 * SPEED_TOLERANCE) for unit in ("kt", "m/s", "km/h")]
+    for judged, unit, tolerance in trials:
         ratios = said * UNITS["groundspeed"][unit].factor / legs.shown_kt.clip(1)
-        if legs.agree(among, ratios, SPEED_TOLERANCE):
+        if legs.agree(judged, ratios, tolerance):
             return unit
     if altitude_unit == "m" and not among.any():  # one report of each aircraft shows no movement
         cruising = legs.reports["groundspeed"][legs.reports["altitude"] > 1.5 * LOWEST_CRUISE_M]
@@ -162,24 +177,44 @@ def _altitude_unit(legs: _Legs) -> str | None:
     is_level = np.abs(legs.change("altitude")) <= CRUISE_CLIMB_M_S * legs.seconds
     cruising = legs.count(is_level & (legs.shown_kt > CRUISE_KT) & (altitude >= LOWEST_CRUISE_M))
     # Round numbers may be metric levels, or the feet of a few fighters.
-    is_round = _are_multiples(values, ALTITUDE_STEP_FT).all()
+    is_round = are_multiples(values, ALTITUDE_STEP_FT).all()
     fewest = max(MAJORITY * flying, 3) if is_round else max(CRUISING_SHARE * flying, 1)
     return "m" if highest <= HIGHEST_M and cruising >= fewest else None
+
+
+def _unit_of_approaches(legs: _Legs) -> str | None:
+    """The unit in which the slow descents are as steep as a glide path."""
+    lost, (slowest, fastest) = -legs.change("altitude"), APPROACH_KT
+    is_descending = lost > LEVEL_SHARE * np.abs(legs.mean("altitude"))
+    among = is_descending & (legs.shown_kt > slowest) & (legs.shown_kt < fastest)
+    if legs.count(among) < FEWEST_APPROACHES:
+        return None
+    steepness = lost / (legs.shown_kt.clip(1) * legs.seconds / 3600) / GLIDE_FT_NM
+    fitting = (
+        name
+        for name, unit in UNITS["altitude"].items()
+        if legs.agree(among, steepness * unit.factor, GLIDE_TOLERANCE)
+    )
+    return next(fitting, None)
+
+
+def _may_be_metres(legs: _Legs) -> bool:
+    """Whether some fly, and nothing in their altitudes or their speeds speaks for feet."""
+    values = legs.reports["altitude"][legs.reports["altitude"] > 0]
+    is_flying = (legs.shown_kt > TAXI_KT) & (legs.mean("altitude") > 0)
+    is_slow = legs.count(legs.shown_kt > SLOWEST_CRUISE_KT) < legs.count(is_flying) / 2
+    return is_slow and bool(are_multiples(values, ALTITUDE_STEP_FT).mean() < MAJORITY)
 
 
 def _unit_of_steps(distinct: Floats) -> str | None:
     """A transponder's steps of 25 ft show in its altitudes, also once they are metres."""
     step_m, is_many = ALTITUDE_STEP_FT * FOOT_M, len(distinct) >= MANY_ALTITUDES
-    is_exact = _are_multiples(distinct, step_m) & ~_are_multiples(distinct, 1)
-    if np.mean(_are_multiples(distinct, step_m, rounding=0.5) if is_many else is_exact) > MAJORITY:
+    is_exact = are_multiples(distinct, step_m) & ~are_multiples(distinct, 1)
+    if np.mean(are_multiples(distinct, step_m, rounding=0.5) if is_many else is_exact) > MAJORITY:
         return "m"
-    is_odd_step = _are_multiples(distinct - ALTITUDE_STEP_FT, 2 * ALTITUDE_STEP_FT)
-    is_feet = is_many and is_odd_step.any() and _are_multiples(distinct, ALTITUDE_STEP_FT).all()
+    is_odd_step = are_multiples(distinct - ALTITUDE_STEP_FT, 2 * ALTITUDE_STEP_FT)
+    is_feet = is_many and is_odd_step.any() and are_multiples(distinct, ALTITUDE_STEP_FT).all()
     return "ft" if is_feet else None
-
-
-def _are_multiples(values: Floats, step: float, rounding: float = 0) -> Mask:
-    return np.abs(values - step * np.rint(values / step)) < rounding + 0.005
 
 
 def _vertical_units(legs: _Legs, altitude_unit: str | None) -> tuple[str | None, str | None]:

@@ -34,6 +34,9 @@ class Style:
     words: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)  # those that a rule or the format states
     scale: tuple[float, float] | None = None  # the easiest and hardest level, if not ours
+    unitless: Collection[str] = ()  # columns that a rule maps from a heading that names no unit
+    # Why a column's unit may not be ours; None once some rows have shown that it is.
+    doubts: dict[str, str | None] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)  # the parts of a rule that its values called for
 
 

@@ -6,11 +6,14 @@ from datetime import timedelta
 import polars as pl
 
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.deliveries.ledger import Archive
 from airops_pipeline.ingest.merging.corrections import ZONE_STEP
 from airops_pipeline.ingest.merging.outcomes import NO_ALTITUDE, NO_MOTION, NO_VALUES
 from airops_pipeline.ingest.merging.strays import IN_FUTURE, STRAY
 from airops_pipeline.ingest.rows import wrong_units
 from airops_pipeline.monitoring.checks.check import Check, Problem
+from airops_pipeline.settings.ingest import rule_to_paste
+from airops_pipeline.settings.units import UNITS
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.ingest import (
@@ -131,7 +134,7 @@ def _clocks_at_odds(home: Home) -> list[Problem]:
     later = Warehouse(home).read(DELIVERIES).select(corrected_by="delivery", later="file")
     pairs = (
         _in_inbox(home, CORRECTED_ROWS)
-        .filter(pl.col("shift_s").abs() >= ZONE_STEP.total_seconds())
+        .filter("replaced", pl.col("shift_s").abs() >= ZONE_STEP.total_seconds())
         .join(later, "corrected_by", maintain_order="left")
         .group_by("file", "later", "shift_s", maintain_order=True)
         .len("rows")
@@ -139,8 +142,49 @@ def _clocks_at_odds(home: Home) -> list[Problem]:
     return _named(pairs, problem, CORRECTED_ROWS)
 
 
+def _repeated_days(home: Home) -> list[Problem]:
+    def problem(file: str, delivery: int, rows: int, shift_s: float) -> Problem:
+        days = round(timedelta(seconds=shift_s) / timedelta(days=1))
+        cause = (
+            f"It gives {rows:,} rows of its earlier version again, {days} day(s) later. "
+            "Both count, as it may be the next export of a timetable."
+        )
+        cure = f"If it corrects their dates: `airops forget {file} --delivery {delivery}`."
+        return Problem(f"inbox/{file}", cause, cure)
+
+    warehouse = Warehouse(home)
+    later = warehouse.read(DELIVERIES, where=pl.col("in_inbox"))
+    pairs = (
+        warehouse.read(CORRECTED_ROWS, where=~pl.col("replaced"))
+        .join(later.select("file", corrected_by="delivery"), "corrected_by", maintain_order="left")
+        .group_by("file", "delivery", "shift_s", maintain_order=True)
+        .len("rows")
+    )
+    return _named(pairs, problem, CORRECTED_ROWS)
+
+
+def _doubtful_units(home: Home) -> list[Problem]:
+    def problem(file: str, column: str, why: str) -> Problem:
+        ours, *others = UNITS[column]
+        rule = rule_to_paste(file, [f'units.{column} = "{ours}"  # or {", ".join(others)}'])
+        cause = f"Its {column} was read as {ours}, but {why}."
+        return Problem(f"inbox/{file}", cause, f"State its unit in airops.toml:\n{rule}")
+
+    ledger = Archive(home).load()
+    doubts = [
+        (one.file, column, why)
+        for one in ledger.deliveries
+        if ledger.is_in_inbox(one)
+        for column, why in one.result.doubts.items()
+    ]
+    return _named(
+        pl.DataFrame(doubts, ["file", "column", "why"], orient="row"), problem, DELIVERIES
+    )
+
+
 CHECKS = (
     Check("readable", DELIVERIES, "Every file in the inbox could be read.", _unread_files),
+    Check("sure_units", DELIVERIES, "No column's unit is in doubt.", _doubtful_units),
     Check("whole_cells", REJECTED_CELLS, "No cell had to be left empty.", _bad_cells),
     Check(
         "one_clock",
@@ -148,6 +192,7 @@ CHECKS = (
         "No two files give the same rows at other times.",
         _clocks_at_odds,
     ),
+    Check("new_days", CORRECTED_ROWS, "No export repeats the one before.", _repeated_days),
     Check("rejected_share", ROW_COUNTS, "No file lost many of its rows.", _many_rejected),
     Check("plausible_dates", ROW_COUNTS, "No row is in the future or stray.", _wrong_dates),
     Check("usable", ROW_COUNTS, "The tables can use most of each file's rows.", _unusable_files),

@@ -111,7 +111,11 @@ CORRECTED_ROWS = Table(
             pl.Float64,
             "The later delivery's times less these, in seconds. 0 if only names changed.",
         ),
-        "corrected_by": Column(pl.Int64, "The later delivery, whose row takes its place."),
+        "corrected_by": Column(pl.Int64, "The later delivery."),
+        "replaced": Column(
+            pl.Boolean,
+            "False where the later delivery may be the next day's export, and both stay.",
+        ),
     },
     key=("delivery", "member", "row", "time"),
 )

@@ -1,0 +1,132 @@
+"""Units and dates that the values cannot show by their range alone."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from airops_pipeline.ingest.deliveries.inbox import forget
+from airops_pipeline.monitoring.checks.deliveries import CHECKS
+from airops_pipeline.settings.units import unit_in_heading
+from tests.ingest.test_corrections import (
+    EXPORT,
+    FIRST,
+    assert_flights,
+    day_of_flights,
+    moved,
+    series,
+)
+from tests.ingest.test_track_units import SPEED_KM_H, SPEED_M_S, fleet, suggested
+from tests.ingest.traffic import MOTION, NOON, cleaned, flight, names
+
+KNOTS = np.random.default_rng(0).gamma(3, 3, 600).round()
+
+
+def alarms(desk):
+    return [str(problem) for check in CHECKS for problem in check.problems(desk.home)]
+
+
+def winds(values, heading="wind_kt", **others):
+    times = [FIRST + timedelta(hours=hour) for hour in range(len(values))]
+    return {
+        "weather/LFPO/a.csv": pl.DataFrame({"time": times, heading: values, **others}).write_csv()
+    }
+
+
+@pytest.mark.parametrize("change", [SPEED_M_S, SPEED_KM_H])
+def test_slow_traffic_shows_the_unit_of_its_speeds(change):
+    taxiing = fleet(knots=18, feet=0, seconds=200)
+    assert suggested(taxiing) == []
+    assert len(suggested(taxiing.with_columns(change))) == 1
+
+
+def test_approaches_show_the_unit_of_their_altitudes():
+    landing = fleet(knots=140, feet=3017, climb=-731, seconds=200).drop(MOTION)
+    assert suggested(landing) == []
+    assert suggested(landing.with_columns(pl.col("altitude") * 0.3048)) == ['altitude = "m"']
+
+
+def test_low_slow_traffic_that_shows_no_unit_is_read_and_queried(desk):
+    light = fleet(3, knots=90, feet=612, climb=11, seconds=300).drop(MOTION)
+    desk.run({"tracks/a.csv": light.write_csv()})
+    [alarm] = alarms(desk)
+    assert "metres fit too" in alarm
+    assert desk["tracks"].height == light.height
+    assert alarms(desk.run(settings=alarm[alarm.index("[[ingest.files]]") :])) == []
+
+
+@pytest.mark.parametrize(
+    ("speeds", "said"),
+    [
+        (KNOTS, None),
+        ((KNOTS / 2).round() * 3600 / 1852, None),
+        ((KNOTS * 1852 / 3600).round(1), "seems to be in m/s"),
+        ((KNOTS * 1.852).round(1), "seems to be in km/h"),
+        ((KNOTS * 1852 / 1609.344).round(2), "seems to be in mph"),
+        ((KNOTS / 3).round(), "may be in m/s"),
+    ],
+)
+def test_wind_shows_its_unit_by_its_steps_or_else_is_queried(desk, speeds, said):
+    found = alarms(desk.run(winds(speeds, temperature_c=5)))
+    assert [said in alarm for alarm in found] == ([True] if said else [])
+
+
+def test_wind_that_is_not_its_metars_yields_to_them(desk):
+    reports = [f"LFPO 01{hour:02}00Z 27012KT 9999 10/05 Q1010" for hour in range(8)]
+    desk.run(winds([6] * 8, metar=reports))
+    assert desk["weather"]["wind_kt"].to_list() == [12] * 8
+
+
+@pytest.mark.parametrize(("heading", "knots", "queries"), [("Wind km/h", 10, 0), ("ff", 18.52, 1)])
+def test_a_mapped_heading_gives_its_unit_or_is_queried(desk, heading, knots, queries):
+    desk.run(winds([18.52], heading), f'[[ingest.files]]\ncolumns.wind_kt = "{heading}"')
+    assert (desk["weather"]["wind_kt"].item(), len(alarms(desk))) == (knots, queries)
+
+
+def test_only_a_whole_last_word_is_a_unit():
+    headings = ["alt_geom", "Höhe (m)", "altMetres", "Flight level", "alt_ft", "alt_10m"]
+    units = [unit_in_heading("altitude", heading) for heading in headings]
+    assert units == [None, "m", "m", "FL", "ft", None]
+
+
+@pytest.mark.parametrize("hours", [24, -24 * 30, 24 * 366 + 1, -24])
+def test_an_export_that_is_wrong_by_whole_days_is_replaced(desk, hours):
+    before, right = day_of_flights(-1, count=60), day_of_flights(count=60)
+    wrong = moved(right, hours)
+    for export in (before, wrong, wrong.reverse(), right):
+        desk.run({EXPORT: export.write_csv()})
+    assert_flights(desk, before, right)
+    assert alarms(desk) == []
+
+
+def test_what_may_be_the_next_day_stays_and_is_queried(desk):
+    right = day_of_flights(count=60)
+    desk.run({EXPORT: moved(right, -24).write_csv()}).run({EXPORT: right.write_csv()})
+    assert desk["flight_log"].height == 120
+    [alarm] = alarms(desk)
+    assert f"airops forget {EXPORT} --delivery 1" in alarm
+    forget(desk.home, EXPORT, 1)
+    assert_flights(desk.run(), right)
+    assert alarms(desk) == []
+
+
+@pytest.mark.parametrize("file", ["ratings/a.csv", "weather/LFPO/a.csv", "tracks/a.csv"])
+def test_other_kinds_are_redated_alike(desk, file):
+    kind = file.partition("/")[0]
+    desk.run({file: series(kind, hours=72)}).run({file: series(kind)})
+    assert desk[kind].height == series(kind).count("\n") - 1
+
+
+def test_sparse_feeds_that_share_most_aircraft_share_those_that_turn():
+    def feeds(number, **course):
+        own = {"at": (40 + number, 3), "seconds": 900, "step": 150, **course}
+        reports = flight(f"a{number:02}fff", None, **own).drop(MOTION)
+        is_even = (pl.col("timestamp") - NOON) % 300 == 0
+        other = reports.filter(~is_even).with_columns(icao24=None, callsign=pl.lit(f"{number}X"))
+        return reports.filter(is_even), other
+
+    turning = feeds(9, knots=220, turn=0.45, feet=6000)
+    assert len(names(cleaned(*turning)[0])) == 2
+    all_flights = zip(turning, *map(feeds, range(6)), strict=True)
+    assert len(names(cleaned(*map(pl.concat, all_flights))[0])) == 7
