@@ -63,6 +63,8 @@ def changed_rows(learned: pl.DataFrame, source: TrainingSource) -> str | None:
     if learned.is_empty():
         return None
     present = source.read(learned.select(DAY.unique().sort()).to_series().to_list())
+    if learned.equals(present.head(learned.height)):  # as on most nights
+        return None
     days = (
         _compared(learned, present, source)
         .group_by(DAY)
