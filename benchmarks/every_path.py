@@ -125,6 +125,9 @@ def commands(home: Home, scratch: Path, rival: dict[str, Cost]) -> Iterator[tupl
     newest_flights(home, 1000).write_csv(log := scratch / "log.csv")
     predict = "predict", "taxi", "--airport", home.airports()[0], log, "--out", scratch / "out.csv"
     yield "`predict taxi`, 1,000 flights", cell(airops(home.root, *predict))
+    last = newest_flights(home, 1000)["start_time"][0].date()
+    backtest = "backtest", "--airport", home.airports()[0], "--from", last - timedelta(2)
+    yield "`backtest`, three nights", cell(airops(home.root, *backtest, "--to", last))
     add_a_day(home)
     yield "`run`, one more day of flights", cell(airops(home.root, "run"))
 
