@@ -1,4 +1,4 @@
-"""The Beijing files as homes and datasets, for the taxi benchmarks."""
+"""The real flight logs as homes and datasets, for the taxi benchmarks."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,35 +26,40 @@ AIRPORT = "ZBAA"
 class Period:
     name: str
     test_from: str  # a local date
+    airport: str = AIRPORT
+    zone: str = "Asia/Shanghai"
 
     @property
     def file(self):
-        return shared(f"data/beijing/flights_{self.name}.csv")
+        if self.airport == AIRPORT:
+            return shared(f"data/beijing/flights_{self.name}.csv")
+        return shared(f"data/{self.name}/flights.csv")
 
     @property
     def test_from_s(self):
-        local = datetime.fromisoformat(self.test_from).replace(tzinfo=ZoneInfo("Asia/Shanghai"))
-        return local.timestamp()
+        return (
+            datetime.fromisoformat(self.test_from).replace(tzinfo=ZoneInfo(self.zone)).timestamp()
+        )
 
 
 FEBRUARY, MARCH_APRIL = Period("february", "2014-02-17"), Period("march_april", "2014-04-17")
 PERIODS = {period.name: period for period in (FEBRUARY, MARCH_APRIL)}
+CHICAGO = Period("chicago", "2023-12-18", "KORD", "America/Chicago")
 
 
 def make_home(root: Path, period: Period, *, with_test_days: bool) -> Home:
     """Without the test days, the log holds only the flights that ended before them."""
-    data = shared("data/beijing")
-    log = pl.read_csv(period.file, infer_schema=False)
+    data, log = period.file.parent, pl.read_csv(period.file, infer_schema=False)
     if not with_test_days:
         log = log.filter(pl.col("end_time") < period.test_from)
-    for kind, rows in ("flights", log), ("weather", pl.read_csv(data / "weather.csv")):
-        (root / "inbox" / kind / AIRPORT).mkdir(parents=True)
-        rows.write_csv(root / "inbox" / kind / AIRPORT / f"{kind}.csv")
-    (root / "airops.toml").write_text(
-        f"[airports.{AIRPORT}]\n"
-        f"layout = '{data / 'apt.dat'}'\n"
-        f"stand_groups = '{data / 'stand_groups.csv'}'\n"
-    )
+    files, settings = {"flights": log}, f"[airports.{period.airport}]\n"
+    if period.airport == AIRPORT:
+        files["weather"] = pl.read_csv(data / "weather.csv")
+        settings += f"layout = '{data / 'apt.dat'}'\nstand_groups = '{data / 'stand_groups.csv'}'\n"
+    for kind, rows in files.items():
+        (folder := root / "inbox" / kind / period.airport).mkdir(parents=True)
+        rows.write_csv(folder / f"{kind}.csv")
+    (root / "airops.toml").write_text(settings)
     return Home(root).open()
 
 

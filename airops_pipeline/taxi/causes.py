@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from airops_pipeline.taxi.inputs.effects import GroupEffects
-from airops_pipeline.taxi.inputs.flights import MINUTE
+from airops_pipeline.taxi.inputs.flights import MINUTE, Flights
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.input_names import Inputs, stacked
 from airops_pipeline.taxi.inputs.question import Question
@@ -81,6 +81,11 @@ class Causes:
         seen = known @ (_parts_of(self.names)[:, None] == np.array(PARTS))
         by_way = filled @ self.weights
         return np.asarray(by_way[way, np.arange(len(way))] * seen)
+
+    def mean_s(self, part: str, flights: Flights) -> Array:
+        """What a part came to on average, over the learnt flights of each one's direction."""
+        means_s = (self.centre * self.weights[:, :, PARTS.index(part)]).sum(1)
+        return np.asarray(means_s[flights.departure * 1])
 
     def save(self, file: Path) -> None:
         save_arrays(file, self.names, {"centre": self.centre, "weights": self.weights})

@@ -32,7 +32,7 @@ WIDTHS = 96, 48  # of the hidden layers
 BATCH, PASSES, FEWEST_STEPS, LEARNING_RATE = 256, 3.5, 200, 6e-3
 # Many moments of one flight tempt it to learn the flight. Weight decay is 1 with so many flights,
 # and more with fewer, up to a limit.
-AMPLE_FLIGHTS, MOST_DECAY = 64_000, 4.0
+AMPLE_FLIGHTS, MOST_DECAY = 160_000, 4.0
 UNIT_S = 600  # it learns the root of the time in this unit: errors then scale alike
 FIRST_GUESS = torch.tensor([0.6, 1.0, 1.4])  # of those roots
 SOONEST_S = 1.0  # a flight that has not ended has at least this to go
@@ -83,12 +83,13 @@ class Remaining:
         flights, count = question.asked, len(question.asked)
         twice = question[np.tile(np.arange(count), 2)]
         moments = np.append(question.visibility.now, flights.start + 1)
-        both = Question(twice.asked, replace(twice.visibility, now=moments))
+        has_started = np.ones(len(moments), bool)
+        both = Question(twice.asked, replace(twice.visibility, now=moments, lateness=has_started))
         inputs = self._scaled(progress_numbers(history, effects, both))
         roots = np.sort(self._roots(inputs).detach().numpy()).astype(float)
         now_s, then_s = np.split((UNIT_S * roots.clip(0) ** 2).clip(SOONEST_S), 2)
         share_to_go = now_s[:, 1] / (now_s[:, 1] + question.visibility.now - 1 - flights.start)
-        correction = (start.median_s / then_s[:, 1]) ** share_to_go
+        correction = (start.median_s / then_s[:, 1]) ** (share_to_go**2)
         return np.asarray((now_s * correction[:, None]).clip(SOONEST_S))
 
     def _scaled(self, numbers: Inputs) -> torch.Tensor:

@@ -37,8 +37,11 @@ class Situation:
         )
 
         rows = self._is_by_schedule
-        planned = self.stages.timetable.estimate(replace(self.query, asked=self.query.asked[rows]))
-        planned = planned.scaled(1 + parts_s[rows, WEATHER].clip(0) / planned.median_s)
+        asked = self.query.asked[rows]
+        planned = self.stages.timetable.estimate(replace(self.query, asked=asked))
+        # The medians already hold the usual weather.
+        worse_weather_s = (parts_s[rows, WEATHER] - causes.mean_s("weather_s", asked)).clip(0)
+        planned = planned.scaled(1 + worse_weather_s / planned.median_s)
         basis = np.where(self._sees_traffic[rows], BY_SCHEDULE, found.basis[rows])
         found = found.with_rows(rows, replace(planned, basis=basis))
         parts_s[np.ix_(rows, ~np.isin(PARTS, ["usual_s", "weather_s"]))] = 0

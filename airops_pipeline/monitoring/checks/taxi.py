@@ -12,29 +12,50 @@ USUAL_DAYS = 28
 FEWEST_SCORED = 100
 MOST_ERROR_GROWTH = 1.25
 COVERAGE = (0.72, 0.88)  # of the 80% ranges, with room for the chance of a few days
+READ = [
+    "airport",
+    "direction",
+    "start_time",
+    "taxi_s",
+    "estimated_s",
+    "predicted_s",
+    "low_s",
+    "high_s",
+]
 CURE = (
     "If the records of the newest days are wrong, deliver them again or list them in "
     "exclude_days. If not, the next trainings will learn from them."
 )
 
 
-def _scores(home: Home) -> pl.DataFrame:
-    """Each airport's and direction's recent error and coverage, and its error before that."""
+def _served(home: Home) -> pl.DataFrame:
+    """The scored predictions of each airport's newest days."""
     warehouse = Warehouse(home)
     frames = [
         warehouse.read(
             TAXI_PREDICTIONS,
             airport,
             list(warehouse.digests(TAXI_PREDICTIONS, airport))[-USUAL_DAYS:],
+            columns=READ,
         )
         for airport in warehouse.scopes(TAXI_PREDICTIONS)
     ]
-    taxi, error = pl.col("taxi_s"), (pl.col("taxi_s") - pl.col("predicted_s")).abs()
+    return pl.concat([TAXI_PREDICTIONS.empty()[READ], *frames]).drop_nulls(
+        ["taxi_s", "predicted_s"]
+    )
+
+
+def _error(column: str) -> pl.Expr:
+    return (pl.col("taxi_s") - pl.col(column)).abs()
+
+
+def _scores(home: Home) -> pl.DataFrame:
+    """Each airport's and direction's recent error and coverage, and its error before that."""
+    taxi, error = pl.col("taxi_s"), _error("predicted_s")
     age = pl.col("start_time").dt.date().rank("dense", descending=True).over("airport")
     recent = pl.col("recent")
     return (
-        pl.concat([TAXI_PREDICTIONS.empty(), *frames])
-        .drop_nulls(["taxi_s", "predicted_s"])
+        _served(home)
         .with_columns(recent=age <= RECENT_DAYS)
         .group_by("airport", "direction")
         .agg(
@@ -68,7 +89,35 @@ def _coverage(home: Home) -> list[Problem]:
     ]
 
 
+def _lost_to_estimate(home: Home) -> list[Problem]:
+    lost = (
+        _served(home)
+        .drop_nulls("estimated_s")
+        .group_by("airport", "direction")
+        .agg(pl.len(), theirs=_error("estimated_s").mean(), ours=_error("predicted_s").mean())
+        .filter(pl.col("len") >= FEWEST_SCORED, pl.col("theirs") < pl.col("ours"))
+        .sort("airport", "direction")
+    )
+    return [
+        Problem(
+            airport,
+            f"The airport's own estimate is better than the model: it missed the last {count:,} "
+            f"{direction}s by {theirs:.0f} s on average, and the model by {ours:.0f} s.",
+            f"If it is fixed before each flight starts, let the model read it: set "
+            f"estimate_known_before_start = true under [airports.{airport}]. If it is revised "
+            "later, it is no fair rival: leave it out of the log.",
+        )
+        for airport, direction, count, theirs, ours in lost.rows()
+    ]
+
+
 CHECKS = (
     Check("error_drift", TAXI_PREDICTIONS, "The error of the newest days is usual.", _drift),
     Check("range_coverage", TAXI_PREDICTIONS, "The ranges hold about 80% of flights.", _coverage),
+    Check(
+        "airport_estimate",
+        TAXI_PREDICTIONS,
+        "The model beats the airport's own estimate.",
+        _lost_to_estimate,
+    ),
 )
