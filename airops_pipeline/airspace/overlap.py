@@ -1,67 +1,70 @@
-"""How much airspace sectors have in common, and so which of them can be open together."""
+"""Which sectors an opening scheme chooses from, where the file cuts some airspace in two ways."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
-import shapely
 from shapely.affinity import translate
 
+from airops_pipeline.airspace.area import Area
 from airops_pipeline.airspace.sectors import Volume
 from airops_pipeline.settings.airspace import AirspaceSettings
 
-SLIVER_SHARE = 0.1  # of a sector's volume; neighbours that were drawn separately overlap by less
+SLIVER_SHARE = 0.1  # of their volume; neighbours that were drawn separately overlap by less
 
 
 def openable(volumes: list[Volume], settings: AirspaceSettings) -> dict[str, frozenset[str]]:
-    """The sectors that an opening scheme chooses from, with their parts; none without merges.
+    """The sectors that can be opened, each with its parts; none if nothing is merged.
 
-    `volumes` are those of one day. A sector that is in no merge is always open, unless it overlaps
-    those that are, or one before it in the file: it is then another cut of the same airspace.
+    `volumes` are those of one day. Sectors that merges link are taken together, in the order of
+    the file, and then each of the others. What overlaps those taken before is another cut of the
+    same airspace, and is left out.
     """
     in_use: dict[str, list[Volume]] = defaultdict(list)
     for volume in volumes:
         if not settings.is_proposed(volume.sector):
             in_use[volume.sector].append(volume)
-    merged = {
-        name: settings.parts_of(name).intersection(in_use)
-        for name in in_use
-        if name in settings.merged
-    }
-    if not merged:
+    # Only the parts that are valid on the day count.
+    parts = {name: settings.parts_of(name).intersection(in_use) for name in in_use}
+    merges = {name: own for name, own in parts.items() if len(own) > 1}
+    if not merges:
         return {}
-    parts = set().union(*merged.values())
-    for name in in_use:
-        if name not in parts and name not in merged:
-            taken = [volume for part in parts for volume in in_use[part]]
-            if shared_volume(in_use[name], taken) <= SLIVER_SHARE:
-                parts.add(name)
-    # Where a part is not valid on the day, a merge may be left with nothing to merge.
-    real_merges = {name: own for name, own in merged.items() if len(own) > 1}
-    return {part: frozenset([part]) for part in parts} | real_merges
+
+    drawn = [name for name in in_use if name not in settings.merged]
+    groups = _linked([*merges.values(), *(parts[name] for name in drawn)])
+    groups.sort(key=lambda group: (len(group) == 1, min(map(drawn.index, group))))
+    taken: list[Volume] = []
+    for group in groups:
+        own = [volume for name in sorted(group) for volume in in_use[name]]
+        if _shared(own, taken) <= SLIVER_SHARE:
+            taken += own
+    names = {volume.sector for volume in taken}
+    return {name: parts[name] for name in (*drawn, *merges) if parts[name] <= names}
 
 
-def shared_volume(sector: Sequence[Volume], others: Sequence[Volume]) -> float:
-    """The share of a sector's volume that lies in some other volumes."""
-    meridian, whole, shared = sector[0].area.meridian, 0.0, 0.0
-    for floor, ceiling in layers([*sector, *others]):
-        own = area_at(sector, (floor + ceiling) / 2, meridian)
-        if not own.is_empty:
-            theirs = area_at(others, (floor + ceiling) / 2, meridian)
-            whole += own.area * (ceiling - floor)
-            shared += own.intersection(theirs).area * (ceiling - floor)
-    return shared / whole
+def _linked(sets: Iterable[frozenset[str]]) -> list[frozenset[str]]:
+    """The unions of the sets that have members in common."""
+    groups: list[frozenset[str]] = []
+    for one in sets:
+        joined = one.union(*(group for group in groups if group & one))
+        groups = [*(group for group in groups if not group & one), joined]
+    return groups
 
 
-def layers(volumes: Sequence[Volume]) -> list[tuple[int, int]]:
-    """The floors and ceilings, in ft, between which none of these volumes begins or ends."""
-    heights = {round(ft) for one in volumes for ft in (one.floor_ft, one.ceiling_ft)}
-    return list(pairwise(sorted(heights)))
+def _shared(volumes: Sequence[Volume], others: Sequence[Volume]) -> float:
+    """The share of some volumes that lies in the others."""
+    shared = 0.0
+    for one in volumes:
+        for other in others:
+            height_ft = min(one.ceiling_ft, other.ceiling_ft) - max(one.floor_ft, other.floor_ft)
+            if height_ft > 0:
+                shared += height_ft * _shared_area(one.area, other.area)
+    return shared / sum((one.ceiling_ft - one.floor_ft) * one.area.shape.area for one in volumes)
 
 
-def area_at(volumes: Sequence[Volume], height_ft: float, meridian: float) -> shapely.Geometry:
-    """What some volumes cover at one height, drawn beside a meridian."""
-    areas = {one.area for one in volumes if one.floor_ft <= height_ft < one.ceiling_ft}
-    return shapely.union_all(
-        [translate(area.shape, 360 * round((meridian - area.meridian) / 360)) for area in areas]
-    )
+@lru_cache(2**14)  # the level bands of a centre have few outlines between them
+def _shared_area(one: Area, other: Area) -> float:
+    """In square degrees."""
+    turns = round((one.meridian - other.meridian) / 360)
+    beside = translate(other.shape, 360 * turns) if turns else other.shape
+    return float(one.shape.intersection(beside).area)

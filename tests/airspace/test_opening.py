@@ -7,6 +7,7 @@ import pytest
 
 from airops_pipeline.airspace.opening import PERIOD, opening_scheme
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.monitoring.checks.airspace import CHECKS
 from airops_pipeline.settings.airspace import OpeningRules
 from airops_pipeline.warehouse.store import ALL
 from airops_pipeline.warehouse.tables.airspace import SECTOR_OCCUPANCY
@@ -83,6 +84,10 @@ def test_too_few_positions_for_any_cover_are_an_error():
         solve([{}], ["A", "B", "C", "AB"], OpeningRules(positions={"00:00": 1}))
 
 
+def causes(warehouse):
+    return " ".join(problem.cause for check in CHECKS for problem in check.problems(warehouse.home))
+
+
 @pytest.fixture
 def bands(sky):
     """One aircraft in A for 90 minutes, and two more in B in the middle half hour."""
@@ -101,22 +106,27 @@ def test_in_hindsight_a_merge_is_split_while_it_would_be_overloaded(sky, bands):
     ]
 
 
-def test_a_sector_in_no_merge_is_open_unless_it_overlaps_or_is_proposed(sky, bands):
+def test_another_cut_of_the_airspace_and_a_proposal_are_never_opened(sky, bands):
     flights, sectors = bands
     others = [
         sky.sector("OTHER_CUT", min_fl=330),
+        sky.sector("NORTH", [sky.ring(-1, 0, 1, 1)]),
+        sky.sector("SOUTH", [sky.ring(-1, -1, 1, 0)]),
         sky.sector("TRIAL", min_fl=200, max_fl=300),
         sky.sector("TOP", min_fl=400, max_fl=500),
     ]
     settings = 'proposed = ["TRIAL", "HIGH"]\n' + MERGED.replace(
-        "AB =", 'LOW = ["TRIAL", "A"]\nHIGH = ["AB", "TOP"]\nAB ='
+        "AB =", 'NEW = ["NORTH", "SOUTH"]\nLOW = ["TRIAL", "A"]\nHIGH = ["AB", "TOP"]\nAB ='
     )
-    scheme = sky.scheme(sky.run(flights, sectors + others, settings))
-    assert by_period(scheme) == [{"AB", "TOP"}, {"A", "B", "TOP"}, {"AB", "TOP"}]
+    warehouse = sky.run(flights, sectors + others, settings)
+    assert by_period(sky.scheme(warehouse)) == [{"AB", "TOP"}, {"A", "B", "TOP"}, {"AB", "TOP"}]
+    assert "never opens NORTH, OTHER_CUT, SOUTH," in causes(warehouse)
 
 
 def test_a_level_above_the_highest_splits_a_merge(sky, bands):
     warehouse = sky.run(*bands, MERGED + "[airspace.opening]\nhighest_level = 4")
+    assert by_period(sky.scheme(warehouse))[0] == {"AB"}
+    assert "there are no levels" in causes(warehouse)
     level = pl.when(pl.col("sector") == "AB", pl.col("minute") == START).then(5).otherwise(4)
     levels = warehouse.read(SECTOR_OCCUPANCY).with_columns(level=level)
     levels = pl.concat([COMPLEXITY_LEVELS.empty(), levels], how="diagonal_relaxed")

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import shapely
+from shapely.affinity import translate
 
-from airops_pipeline.airspace.overlap import area_at, layers
 from airops_pipeline.airspace.sectors import (
     FEET_PER_FLIGHT_LEVEL,
     Volume,
@@ -140,9 +141,17 @@ def _feature(volume: Volume, first: date, last: date) -> dict[str, Any]:
 
 def _same_airspace(then: Sequence[Volume], now: Sequence[Volume]) -> bool:
     """Whether they cover the same area at every height, however they are cut into features."""
-    for floor, ceiling in layers([*then, *now]):
+    heights = {round(ft) for one in (*then, *now) for ft in (one.floor_ft, one.ceiling_ft)}
+    for floor, ceiling in pairwise(sorted(heights)):
         middle, meridian = (floor + ceiling) / 2, then[0].area.meridian
-        old, new = (area_at(side, middle, meridian) for side in (then, now))
+        old, new = (_area_at(side, middle, meridian) for side in (then, now))
         if old.symmetric_difference(new).area > MOST_AREA_MOVED * old.area:
             return False
     return True
+
+
+def _area_at(volumes: Sequence[Volume], height_ft: float, meridian: float) -> shapely.Geometry:
+    areas = (one.area for one in volumes if one.floor_ft <= height_ft < one.ceiling_ft)
+    return shapely.union_all(
+        [translate(area.shape, 360 * round((meridian - area.meridian) / 360)) for area in areas]
+    )

@@ -4,13 +4,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from airops_pipeline.airspace.sectors import SectorsFile, sectors_of
+from airops_pipeline.airspace.overlap import openable
+from airops_pipeline.airspace.sectors import SectorsFile, sector_names, sectors_of, valid_on
 from airops_pipeline.airspace.survey import swapped_sectors
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.checks.check import Check, Problem
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.airspace import COMPLEXITY_FACTORS, SECTOR_COVERAGE
+from airops_pipeline.warehouse.tables.airspace import (
+    COMPLEXITY_FACTORS,
+    OPENING_SCHEME,
+    SECTOR_COVERAGE,
+)
+from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
 SAMPLE_REPORTS = 100  # so few are a trial of their format, and say nothing about the sectors
@@ -122,8 +128,28 @@ def _without_altitude(home: Home, coverage: pl.DataFrame) -> list[Problem]:
     return [Problem("tracks", cause, cure, fails_run=not _has_layout(home))]
 
 
+def _left_out_of_scheme(home: Home) -> list[Problem]:
+    warehouse, settings = Warehouse(home), home.settings.airspace
+    if not (days := warehouse.parts(OPENING_SCHEME)):
+        return []
+    volumes, problems = valid_on([*_sectors(home).volumes], days[-1]), []
+    drawn = [name for name in sector_names(volumes) if name not in settings.merged]
+    choices = openable(volumes, settings)
+    others = [name for name in drawn if name not in choices and not settings.is_proposed(name)]
+    if choices and others:
+        cause = f"It never opens {_some(others)}, since other sectors cover that airspace."
+        cure = "In airops.toml, name the sectors that are not in use in proposed, under [airspace]."
+        problems.append(Problem("opening scheme", cause, cure))
+    if settings.opening.highest_level and not warehouse.digests(COMPLEXITY_LEVELS):
+        cause = "It keeps to the thresholds alone: highest_level is set, but there are no levels."
+        cure = "Deliver ratings and run `airops run`, or remove highest_level from airops.toml."
+        problems.append(Problem("opening scheme", cause, cure))
+    return problems
+
+
 CHECKS = (
     Check("in_use", TRACKS, "Sectors or a layout make use of the tracks.", _idle_tracks),
     Check("sectors_read", COMPLEXITY_FACTORS, "No sector is left out.", _left_out_sectors),
     Check("sectors_seen", COMPLEXITY_FACTORS, "The tracks cover the sectors.", _unseen_sectors),
+    Check("scheme_complete", OPENING_SCHEME, "No sector or rule is left out.", _left_out_of_scheme),
 )
