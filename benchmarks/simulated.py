@@ -8,7 +8,9 @@ from pathlib import Path
 import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
+from typer.testing import CliRunner
 
+from airops_pipeline.cli.main import app
 from airops_pipeline.demo import inbox
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.tables import TABLES
@@ -28,6 +30,20 @@ def small_home(root: Path, settings: str = "", days: int = DAYS) -> Home:
     return Home(root)
 
 
+def tiny_home(root: Path, settings: str = "") -> Home:
+    """One day with too few flights for a network, and some dozens of ratings."""
+    home = small_home(root, settings, days=1)
+    thin_out(home, "flights/*/*.csv", 3)
+    thin_out(home, "ratings/*.csv", 10)
+    return home
+
+
+def thin_out(home: Home, pattern: str, every: int) -> None:
+    for file in home.inbox.glob(pattern):
+        heading, *rows = file.read_text().splitlines(keepends=True)
+        file.write_text("".join([heading, *rows[::every]]))
+
+
 def copy_of(home: Home, root: Path) -> Home:
     return Home(shutil.copytree(home.root, root))
 
@@ -41,6 +57,13 @@ def succeed(home: Home, *arguments: object) -> str:
     done = subprocess.run(command(home, *arguments), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def call(home: Home, *arguments: object) -> str:
+    """The same within this process, which saves seconds of imports. An error is raised."""
+    done = CliRunner().invoke(app, command(home, *arguments)[1:], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
 
 
 def all_tables(home: Home) -> dict[str, pl.DataFrame]:

@@ -3,10 +3,11 @@
     python -m benchmarks.soak_kills [--kills 50]
 
 After each kill every table must read and both champions must load, and the next run must end with
-the tables of a run that nobody disturbed.
+the tables of a run that nobody disturbed. Each core has a home of its own.
 """
 
 import argparse
+import os
 import random
 import shutil
 import subprocess
@@ -19,6 +20,8 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
+from joblib import Parallel, delayed
+
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo import inbox
 from airops_pipeline.demo.layout import CODE
@@ -28,12 +31,16 @@ from benchmarks.simulated import (
     NEXT_DAY,
     all_tables,
     assert_same_tables,
+    call,
     command,
     copy_of,
     small_home,
     succeed,
+    thin_out,
 )
 
+ALL_CORES = -1
+RATINGS_EVERY = 10  # a training on fewer takes the same steps
 HALVES = ("taxi", "complexity")
 # Each phase runs from one line of the run's progress to another.
 PHASES = {
@@ -41,6 +48,14 @@ PHASES = {
     "training": ("Training", "Registering"),
     "promotion": ("Registering", ("taxi-time", "sector-complexity")),
 }
+
+
+def add_day(home: Home, half: str) -> None:
+    if half == "taxi":
+        inbox.add_airport_day(home, NEXT_DAY)
+    else:
+        inbox.add_airspace_day(home, NEXT_DAY)
+        thin_out(home, f"ratings/*{NEXT_DAY}.csv", RATINGS_EVERY)
 
 
 def progress(home: Home, half: str) -> subprocess.Popen[str]:
@@ -73,44 +88,62 @@ def kill_during(home: Home, half: str, phase: str, delay_s: float) -> bool:
     return run.returncode != 0
 
 
+def survive(before: Home, undisturbed: Home, half: str, phase: str, delay_s: float) -> None:
+    """Kill a run on a copy of `before`. One that ends first is killed sooner the next time."""
+    while True:
+        home = copy_of(before, before.root.with_name(uuid.uuid4().hex))
+        if kill_during(home, half, phase, delay_s):
+            break
+        delay_s /= 2
+    all_tables(home)
+    AirOps(home.root).taxi_champion(CODE)
+    AirOps(home.root).complexity_champion()
+    call(home, "run", "--only", half)
+    assert_same_tables(all_tables(home), all_tables(undisturbed))
+    shutil.rmtree(home.root)
+    print(f"Survived a kill: {half}, {delay_s:.1f} s into {phase}.", file=sys.stderr)
+
+
 def soak(
     trained: Home,
     folder: Path,
     kills: int,
     halves: Sequence[str] = HALVES,
     phases: Sequence[str] = tuple(PHASES),
+    at_once: int = ALL_CORES,
 ) -> Counter[tuple[str, str]]:
     """Count the kills that were survived, by half and phase. Any other raises."""
-    before = copy_of(trained, folder / "before")
-    inbox.add_airport_day(before, NEXT_DAY)
-    inbox.add_airspace_day(before, NEXT_DAY)
-    undisturbed = {half: copy_of(before, folder / half) for half in halves}
-    lengths = {half: phase_lengths(home, half) for half, home in undisturbed.items()}
-
-    chance, survived = random.Random(0), Counter[tuple[str, str]]()
-    for half, phase in islice(zip(cycle(halves), cycle(phases)), kills):
-        while True:
-            home = copy_of(before, folder / uuid.uuid4().hex)
-            if kill_during(home, half, phase, chance.uniform(0, lengths[half][phase])):
-                break
-        all_tables(home)
-        AirOps(home.root).taxi_champion(CODE)
-        AirOps(home.root).complexity_champion()
-        succeed(home, "run", "--only", half)
-        assert_same_tables(all_tables(home), all_tables(undisturbed[half]))
-        shutil.rmtree(home.root)
-        survived[half, phase] += 1
-        print(f"Survived kill {survived.total()}: {half}, in {phase}.", file=sys.stderr)
-    return survived
+    before, undisturbed = {half: copy_of(trained, folder / half) for half in halves}, {}
+    for half, home in before.items():
+        add_day(home, half)
+        undisturbed[half] = copy_of(home, folder / f"{half}-undisturbed")
+    chance, trials = random.Random(0), list(islice(zip(cycle(halves), cycle(phases)), kills))
+    with Parallel(at_once, batch_size=1) as side_by_side:
+        timings = side_by_side(delayed(phase_lengths)(undisturbed[half], half) for half in halves)
+        lengths = dict(zip(halves, timings, strict=True))
+        side_by_side(
+            delayed(survive)(
+                before[half],
+                undisturbed[half],
+                half,
+                phase,
+                chance.uniform(0, lengths[half][phase]),
+            )
+            for half, phase in trials
+        )
+    return Counter(trials)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
+    kills = parser.parse_args().kills
+    os.environ |= {"OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}  # the kills fill the cores
     with tempfile.TemporaryDirectory() as folder:
         trained = small_home(Path(folder, "trained"))
+        thin_out(trained, "ratings/*.csv", RATINGS_EVERY)
         succeed(trained, "run")
-        survived = soak(trained, Path(folder), parser.parse_args().kills)
+        survived = soak(trained, Path(folder), kills)
     print_table([{"Killed during": p, **{h: survived[h, p] for h in HALVES}} for p in PHASES])
 
 

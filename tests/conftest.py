@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from airops_pipeline.home import Home
-from benchmarks.simulated import copy_of, small_home, succeed
+from benchmarks.simulated import call, copy_of, small_home
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -25,11 +26,13 @@ def pytest_configure():
         if name.startswith(("AIROPS_", "DAGSTER_", "MLFLOW_TRACKING_", "MLFLOW_REGISTRY_")):
             del os.environ[name]
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' workers already fill the cores
+    gc.set_threshold(100_000)  # as the command line does
 
 
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.parent.name not in ("system", "pipeline"))
+    gc.freeze()  # the collector need not go through the imported libraries again and again
 
 
 @pytest.fixture
@@ -56,7 +59,7 @@ def trained(tmp_path_factory):
     with FileLock(f"{root}.lock"):
         if not Home(root).report.exists():
             shutil.rmtree(root, ignore_errors=True)
-            succeed(small_home(root), "run")
+            call(small_home(root), "run")
     return Home(root)
 
 

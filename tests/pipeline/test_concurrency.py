@@ -1,43 +1,51 @@
+import os
 import subprocess
-from datetime import timedelta
 
-from airops_pipeline.demo import inbox
+import dagster as dg
+
 from airops_pipeline.orchestration import local
+from airops_pipeline.orchestration.housekeeping import process_of
 from airops_pipeline.registry.models import models_of
 from benchmarks import soak_kills
-from benchmarks.simulated import all_tables, assert_same_tables, command, copy_of, small_home
+from benchmarks.simulated import all_tables, assert_same_tables, call, command, copy_of, tiny_home
+
+LOG = "callsign,direction,start_time,end_time\nA1,departure,2024-05-01 10:00,2024-05-01 10:12\n"
 
 
-def at_once(commands, **options):
-    runs = [subprocess.Popen(command, **options) for command in commands]
-    return [run.wait() for run in runs]
-
-
-def test_four_runs_at_once_give_the_rows_of_one(tmp_path):
-    crowded = small_home(tmp_path / "crowded", days=14)
-    twice = crowded.inbox / f"flights/XSIM/simulated_{inbox.FIRST_DAY + timedelta(3)}.csv"
+def test_four_first_runs_at_once_train_once_and_give_the_rows_of_one(tmp_path, monkeypatch):
+    crowded, elsewhere = tiny_home(tmp_path / "crowded"), tmp_path / "elsewhere"
+    twice = next(crowded.inbox.glob("flights/XSIM/*"))
     twice.with_name("again.csv").write_bytes(twice.read_bytes())
-    serial = copy_of(crowded, tmp_path / "serial")
-    assert local.run(serial, "tables").failure is None
-    assert at_once([command(crowded, "run", "--only", "tables")] * 4) == [0] * 4
-    assert all_tables(crowded)["flights"].height == 14 * 440
-    assert_same_tables(all_tables(crowded), all_tables(serial))
-
-
-def test_both_models_train_at_once_in_a_new_home_from_another_folder(tmp_path, monkeypatch):
-    home, elsewhere = small_home(tmp_path / "home", days=1), tmp_path / "elsewhere"
+    call(serial := copy_of(crowded, tmp_path / "serial"), "run")
     elsewhere.mkdir()
     # The home is simulated, so this store must stay untouched.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{elsewhere}/production.db")
-    halves = [command(home, "run", "--only", half) for half in ("taxi", "complexity", "complexity")]
-    assert at_once(halves, cwd=elsewhere) == [0, 0, 0]
-    assert [len(model.versions()) for model in models_of(home)] == [1, 1]
-    assert [model.record().aliases.keys() for model in models_of(home)] == [{"champion"}] * 2
+    parts = "taxi", "complexity", "complexity", "tables"
+    runs = [subprocess.Popen(command(crowded, "run", "--only", p), cwd=elsewhere) for p in parts]
+    assert [run.wait() for run in runs] == [0] * 4
+
+    assert_same_tables(all_tables(crowded), all_tables(serial))
+    assert all_tables(crowded)["flights"].height == 147
+    for model, alone in zip(models_of(crowded), models_of(serial), strict=True):
+        assert len(model.versions()) == len(alone.versions())
+        assert model.record().aliases.keys() == {"champion"}
     assert not list(elsewhere.iterdir())
-    assert not list(home.root.rglob("mlruns"))
+    assert not list(crowded.root.rglob("mlruns"))
+
+
+def test_with_cores_enough_airports_run_side_by_side(make_home, monkeypatch):
+    home = make_home(files={f"inbox/flights/{code}/a.csv": LOG for code in ("EDDH", "EDDM")})
+    monkeypatch.setattr(local, "trainings_at_once", lambda: 2)
+    assert local.run(home, "tables").failure is None
+    assert all_tables(home)["flights"]["airport"].sort().to_list() == ["EDDH", "EDDM"]
+    with local.open_instance(home) as instance:
+        pids = [process_of(instance, run) for run in instance.get_runs()]
+        assert instance.get_materialized_partitions(dg.AssetKey("flights")) == {"EDDH", "EDDM"}
+    assert len(set(pids)) == 3
+    assert pids[0] == os.getpid()
 
 
 def test_a_kill_loses_nothing_and_blocks_no_later_run(trained, tmp_path):
     """`make soak` tries both models and every phase."""
-    survived = soak_kills.soak(trained, tmp_path, 1, ["complexity"], ["promotion"])
+    survived = soak_kills.soak(trained, tmp_path, 1, ["taxi"], ["promotion"], at_once=1)
     assert survived.total() == 1

@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -17,7 +17,7 @@ from airops_pipeline.packaged import ROOT
 from airops_pipeline.registry.models import models_of
 from airops_pipeline.warehouse.tables import TABLES
 from benchmarks.servers import BIN
-from benchmarks.simulated import small_home
+from benchmarks.simulated import tiny_home
 
 ML_LIBRARIES = {"torch", "xgboost", "sklearn", "cleanlab", "mlflow"}
 
@@ -107,6 +107,18 @@ def test_the_schedule_is_on_and_fires_once_a_night_over_a_clock_change(make_home
     ]
 
 
+def test_the_schedule_asks_for_each_airport_and_then_the_rest(make_home):
+    definitions = build_definitions(make_home("[airports.EDDH]\n[airports.EDDM]").root)
+    with dg.instance_for_test() as instance:
+        repository = definitions.get_repository_def()
+        tick = dg.build_schedule_context(instance, datetime.now(UTC), repository_def=repository)
+        runs = definitions.schedules[0].evaluate_tick(tick).run_requests
+    assert [run.partition_key for run in runs] == ["EDDH", "EDDM", None]
+    models = {"taxi_time_model", "sector_complexity_model", "report"}
+    asked = [models & {key.path[-1] for key in run.asset_selection} for run in runs]
+    assert asked == [{"taxi_time_model", "report"}] * 2 + [{"sector_complexity_model", "report"}]
+
+
 def test_the_sensor_waits_until_the_inbox_is_still(make_home):
     files = {"inbox/ratings/a.csv": "sector,time", "apt.dat": "I"}
     home = make_home('[airports.EDDH]\nlayout = "apt.dat"', files)
@@ -158,7 +170,7 @@ def test_two_homes_join_a_users_own_deployment(tmp_path):
     def flights():
         """The user's own asset of the same name."""
 
-    home = small_home(tmp_path / "north", days=1)
+    home = tiny_home(tmp_path / "north")
     definitions = dg.Definitions.merge(
         dg.Definitions(assets=[flights]),
         build_definitions(

@@ -20,7 +20,7 @@ from airops_pipeline.orchestration.housekeeping import fail_dead_runs
 from airops_pipeline.registry.models import models_of, registered
 from airops_pipeline.registry.records import REASON
 from airops_pipeline.report.status import status_of
-from benchmarks.simulated import DAYS, NEXT_DAY, all_tables, command, small_home
+from benchmarks.simulated import DAYS, NEXT_DAY, all_tables, command, small_home, tiny_home
 
 FLIGHTS_A_DAY = airport.DEPARTURES + airport.ARRIVALS
 
@@ -124,7 +124,7 @@ def test_a_bad_file_and_a_bad_airport_stop_nothing_else_and_call_the_webhook(tmp
             [nightly]
             webhook = "http://127.0.0.1:{server.server_port}/secret"
         """
-        home = small_home(tmp_path / "home", settings, days=1)
+        home = tiny_home(tmp_path / "home", settings)
         inbox.add_airport_day(home, NEXT_DAY, "XBAD")
         written = home.settings_file.read_text()
         (home.inbox / "flights/XSIM/menu.csv").write_text("soup,price\nleek,4\n")
@@ -157,7 +157,7 @@ def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained
     runs = model.store.client.search_runs([model.store.experiment(model.name)])
     assert [run.info.status for run in runs] == ["FAILED"]  # a copied home has a new experiment
     assert model.record().aliases == {"champion": 1}
-    assert local.run(own_trained, "tables").failure is None
+    assert local.execute(own_trained, {dg.AssetKey("taxi_links")}, [], "XSIM").failure is None
     assert any("ZeroDivisionError" in line for line in status_of(own_trained).attention)
 
 
@@ -236,7 +236,8 @@ def test_a_home_without_ratings_succeeds_and_says_what_to_do(tmp_path):
 
 def test_old_dagster_runs_are_removed(make_home):
     home = make_home("[registry]\nkeep_runs = 2")
-    newest = [local.run(home, "tables").run_id for _ in range(3)][-2:]
+    first_step = set(map(dg.AssetKey, ["deliveries", "rejected_cells", "corrected_rows"]))
+    newest = [local.execute(home, first_step, []).run_id for _ in range(3)][-2:]
     with local.open_instance(home) as instance:
         assert instance.get_run_ids() == newest[::-1]
     logs = {path.stem for path in home.state.glob("dagster/history/runs/*.db")}

@@ -16,7 +16,7 @@ from airops_pipeline.home import Home
 from airops_pipeline.packaged import ROOT
 from airops_pipeline.registry.models import models_of
 from airops_pipeline.warehouse.tables import TABLES
-from benchmarks.simulated import succeed
+from benchmarks.simulated import call
 
 RELEASE = "adb7528"
 WRITE_HOME = """
@@ -32,6 +32,8 @@ from benchmarks.simulated import small_home
 
 folder = Path(sys.argv[1])
 home = small_home(folder / "home", days=2)
+ratings = next(home.inbox.glob("ratings/*"))
+ratings.write_text("".join(ratings.read_text().splitlines(keepends=True)[::5]))
 assert local.run(home).failure is None
 with duckdb.connect(home.catalog) as database:
     database.execute("CREATE TABLE my_notes AS SELECT 'mine' AS note")
@@ -79,8 +81,8 @@ def test_before_any_run_every_row_is_there_and_the_champions_answer_as_they_did(
     assert_same_rows(released, names)
     ops = AirOps(released / "home")
     assert ops.sql("SELECT count(*) FROM flights").item() == stored(released, "flights").height
-    assert "version 1 serves" in succeed(ops.home, "status")
-    succeed(ops.home, "report")
+    assert "version 1 serves" in call(ops.home, "status")
+    call(ops.home, "report")
 
     times = ["predicted_s", "low_s", "high_s"]
     taxi = ops.predict_taxi("XSIM", stored(released, "request"))
@@ -91,7 +93,7 @@ def test_before_any_run_every_row_is_there_and_the_champions_answer_as_they_did(
 
 def test_one_run_brings_it_up_to_date_and_loses_nothing(released):
     home = Home(released / "home")
-    succeed(home, "run")
+    call(home, "run")
     assert_same_rows(released, ["flights", "weather", "ratings", "tracks", "airport_flow"])
     ops = AirOps(home.root)
     assert ops.sql("FROM my_notes").item() == "mine"

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from benchmarks.servers import eventually, free_port, kill_family, running, wait
 from benchmarks.simulated import all_tables, assert_same_tables, command, small_home
 
 PASSWORD = "not-for-the-logs"
-CLUSTER = "[cluster]\nshards = 2\ntakeover_seconds = 60\n"
+TAKEOVER_S = 8
+CLUSTER = f"[cluster]\nshards = 2\ntakeover_seconds = {TAKEOVER_S}\n"
 
 
 @pytest.fixture
@@ -59,14 +61,13 @@ def servers(program, tmp_path, monkeypatch):
         yield
 
 
-def test_two_workers_give_the_tables_of_a_local_run_though_one_dies(trained, servers, tmp_path):
+def test_workers_give_the_tables_of_a_local_run_though_one_dies(trained, servers, tmp_path):
     home = small_home(tmp_path / "shared", CLUSTER)
     # A home that says it is simulated would keep its models away from the server.
     home.settings_file.write_text(home.settings_file.read_text().replace("simulated = true", ""))
     with ExitStack() as stack:
         instance = stack.enter_context(open_instance(home))
         doomed = stack.enter_context(running(command(home, "worker", "--queue", "dagster")))
-        stack.enter_context(running(command(home, "worker")))
         output = stack.enter_context((tmp_path / "run.log").open("w"))
         run = stack.enter_context(running(command(home, "run"), stdout=output, stderr=output))
 
@@ -92,9 +93,15 @@ def test_two_workers_give_the_tables_of_a_local_run_though_one_dies(trained, ser
             for child in children:
                 child.resume()
         kill_family(doomed)
+        time.sleep(TAKEOVER_S)  # a worker looks for such steps as it starts, and then only seldom
+        queues = "dagster", "dagster,training"
+        others = [
+            stack.enter_context(running(command(home, "worker", "--queue", q))) for q in queues
+        ]
 
         assert run.wait(600) == 0, (tmp_path / "run.log").read_text()
         assert orphaned <= done()
+        assert all(map(steps_of, others))
         messages = [entry.message for entry in events(dg.DagsterEventType.ENGINE_EVENT)]
         assert any('"sector_complexity_model" to queue "training"' in text for text in messages)
         assert {"tracks.tracks_shard[0]", "tracks.tracks_shard[1]"} <= done()
