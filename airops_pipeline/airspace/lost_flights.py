@@ -18,10 +18,12 @@ from airops_pipeline.airspace.paths import MINUTE_US
 from airops_pipeline.airspace.runs import windows
 from airops_pipeline.airspace.sectors import Volume
 from airops_pipeline.airspace.snapshots import motion
+from airops_pipeline.airspace.sphere import near
 from airops_pipeline.arrays import Floats, Ints, Mask
 
 AHEAD_MINUTES = 20  # a straight line says little about a flight after that
 SLOWEST_KT = 230  # a slower aircraft may have been landing or taking off
+ASTRAY_SHARE = 0.4  # of its last two minutes' way; further off its course, a path points nowhere
 LOWEST_FT, HIGHEST_FT = 3000, 39000  # a descent is over at the one, and a climb at the other
 CELL_DEGREES = 0.25  # two minutes of flight
 MARGIN_FT = 1000  # the cover reaches so far below and above all that was heard in a cell
@@ -86,7 +88,7 @@ def without_losses(
 
 
 def _drawn_on(states: pl.DataFrame, place: Floats, per_minute: Floats, minute: Ints) -> LostFlights:
-    ends, way = _loose_ends(states)
+    ends, way = _loose_ends(states, place, per_minute)
     minutes = way * np.arange(1, AHEAD_MINUTES + 1)[:, None]  # (ahead, ends)
     drawn = place[:, None, ends] + per_minute[:, None, ends] * minutes
     drawn[2] = drawn[2].clip(max=np.maximum(place[2, ends], HIGHEST_FT))
@@ -102,19 +104,20 @@ def _drawn_on(states: pl.DataFrame, place: Floats, per_minute: Floats, minute: I
     )
 
 
-def _loose_ends(states: pl.DataFrame) -> tuple[Ints, Ints]:
-    """The snapshots at which a path stops in full flight, and which way in time: 1 or -1."""
+def _loose_ends(states: pl.DataFrame, place: Floats, per_minute: Floats) -> tuple[Ints, Ints]:
+    """The snapshots at which a path stops in steady flight, and which way in time: 1 or -1."""
     step = states["step"].to_numpy()
-    row_at = np.full(step.max() + 2, -1)  # the last stands for the step before the first, too
+    row_at = np.full(step.max() + 3, -1)  # the last two stand for the steps before the first, too
     row_at[step] = np.arange(len(step))
-    east, north = (states[f"point_{name}"].to_numpy() for name in ("longitude", "latitude"))
     is_fast = states["groundspeed"].to_numpy() >= SLOWEST_KT
     ends = []
     for way in (1, -1):
         rows = np.flatnonzero(is_fast & (row_at[step + way] < 0) & (row_at[step - way] >= 0))
-        inner = row_at[step[rows] - way]
-        has_moved = (east[rows] != east[inner]) | (north[rows] != north[inner])
-        ends.append(rows[has_moved])
+        inner = row_at[step[rows] - 2 * way]
+        expected = 2 * way * per_minute[:2, rows]
+        astray = near(place[:2, rows] - place[:2, inner] - expected, 0)
+        is_steady = np.hypot(*astray) < ASTRAY_SHARE * np.hypot(*expected)
+        ends.append(rows[(inner >= 0) & is_steady])
     return np.concatenate(ends), np.repeat([1, -1], [len(rows) for rows in ends])
 
 
