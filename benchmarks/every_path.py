@@ -121,6 +121,8 @@ def commands(home: Home, scratch: Path, rival: dict[str, Cost]) -> Iterator[tupl
         "`report`",
         cell(airops(home.root, "report")) + f"; {home.report.stat().st_size / 1e6:.1f} MB page",
     )
+    sectors = AirOps(home.root).table("sector_occupancy")["sector"].unique().sort()
+    yield "`compare-sectors`, all", cell(airops(home.root, "compare-sectors", *sectors))
     yield "`sheet`, 200 minutes", cell(airops(home.root, "sheet", "--out", scratch / "sheet.xlsx"))
     newest_flights(home, 1000).write_csv(log := scratch / "log.csv")
     predict = "predict", "taxi", "--airport", home.airports()[0], log, "--out", scratch / "out.csv"
