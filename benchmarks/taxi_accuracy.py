@@ -114,7 +114,7 @@ def tomorrow(home, period):
 
 
 def now(home, period):
-    """The time to go at each half hour, beside the live scoreboard's expert. And a request's time."""
+    """The time to go at each half hour, beside the live scoreboard's expert."""
     api, log, answers, seconds = AirOps(home), read_log(period), [], []
     first = datetime.fromisoformat(period.test_from) + timedelta(seconds=30)
     for at in pl.datetime_range(first, log["end"].max(), "30m", eager=True):

@@ -10,7 +10,10 @@ from polars.testing import assert_frame_equal
 
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo import airport, inbox
+from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.registry.location import tracking_uri
+from airops_pipeline.registry.models import registered
+from airops_pipeline.registry.serving.notice import leave_notice
 from airops_pipeline.registry.store import Store
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from benchmarks.servers import post, served
@@ -63,6 +66,28 @@ def test_http_answers_as_the_command_line_does(trained, taxi_url, log, tmp_path,
     answers = ask(taxi_url, log.to_dicts(), ahead_minutes=ahead)
     assert answers[NUMBERS].to_numpy() == pytest.approx(printed[NUMBERS].cast(float).to_numpy())
     assert answers["basis"].equals(printed["basis"])
+
+
+def test_a_moment_is_answered_alike_by_command_python_and_http(trained, taxi_url, log, tmp_path):
+    at, out = f"{DAY} 07:30", tmp_path / "out.parquet"
+    log.write_csv(given := tmp_path / "log.csv")
+    succeed(trained, "predict", "taxi", "--airport", "XSIM", given, "--out", out, "--at", at)
+    by_http = ask(taxi_url, log.to_dicts(), at=at)
+    assert {"finished", "taxiing", "ahead"} <= set(
+        by_http["basis"].str.split(" ").explode().str.strip_chars(";")
+    )
+    for rows in pl.read_parquet(out), AirOps(trained.root).predict_taxi("XSIM", log, at=at):
+        assert_frame_equal(rows[by_http.columns], by_http)
+
+
+def test_a_running_server_says_when_its_model_is_outdated(bare, taxi_url, log):
+    model = registered(bare, TAXI, "XSIM")
+    leave_notice(model, model.champion(), "Its flights were withdrawn.")
+    warned = ask(taxi_url, log.to_dicts())
+    leave_notice(model, model.champion(), None)
+    for column in ("warning", "basis"):
+        assert warned[column].str.starts_with("OUTDATED MODEL: Its flights were withdrawn.").all()
+    assert "warning" not in ask(taxi_url, log.to_dicts())
 
 
 def test_a_stand_is_the_same_as_a_number_or_as_text(trained, taxi_url, log):
@@ -135,6 +160,7 @@ def test_weather_comes_as_a_parameter(taxi_url, log):
         ({"start_time": "soon"}, {}, "start_time"),
         ({"start_time": [1, 2]}, {}, "start_time"),
         ({}, {"ahead_minutes": 90}, "ahead_minutes"),
+        ({}, {"at": "noon"}, "at is"),
         ({}, {"weather": "fine"}, "weather"),
     ],
 )

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from airops_pipeline.taxi.inputs.flights import Flights
+from airops_pipeline.taxi.median import BASELINE, Median
+from airops_pipeline.taxi.rival import against_estimate
+from airops_pipeline.taxi.scores import score
+from tests.taxi.conftest import DAYS, log
+
+
+def test_the_median_worked_by_hand(week):
+    def flights(*rows):
+        return Flights.of(log(*rows), replace(week.site, router=None))
+
+    minutes = {"AAA": [10] * 5 + [90], "BBB": [10, 40, 40, 40, 40]}
+    learnt = ({"start": 0, "end": m, "airline": a} for a, own in minutes.items() for m in own)
+    median = Median.fit(flights(*learnt), {(): 0, ("airline",): 5})
+    asked = [{"start": 99, "airline": airline} for airline in ("AAA", "BBB", "NEW")]
+    found = median.median_s(flights(*asked, {"start": 99, "direction": "arrival"}))
+    # Five flights with a median of four times the airport's are believed by half: twice.
+    np.testing.assert_allclose(found, [600, 1200, 600, np.nan])
+
+
+def test_stand_and_runway_help_where_they_are_given(week):
+    is_learnt = week.frame["start_time"].dt.date() < DAYS[-2]
+    median = Median.fit(week.flights[is_learnt.to_numpy()], BASELINE)
+    later = week.frame.filter(~is_learnt, direction="arrival")
+    without = later.with_columns(pl.when(False).then(pl.col("stand", "runway")))
+    given_s, without_s = (
+        np.abs(median.median_s(Flights.of(own, week.site)) - later["taxi_s"].to_numpy()).mean()
+        for own in (later, without)
+    )
+    assert given_s < 0.8 * without_s
+
+
+def test_a_bare_schedule_is_no_worse_than_the_median_by_airline_and_hour(model, week):
+    flights = week.frame.with_columns(hour=pl.col("scheduled_time").dt.hour())
+    group, day = ["direction", "airline", "hour"], pl.col("start_time").dt.date()
+    medians = flights.filter(day < DAYS[4]).group_by(group).agg(predicted_s=pl.median("taxi_s"))
+    theirs = flights.filter(day > DAYS[4]).join(medians, group)
+    unknown = pl.col("start_time", "end_time", "taxi_s", "stand", "runway", "route")
+    ours = model.predict(theirs.with_columns(pl.when(False).then(unknown)))
+    ours = score(theirs.select("direction", "taxi_s").hstack(ours)).row(0, named=True)
+    assert ours["mae_s"] < score(theirs)["mae_s"][0]
+    assert 72 < ours["coverage_pct"] < 88
+
+
+@pytest.mark.parametrize(
+    ("metrics", "said"),
+    [
+        ({"mae_s": 200}, ""),
+        ({"mae_s": 200, "airport_estimate/mae_s": 150}, "is better than the trained model"),
+        (
+            {"mae_s": 200, "airport_estimate/mae_s": 150, "model_where_estimated/mae_s": 100},
+            "does not beat the trained model (mean error 150.0 s against 100.0 s)",
+        ),
+    ],
+)
+def test_the_airports_estimate_is_judged_on_the_same_flights(metrics, said):
+    sentence = against_estimate(metrics)
+    assert (said in sentence, bool(sentence)) == (True, bool(said))
