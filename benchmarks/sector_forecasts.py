@@ -102,7 +102,8 @@ def calibrated(root: Path, rows: pl.DataFrame) -> dict[str, str]:
         .truediv(pl.mean("entries_actual"))
         .alias("Bias of entries"),
     )
-    return {name: f"{share:.1%}" for name, share in shares.row(0, named=True).items()}
+    measured = shares.row(0, named=True)
+    return {name: f"{share:.1%}" for name, share in measured.items() if share is not None}
 
 
 def bordeaux(root: Path) -> None:
