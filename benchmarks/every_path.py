@@ -21,7 +21,7 @@ import polars as pl
 import psutil
 
 from airops_pipeline.api import AirOps
-from airops_pipeline.demo.inbox import fill
+from airops_pipeline.demo.inbox import fill_with_plans
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_COLUMNS
@@ -76,7 +76,12 @@ def other(root: Path) -> Home:
     return Home(root)
 
 
-INPUTS = {"small": fill, "real": real, "tenfold": lambda root: real(root, 10), "other": other}
+INPUTS = {
+    "small": fill_with_plans,
+    "real": real,
+    "tenfold": lambda root: real(root, 10),
+    "other": other,
+}
 
 
 def cell(cost: Cost, rival: Cost | None = None) -> str:
@@ -124,6 +129,10 @@ def commands(home: Home, scratch: Path, rival: dict[str, Cost]) -> Iterator[tupl
     sectors = AirOps(home.root).table("sector_occupancy")["sector"].unique().sort()
     yield "`compare-sectors`, all", cell(airops(home.root, "compare-sectors", *sectors))
     yield "`sheet`, 200 minutes", cell(airops(home.root, "sheet", "--out", scratch / "sheet.xlsx"))
+    forecast = "predict", "sectors", "--out", scratch / "forecast.csv"
+    yield "`predict sectors`", cell(airops(home.root, *forecast))
+    if home.settings.airspace.merged:
+        yield "`predict opening`", cell(airops(home.root, "predict", "opening"))
     newest_flights(home, 1000).write_csv(log := scratch / "log.csv")
     predict = "predict", "taxi", "--airport", home.airports()[0], log, "--out", scratch / "out.csv"
     yield "`predict taxi`, 1,000 flights", cell(airops(home.root, *predict))
@@ -177,6 +186,7 @@ def over_http(home: Home, model: str):
 def calls(home: Home) -> Iterator[tuple[str, str]]:
     api, airport, here = AirOps(home.root), home.airports()[0], psutil.Process()
     yield "Python: `table('flights')`", cell(warm(lambda: api.table("flights"), here))
+    yield "Python: sector forecast", cell(warm(api.predict_sectors, here))
     logs = {"1 flight": newest_flights(home, 1), "1,000 flights": newest_flights(home, 1000)}
     with over_http(home, f"taxi-time-{airport}") as ask:
         for size, log in logs.items():
