@@ -19,6 +19,7 @@ from airops_pipeline.warehouse.tables.taxi import LINK_DELAYS
 
 MOST_DAYS = 31  # of a longer period, the newest
 MARGIN_M = 330  # for the runways' labels
+LOWEST = 0.5  # for a width of 1
 BOTTLENECKS_MARKED = 8
 ROUTE_SOURCES = {
     "log": "from the log",
@@ -84,7 +85,7 @@ def _drawn(
     positions = links.select(pl.col("longitudes", "latitudes").explode()).to_numpy()
     plane = Plane(*positions[0])
     metres, spots = plane.project(positions), plane.project(places["longitude", "latitude"])
-    frame = Frame.around(np.concatenate([metres, spots]), MARGIN_M)
+    frame = Frame.around(np.concatenate([metres, spots]), MARGIN_M, LOWEST)
     ends = np.cumsum(links["latitudes"].list.len().to_numpy())[:-1]
     lines, spots = np.split(frame.put(metres), ends), frame.put(spots)
     paths = [path(line) for line in lines]

@@ -28,6 +28,7 @@ from airops_pipeline.warehouse.tables.airspace import SECTOR_ENCOUNTERS
 from airops_pipeline.warehouse.tables.ingest import TRACKS
 
 MARGIN_NM = 20  # round the sector, to show what is about to enter
+LOWEST = 0.85  # for a width of 1: labels need room above and below a flat sector
 VECTOR_MINUTES = 2
 SCALE_BAR_NM = 20
 LONGEST_LEG = timedelta(seconds=LONGEST_LEG_S)
@@ -90,7 +91,7 @@ def _radar(
         unwrapped = np.column_stack([near(degrees[:, 0], area.meridian), degrees[:, 1]])
         return np.asarray(unwrapped * nm_per_degree)
 
-    frame = Frame.around(in_nm(shapely.get_coordinates(shapes)), MARGIN_NM)
+    frame = Frame.around(in_nm(shapely.get_coordinates(shapes)), MARGIN_NM, LOWEST)
     outline = shapely.transform(shapes, lambda degrees: frame.put(in_nm(degrees)))
     # Normalized, a hole winds against its polygon, and so is not filled.
     rings = shapely.get_rings(shapely.get_parts(shapely.normalize(shapely.simplify(outline, 1))))

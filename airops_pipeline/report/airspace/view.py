@@ -49,7 +49,7 @@ class AirspaceView:
 
     def sectors(self, period: Period | None = None) -> list[str]:
         """Those of the newest day with tracks, and of the last such day of a period."""
-        days = self.warehouse.parts(SECTOR_COVERAGE)
+        days = list(self.warehouse.digests(SECTOR_COVERAGE))
         days = days[-1:] + [day for day in days if period and day in period][-1:]
         covered = self.warehouse.read(SECTOR_COVERAGE, ALL, days, columns=["sector"])
         return sorted({*covered["sector"], *self.forecast["sector"].unique()})

@@ -13,9 +13,9 @@ import numpy as np
 from airops_pipeline.arrays import Floats
 from airops_pipeline.report.drawing.axes import SIZE
 
-WIDTHS_PX = (280, 520, 900, 2200)
+WIDTHS_PX = (295, 520, 900, 2200)
 CHARACTER_PX, LINE_PX, GAP_PX = 7, 13, 2  # of the 11 px monospaced type
-ASPECTS = (0.5, 1.2)  # the least and the most height, for a width of 1
+TALLEST = 1.2  # for a width of 1
 SYMBOL_PX = 10
 # Where a label may stand beside its point, the best first: in eight directions, ever further away.
 _DIRECTIONS = [(1, -1), (-1, -1), (1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1), (0, 1)]
@@ -31,9 +31,9 @@ class Frame:
     height: int
 
     @classmethod
-    def around(cls, places: Floats, margin: float) -> Self:
+    def around(cls, places: Floats, margin: float, lowest: float) -> Self:
         width, height = np.ptp(places, axis=0) + 2 * margin
-        aspect = np.clip(height / width, *ASPECTS)
+        aspect = np.clip(height / width, lowest, TALLEST)
         middle = (places.min(axis=0) + places.max(axis=0)) / 2
         return cls(middle, SIZE / max(width, height / aspect), round(SIZE * aspect))
 

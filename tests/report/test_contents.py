@@ -1,0 +1,219 @@
+"""What the pages say, against figures worked by hand from conftest.py."""
+
+import shutil
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import openpyxl
+import polars as pl
+import pytest
+from openap import prop
+
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.home import Home
+from airops_pipeline.registry.records import LEARNED_UNTIL, SUCCEEDED_AT, ModelRecord, Version
+from airops_pipeline.report.blocks import Absent
+from airops_pipeline.report.choice import Choice
+from airops_pipeline.report.contents import Contents
+from airops_pipeline.report.page import write_report
+from airops_pipeline.report.status import ModelStatus, Status, status_of
+from airops_pipeline.surface import fuel, recipes
+from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.store import Warehouse
+from tests.report.conftest import BAD_DAY, FORMULA, MARKUP, TRACKED_DAY, store
+
+
+def sections(home, **options):
+    return Contents(home, Choice.parse(options), Status(home, [], [])).sections()
+
+
+def blocks(home, **options):
+    return {block.title: block for one in sections(home, **options) for block in one.blocks}
+
+
+def values(block, panel, label):
+    plot = next(one for one in block.panels if one.title.startswith(panel))
+    return next(series for series in plot.series if series.label == label).known[:, 1].to_list()
+
+
+def test_an_airports_day(home):
+    day, model = sections(home, day=str(BAD_DAY), airport="xsim")
+    assert (day.headlines[0].value, day.headlines[0].note) == (
+        "32.5 min",
+        "Unusual, against a usual 13.5",
+    )
+    found = {block.title: block for block in day.blocks}
+    timeline = found["Hour by hour"]
+    assert values(timeline, "Taxi-out", "this day") == [32.5] * 12
+    assert values(timeline, "Taxi-out", "usual") == [12.5, 14.5] * 6
+    assert sum(values(timeline, "Throughput", "departures")) == 24
+    assert max(values(timeline, "Queue", "departures")) == 2
+    titles = {panel.title for panel in timeline.panels if panel}
+    assert titles >= {"Runways in use", "Temperature (°C)", "Snow and rain"}
+
+    causes = found["Causes for departures"]
+    seconds = {bar.label: bar.value for bar in causes.bars if bar.value}
+    assert seconds == {"Weather": 24 * 600, "Not foreseen": 24 * (32.5 * 60 - 1410)}
+    assert "version 29" in causes.caption
+    worst = found["The worst flights"].table
+    assert worst.height == 24
+    assert worst["Flight", "Taxi (min)", "Main cause"].row(0) == (MARKUP, 45, "weather")
+    assert found["Bottlenecks"].table["Delay (min)"][0] == 12 * 2 * 30 / 60  # those on the hour
+    assert "version 29" in model.blocks[0].caption
+
+
+def test_a_runway_or_an_airline_can_be_chosen(home):
+    (day, _), (month, _) = (
+        sections(home, day=str(BAD_DAY), runway="9l"),
+        sections(home, month="2026-02", airline="far"),
+    )
+    assert (day.title, day.headlines[0].value) == (
+        "XSIM, runway 09L, Thursday 2026-02-19",
+        "45.0 min",
+    )
+    assert day.headlines[0].note.endswith("usual 7.0")
+    assert [headline.value for headline in month.headlines[:3]] == ["20.0 min", "0.0 min", "0 t"]
+
+
+def test_the_worst_stand_is_not_the_furthest(home):
+    stands = blocks(home, month="2026-02")["The worst stands"].table
+    assert stands["Stand"].to_list() == ["117", "101"]
+    assert stands["Time lost (min)"].to_list() == pytest.approx([(27 * 2 + 40) / 28, 0])
+
+
+def test_a_month_as_a_workbook(home, tmp_path):
+    book = openpyxl.load_workbook(
+        write_report(home, Choice.parse({"month": "2026-02"}), tmp_path / "month.xlsx")
+    )
+    assert {"By airline", "By stand", "By runway", "Backtest by group"} <= set(book.sheetnames)
+    assert not [cell for sheet in book for row in sheet for cell in row if cell.data_type == "f"]
+    airline = dict(zip(*list(book["By airline"].values)[:2], strict=True))
+    additional_s = 12 * 60 * (27 * 2 + 40)
+    fuel_t = (
+        additional_s * 2 * prop.engine(prop.aircraft("A333")["engine"]["default"])["ff_idl"] / 1000
+    )
+    assert airline == pytest.approx(
+        airline
+        | {"Airline": FORMULA, "Flights": 28 * 12, "Flights before": 10 * 12, "Before (min)": 2}
+        | {"Additional (h)": additional_s / 3600, "Fuel (t)": fuel_t, "CO2 (t)": 3.16 * fuel_t}
+    )
+    notes = " ".join(str(row[2]) for row in book["Assumptions and notes"].values)
+    assert all(words in notes for words in ("OpenAP", "50% by their type", "50% by their wake"))
+
+
+def test_fuel_flows_are_those_that_openap_gives():
+    for name in prop.available_aircraft():
+        engine = prop.aircraft(name)["engine"]
+        expected = engine["number"] * prop.engine(engine["default"])["ff_idl"]
+        assert fuel.idle_kg_s(name.upper()) == pytest.approx(expected), name
+    flights = {"aircraft_type": ["b77l", "XXXX", None, None], "wake": ["M", "Heavy", "J", "?"]}
+    assert fuel.with_idle_fuel_flow(pl.DataFrame(flights))["idle_kg_s", "fuel_basis"].rows() == [
+        (fuel.idle_kg_s("B77W"), "type"),
+        (fuel.idle_kg_s("A333"), "wake class"),
+        (fuel.idle_kg_s("A388"), "wake class"),
+        (fuel.idle_kg_s("A320"), "assumed"),
+    ]
+
+
+def test_rejected_rows_add_up_by_file_and_reason(home):
+    found = blocks(home)
+    unused = found["Rows that were not used"]
+    assert (unused.table.height, unused.totals()[-1]) == (60, "4,120")
+    assert found["Files"].totals()[1:4] == ["5,080", "960", "4,120"]
+
+
+def test_a_sectors_day_has_a_picture_of_each_hot_spot(home):
+    found = blocks(home, day=str(TRACKED_DAY), sector="both")
+    assert found.keys() >= {"The opening scheme", "The traffic ahead", "The scheme ahead"}
+    entries, occupancy, score, level = found["Over the day"].panels
+    assert (entries.limits, occupancy.limits) == ({"capacity": 60}, {"peak": 16})
+    assert all([score, level])
+    assert sum(title.startswith("Hot spot: ") for title in found) == found["Hot spots"].frame.height
+    assert "Day by day" in blocks(home, month="2026-03", sector="BOTH")
+
+
+def test_only_a_model_that_changed_is_news(home):
+    now = datetime.now(UTC)
+
+    def model(name, days_ago):
+        moment, tags = now - timedelta(days_ago), {LEARNED_UNTIL: "2026-03-01T00:00Z"}
+        old = Version(1, "", "", "", tags | {SUCCEEDED_AT: moment.isoformat()})
+        serving, loser = (Version(n, "", "", "", tags | {"dagster.run_id": str(n)}) for n in (2, 3))
+        return ModelStatus(name, ModelRecord(versions=[old, serving, loser]), serving)
+
+    status = Status(home, [model("taxi-time-XSIM", 0), model("sector-complexity", 5)], [])
+    assert [line.partition(".")[0] for line in status.changes()[1:]] == [
+        "taxi-time-XSIM: version 2 now serves in place of version 1"
+    ]
+    assert status.last_trained("XSIM") == "version 3 (not serving)"
+
+
+@pytest.mark.parametrize(
+    "tables",
+    ["taxi_links taxi_predictions sector_entries", "taxi_hours sector_occupancy tracks"],
+)
+def test_a_page_does_without_tables_that_a_run_has_yet_to_write(home, tmp_path, tables):
+    ignore = shutil.ignore_patterns(*tables.split())
+    part = Home(shutil.copytree(home.root, tmp_path / "home", ignore=ignore))
+    assert "The last run was clean" in write_report(part).read_text("utf-8")
+    found = blocks(part, day=str(BAD_DAY))
+    absent = {title for title, block in found.items() if isinstance(block, Absent)}
+    assert absent == ({"Causes", "The map"} if "taxi_links" in tables else set())
+
+
+def test_a_damaged_table_does_not_cost_the_overview(make_home):
+    home = make_home(files={"tables/taxi_hours/KORD/2024-01-01.parquet": "?"})
+    store(home, "flights", {"start_time": [datetime(2024, 1, 1, tzinfo=UTC)]}, "KORD", "start_time")
+    home.settings_file.write_text("[airports.KORD]")
+    assert "is damaged" in write_report(Home(home.root)).read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("airport", "zone", "day", "hours"),
+    [
+        ("KIAH", "America/Chicago", date(2024, 3, 10), 23),
+        ("KIAH", "America/Chicago", date(2024, 11, 3), 25),
+        ("VIDP", "Asia/Kolkata", date(2024, 3, 10), 24),
+    ],
+)
+def test_a_day_is_the_local_one_even_if_it_is_excluded(make_home, airport, zone, day, hours):
+    home = make_home(f"[airports.{airport}]\nexclude_days = [{day}]")
+    first = datetime(*day.timetuple()[:3], tzinfo=ZoneInfo(zone)).astimezone(UTC)
+    starts = [first + timedelta(hours=n, minutes=10) for n in range(-2, 27)]
+    flights = pl.DataFrame({"start_time": starts, "callsign": "A", "direction": "departure"})
+    flights = flights.with_columns(end_time=pl.col("start_time") + timedelta(minutes=9), taxi_s=540)
+    store(home, "flights", flights, airport, "start_time")
+    refresh(Warehouse(home), recipes.additional_taxi_times(home, airport))
+
+    section = sections(home, day=str(day))[0]
+    assert "blocked or excluded" in section.lead
+    assert values(section.blocks[0], "Throughput", "departures") == [1] * hours
+    month = blocks(home, month=f"{day:%Y-%m}")
+    assert month["Flights left out"].table.rows() == [(day, hours, 0, "excluded")]
+    assert day not in month["Delay by day"].days
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"day": "19.2.2026"}, "Write it like 2024-03-31"),
+        ({"month": "2026-13"}, "--month cannot be 2026-13"),
+        ({"day": "0001-01-01"}, "--day cannot be"),
+        ({"day": "2026-02-19", "month": "2026-02"}, "in one way"),
+        ({"from": "2026-02-19"}, "both --from and --to"),
+        ({"from": "2026-02-19", "to": "2026-02-01"}, "Swap them"),
+        ({"airport": "../XSIM"}, "Choose one such as XSIM"),
+        ({"sector": "SIM_WEST2"}, "Choose one such as SIM_WEST"),
+        ({"runway": "18", "month": "2026-02"}, "no runway 18 in February 2026"),
+        ({"day": "2025-01-01"}, "The tables have XSIM, 2026-01-22 to 2026-03-02"),
+    ],
+)
+def test_a_wrong_choice_names_its_cure(home, options, message):
+    with pytest.raises(AirOpsError, match=message):
+        sections(home, **options)
+
+
+def test_status_names_the_unusual_day_and_no_other(home):
+    assert [line for line in status_of(home).attention if "unusual" in line] == [
+        f"XSIM: {BAD_DAY} was an unusual day: departures taxied 32.5 min against a usual 13.5."
+    ]
