@@ -43,7 +43,7 @@ class Headline:
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     title: str
     lead: str
     blocks: Sequence[Block] = ()

@@ -1,4 +1,4 @@
-"""Which sections a choice of period and place calls for."""
+"""Which chapters a choice of period and place calls for."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -8,14 +8,14 @@ from functools import cached_property
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.attention import unusual_notes
-from airops_pipeline.report.airport.accuracy import accuracy_section
-from airops_pipeline.report.airport.day import day_section
-from airops_pipeline.report.airport.month import month_section
+from airops_pipeline.report.airport.accuracy import accuracy_chapter
+from airops_pipeline.report.airport.day import day_chapter
+from airops_pipeline.report.airport.month import month_chapter
 from airops_pipeline.report.airport.view import AirportView
 from airops_pipeline.report.airspace.view import AirspaceView
-from airops_pipeline.report.blocks import Section
+from airops_pipeline.report.blocks import Chapter
 from airops_pipeline.report.choice import Choice, known_name
-from airops_pipeline.report.data import data_section
+from airops_pipeline.report.data import data_chapter
 from airops_pipeline.report.period import DAY, Period
 from airops_pipeline.report.status import Status
 from airops_pipeline.warehouse.store import Warehouse
@@ -82,55 +82,55 @@ class Contents:
             ]
         return notes
 
-    def sections(self) -> list[Section]:
+    def chapters(self) -> list[Chapter]:
         period = self.choice.period
-        sections = [section for view in self.airports for section in self._airport(view)]
-        sections += self._airspace(self.airspace) if self.airspace else []
+        chapters = [chapter for view in self.airports for chapter in self._airport(view)]
+        chapters += self._airspace(self.airspace) if self.airspace else []
         if self.choice == Choice():
-            sections.append(data_section(Warehouse(self.home), self.status.data))
-        if not sections:
+            chapters.append(data_chapter(Warehouse(self.home), self.status.data))
+        if not chapters:
             raise AirOpsError(f"There is no data of {period or 'any day'}. {self._days_held()}")
-        return sections
+        return chapters
 
-    def _airport(self, view: AirportView) -> Iterator[Section]:
+    def _airport(self, view: AirportView) -> Iterator[Chapter]:
         if period := view.choice.period:
             if period.is_day and view.flights(period).height:
-                yield day_section(view, period.first, self.status)
+                yield day_chapter(view, period.first, self.status)
             elif view.hours.filter(period.holds_day()).height:
-                yield month_section(view, period)
+                yield month_chapter(view, period)
             else:
                 return
         elif period := _newest_days(view):
             if view.flights_by_day:
-                yield day_section(
+                yield day_chapter(
                     view, period.last, self.status, _calendar(view.flights_by_day, period.last)
                 )
-            yield month_section(view, period)
+            yield month_chapter(view, period)
         else:
-            yield Section(view.code, "No table has its taxi times yet. Run `airops run`.")
+            yield Chapter(view.code, "No table has its taxi times yet. Run `airops run`.")
             return
-        yield accuracy_section(view, period, self.status)
+        yield accuracy_chapter(view, period, self.status)
 
-    def _airspace(self, view: AirspaceView) -> Iterator[Section]:
+    def _airspace(self, view: AirspaceView) -> Iterator[Chapter]:
         # Shapely and the paths are slow to import, and a page of an airport needs neither.
-        from airops_pipeline.report.airspace.ratings import ratings_section
-        from airops_pipeline.report.airspace.schemes import forecast_section
-        from airops_pipeline.report.airspace.sectors import sectors_section
+        from airops_pipeline.report.airspace.ratings import ratings_chapter
+        from airops_pipeline.report.airspace.schemes import forecast_chapter
+        from airops_pipeline.report.airspace.sectors import sectors_chapter
 
         period, ahead = self.choice.period, view.forecast["minute"].dt.date().unique()
         if period is None and (newest := view.newest_day()):
             calendar = _calendar(view.visits_by_day, newest)
-            yield sectors_section(view, Period.of_day(newest), calendar=calendar)
+            yield sectors_chapter(view, Period.of_day(newest), calendar=calendar)
         elif period is None:
-            yield Section(view.name, "No aircraft has been counted in a sector yet.")
+            yield Chapter(view.name, "No aircraft has been counted in a sector yet.")
         elif any(day in period for day in view.visits_by_day):
-            yield sectors_section(view, period, self.choice.minute)
+            yield sectors_chapter(view, period, self.choice.minute)
         elif not any(day in period for day in ahead):
             return
         if period is None or period.is_day or ahead.is_between(period.first, period.last).any():
-            yield forecast_section(view, period)
+            yield forecast_chapter(view, period)
         if self.choice == Choice() and view.warehouse.parts(COMPLEXITY_TEST):
-            yield ratings_section(view.warehouse, self.status)
+            yield ratings_chapter(view.warehouse, self.status)
 
     def _days_held(self) -> str:
         days = {view.code: list(view.whole().flights_by_day) for view in self.airports}

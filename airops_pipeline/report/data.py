@@ -1,4 +1,4 @@
-"""The section on the data itself: what came in, what was rejected, and what is missing."""
+"""The chapter on the data itself: what came in, what was rejected, and what is missing."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -6,7 +6,7 @@ from itertools import pairwise
 import polars as pl
 
 from airops_pipeline.monitoring.inventory import Stock
-from airops_pipeline.report.blocks import Block, Listing, Section, drawn
+from airops_pipeline.report.blocks import Block, Listing, Chapter, drawn
 from airops_pipeline.report.drawing.axes import Axis
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series
 from airops_pipeline.report.period import DAY, Period
@@ -17,7 +17,7 @@ from airops_pipeline.warehouse.tables.monitoring import OUTCOMES, ROW_COUNTS
 DAYS_CHARTED = 366  # back from the newest of each kind
 
 
-def data_section(warehouse: Warehouse, stocks: Sequence[Stock]) -> Section:
+def data_chapter(warehouse: Warehouse, stocks: Sequence[Stock]) -> Chapter:
     def blocks() -> Iterator[Block]:
         rows = [(s.name, s.kept, s.rejected, s.first_day, s.last_day) for s in stocks]
         table = pl.DataFrame(rows, ["Data", "Kept", "Rejected", "From", "To"], orient="row")
@@ -29,7 +29,7 @@ def data_section(warehouse: Warehouse, stocks: Sequence[Stock]) -> Section:
 
     kept, rejected = sum(stock.kept for stock in stocks), sum(stock.rejected for stock in stocks)
     lead = f"{kept:,} rows were kept, and {rejected:,} rejected."
-    return Section(
+    return Chapter(
         "Data", lead if stocks else "The inbox has brought no rows yet.", drawn(blocks())
     )
 

@@ -10,7 +10,7 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.report.airspace.view import AirspaceView
-from airops_pipeline.report.blocks import CARD_WIDTHS_PX, MOST_ROWS, Section
+from airops_pipeline.report.blocks import CARD_WIDTHS_PX, MOST_ROWS, Chapter
 from airops_pipeline.report.choice import Choice
 from airops_pipeline.report.contents import Contents
 from airops_pipeline.report.drawing.maps import WIDTHS_PX
@@ -42,18 +42,18 @@ def render(home: Home, choice: Choice, status: Status, *, served: bool = False) 
     """Only a page that is `served` has links to others."""
     contents = Contents(home, choice, status)
     try:
-        sections, unusual = contents.sections(), contents.unusual_days()
+        chapters, unusual = contents.chapters(), contents.unusual_days()
     except AirOpsError as error:
         if choice != Choice():
             raise
         # The overview must tell of a failed run, whatever that left broken.
-        sections, unusual = [Section("The figures cannot be shown", str(error))], []
+        chapters, unusual = [Chapter("The figures cannot be shown", str(error))], []
     return _filled(
         home,
         choice,
         status,
         served=served,
-        sections=sections,
+        chapters=chapters,
         unusual=unusual,
         airports=contents.every_airport,
         sectors=AirspaceView(home).sectors(choice.period) if served else [],
@@ -68,7 +68,7 @@ def render_refusal(home: Home, status: Status, error: AirOpsError) -> str:
         None,
         status,
         served=True,
-        sections=[Section("There is no such page", str(error))],
+        chapters=[Chapter("There is no such page", str(error))],
         unusual=[],
         airports=contents.every_airport,
         sectors=AirspaceView(home).sectors(),

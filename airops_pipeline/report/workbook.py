@@ -18,21 +18,21 @@ WIDEST_COLUMN_PX = 520
 
 def workbook_of(contents: Contents) -> bytes:
     """A sheet for each table, whole. The first has the headlines, and the last every caption."""
-    sections, simulated = contents.sections(), contents.home.settings.simulated
-    headlines = [(s.title, h.label, h.value, h.note) for s in sections for h in s.headlines]
+    chapters, simulated = contents.chapters(), contents.home.settings.simulated
+    headlines = [(s.title, h.label, h.value, h.note) for s in chapters for h in s.headlines]
     notes = [("", "", "SIMULATED data. It proves no accuracy.")] * simulated
     sheets = {"Summary": pl.DataFrame(headlines, ["Of", "Figure", "Value", "Note"], orient="row")}
-    has_places = len({section.place for section in sections}) > 1
-    for section in sections:
-        notes.append((section.title, "", section.lead))
-        figures = [one.figures for one in section.blocks if isinstance(one, Chart)]
-        for block in (*section.blocks, *figures):
+    has_places = len({chapter.place for chapter in chapters}) > 1
+    for chapter in chapters:
+        notes.append((chapter.title, "", chapter.lead))
+        figures = [one.figures for one in chapter.blocks if isinstance(one, Chart)]
+        for block in (*chapter.blocks, *figures):
             if isinstance(block, Listing):
-                name = _sheet_name(f"{section.place * has_places} {block.title}", list(sheets))
+                name = _sheet_name(f"{chapter.place * has_places} {block.title}", list(sheets))
                 sheets[name] = block.table
-                notes.append((section.title, name, block.caption))
+                notes.append((chapter.title, name, block.caption))
             elif isinstance(block, Absent):
-                notes.append((section.title, "", f"{block.title} is not shown. {block.caption}"))
+                notes.append((chapter.title, "", f"{block.title} is not shown. {block.caption}"))
     sheets["Assumptions and notes"] = pl.DataFrame(notes, ["Of", "Sheet", "Note"], orient="row")
 
     with workbook(content := BytesIO()) as opened:

@@ -179,7 +179,7 @@ def test_clicks_lead_from_the_month_to_a_day_and_back_keeps_the_map(page, addres
     page.wait_for_url(f"**day={BAD_DAY}")
     assert list(at_each_width(page))
     assert page.locator(".alarm b").inner_text() == "32.5 min"
-    assert {"09R", "27L", "101", "1"} <= {*page.locator(".labels span:visible").all_inner_texts()}
+    assert {"09R", "27L", "117", "1"} <= {*page.locator(".labels span:visible").all_inner_texts()}
 
     def map_and_slider():
         hour, label = page.input_value("[type=range]"), page.inner_text("output")

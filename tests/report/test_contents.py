@@ -23,12 +23,12 @@ from airops_pipeline.warehouse.store import Warehouse
 from tests.report.conftest import BAD_DAY, FORMULA, MARKUP, TRACKED_DAY, store
 
 
-def sections(home, **options):
-    return Contents(home, Choice.parse(options), Status(home, [], [])).sections()
+def chapters(home, **options):
+    return Contents(home, Choice.parse(options), Status(home, [], [])).chapters()
 
 
 def blocks(home, **options):
-    return {block.title: block for one in sections(home, **options) for block in one.blocks}
+    return {block.title: block for one in chapters(home, **options) for block in one.blocks}
 
 
 def values(block, panel, label):
@@ -37,7 +37,7 @@ def values(block, panel, label):
 
 
 def test_an_airports_day(home):
-    day, model = sections(home, day=str(BAD_DAY), airport="xsim")
+    day, model = chapters(home, day=str(BAD_DAY), airport="xsim")
     assert (day.headlines[0].value, day.headlines[0].note) == (
         "32.5 min",
         "Unusual, against a usual 13.5",
@@ -64,8 +64,8 @@ def test_an_airports_day(home):
 
 def test_a_runway_or_an_airline_can_be_chosen(home):
     (day, _), (month, _) = (
-        sections(home, day=str(BAD_DAY), runway="9l"),
-        sections(home, month="2026-02", airline="far"),
+        chapters(home, day=str(BAD_DAY), runway="9l"),
+        chapters(home, month="2026-02", airline="far"),
     )
     assert (day.title, day.headlines[0].value) == (
         "XSIM, runway 09L, Thursday 2026-02-19",
@@ -185,9 +185,9 @@ def test_a_day_is_the_local_one_even_if_it_is_excluded(make_home, airport, zone,
     store(home, "flights", flights, airport, "start_time")
     refresh(Warehouse(home), recipes.additional_taxi_times(home, airport))
 
-    section = sections(home, day=str(day))[0]
-    assert "blocked or excluded" in section.lead
-    assert values(section.blocks[0], "Throughput", "departures") == [1] * hours
+    chapter = chapters(home, day=str(day))[0]
+    assert "blocked or excluded" in chapter.lead
+    assert values(chapter.blocks[0], "Throughput", "departures") == [1] * hours
     month = blocks(home, month=f"{day:%Y-%m}")
     assert month["Flights left out"].table.rows() == [(day, hours, 0, "excluded")]
     assert day not in month["Delay by day"].days
@@ -210,7 +210,7 @@ def test_a_day_is_the_local_one_even_if_it_is_excluded(make_home, airport, zone,
 )
 def test_a_wrong_choice_names_its_cure(home, options, message):
     with pytest.raises(AirOpsError, match=message):
-        sections(home, **options)
+        chapters(home, **options)
 
 
 def test_status_names_the_unusual_day_and_no_other(home):

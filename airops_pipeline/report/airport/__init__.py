@@ -1,1 +1,1 @@
-"""The sections on an airport."""
+"""The chapters on an airport."""

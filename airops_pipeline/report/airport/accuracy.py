@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
-from airops_pipeline.report.blocks import Absent, Block, Listing, Section, drawn
+from airops_pipeline.report.blocks import Absent, Block, Listing, Chapter, drawn
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Bar, Bars, Chart, Plot, Series
 from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE
@@ -38,7 +38,7 @@ RANGE_AIM_PCT = 80
 FEWEST_IN_HOUR = 5  # or one flight at night would draw the highest peak
 
 
-def accuracy_section(view: AirportView, period: Period, status: Status) -> Section:
+def accuracy_chapter(view: AirportView, period: Period, status: Status) -> Chapter:
     """The last test counts where it lies in the period, and always on the overview."""
     served = _scored(view, view.starting(tables.TAXI_PREDICTIONS, period))
     tested = _scored(view, view.warehouse.read(tables.TAXI_TEST_PREDICTIONS, view.code))
@@ -66,7 +66,7 @@ def accuracy_section(view: AirportView, period: Period, status: Status) -> Secti
 
     lead = f"No model has been tested yet on {FEWEST_FLIGHTS} flights or more."
     lead = _test_in_words(scores, whose) if has_test else lead
-    return Section(f"{view.name}: the taxi-time model", lead, drawn(blocks()), place=view.code)
+    return Chapter(f"{view.name}: the taxi-time model", lead, drawn(blocks()), place=view.code)
 
 
 def _scored(view: AirportView, flights: pl.DataFrame) -> pl.DataFrame:

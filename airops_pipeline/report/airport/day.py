@@ -10,7 +10,7 @@ from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
 from airops_pipeline.report.airport.timeline import timeline
 from airops_pipeline.report.airport.view import DIRECTION, AirportView
-from airops_pipeline.report.blocks import Absent, Block, Headline, Listing, Section, counted, drawn
+from airops_pipeline.report.blocks import Absent, Block, Headline, Listing, Chapter, counted, drawn
 from airops_pipeline.report.drawing.charts import Bar, Bars
 from airops_pipeline.report.drawing.colours import BLUE, GREY, RED
 from airops_pipeline.report.period import Period, neighbouring_links
@@ -23,9 +23,9 @@ CAUSE_NAMES = {column: column.removesuffix("_s").replace("_", " ") for column in
 LEAST_CAUSE_S = 30  # a smaller one is not named beside a flight
 
 
-def day_section(
+def day_chapter(
     view: AirportView, day: date, status: Status, calendar: Period | None = None
-) -> Section:
+) -> Chapter:
     """The overview asks for a `calendar`, and has its map with the period that follows."""
     period = Period.of_day(day)
     flights, lead = view.flights(period), ""
@@ -51,7 +51,7 @@ def day_section(
     headlines = list(_headlines(unusual_days.by_day(hours).filter(day=day), flights))
     links = neighbouring_links(period, view.flights_by_day, view.href)
     links += [("The day in full", view.href(period))] * bool(calendar)
-    return Section(title, lead, drawn(blocks()), headlines, links, view.code)
+    return Chapter(title, lead, drawn(blocks()), headlines, links, view.code)
 
 
 def _headlines(days: pl.DataFrame, flights: pl.DataFrame) -> Iterator[Headline]:

@@ -9,7 +9,7 @@ from airops_pipeline.report.airport.calendar import delay_calendar
 from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
 from airops_pipeline.report.airport.view import DIRECTION, DIRECTIONS, AirportView
-from airops_pipeline.report.blocks import HREF, Block, Headline, Listing, Section, counted, drawn
+from airops_pipeline.report.blocks import HREF, Block, Headline, Listing, Chapter, counted, drawn
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series
 from airops_pipeline.report.drawing.colours import GREY, OF_DIRECTION
@@ -17,7 +17,7 @@ from airops_pipeline.report.period import DAY, HOUR, Period, neighbouring_links,
 from airops_pipeline.surface.unusual_days import FEWEST_FLIGHTS, MEAN_TAXI_S
 
 
-def month_section(view: AirportView, period: Period) -> Section:
+def month_chapter(view: AirportView, period: Period) -> Chapter:
     hours = view.hours.filter(period.holds_day(), pl.col("flights") > 0)
     days, additional = view.days.filter(period.holds_day()), AdditionalTime(view, period)
 
@@ -42,7 +42,7 @@ def month_section(view: AirportView, period: Period) -> Section:
     lead = "Every flight of this period is blocked, excluded or still without an end."
     if days.height:
         lead = f"{counted(days['day'].n_unique(), 'day')} with flights: {period_of(days['day'])}."
-    return Section(
+    return Chapter(
         f"{view.name}, {period}",
         lead,
         drawn(blocks()),

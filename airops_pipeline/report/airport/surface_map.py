@@ -97,7 +97,7 @@ def _drawn(
     used = np.argsort(flights[0], kind="stable")[(flights[0] == 0).sum() :]  # the busiest on top
 
     labels = [
-        Label((name,), spot, kind)
+        Label((name,), spot, kind, beside=kind == "runway")
         for (kind, name), spot in zip(places["kind", "name"].rows(), spots, strict=True)
     ]
     numbers = [

@@ -1,1 +1,1 @@
-"""The sections on the airspace."""
+"""The chapters on the airspace."""

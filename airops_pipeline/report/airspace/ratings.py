@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from airops_pipeline.report.blocks import Block, Listing, Section, drawn
+from airops_pipeline.report.blocks import Block, Listing, Chapter, drawn
 from airops_pipeline.report.period import period_of
 from airops_pipeline.report.status import Status
 from airops_pipeline.warehouse.store import ALL, Warehouse
@@ -12,7 +12,7 @@ from airops_pipeline.warehouse.tables import complexity as tables
 from airops_pipeline.warehouse.tables.complexity import LEVELS, PROBABLY_WRONG
 
 
-def ratings_section(warehouse: Warehouse, status: Status) -> Section:
+def ratings_chapter(warehouse: Warehouse, status: Status) -> Chapter:
     test, whose = warehouse.read(tables.COMPLEXITY_TEST), status.last_trained(ALL)
 
     def blocks() -> Iterator[Block]:
@@ -22,7 +22,7 @@ def ratings_section(warehouse: Warehouse, status: Status) -> Section:
         yield _sweep(warehouse.read(tables.REMOVAL_SWEEP), whose)
 
     lead = _test_in_words(test, whose) if test.height else "No model has been tested yet."
-    return Section("The complexity model", lead, drawn(blocks()))
+    return Chapter("The complexity model", lead, drawn(blocks()))
 
 
 def _test_in_words(test: pl.DataFrame, whose: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from airops_pipeline.report.airspace.view import AirspaceView
-from airops_pipeline.report.blocks import HREF, Absent, Block, Listing, Section, drawn
+from airops_pipeline.report.blocks import HREF, Absent, Block, Listing, Chapter, drawn
 from airops_pipeline.report.drawing.axes import Axis
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series, Strips
 from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE, PINK, RED
@@ -62,16 +62,16 @@ def _by_half_hour(title: str, caption: str, scheme: pl.DataFrame, *more: pl.Expr
     return Listing(title, caption, table, shown=0)
 
 
-def forecast_section(view: AirspaceView, period: Period | None) -> Section:
+def forecast_chapter(view: AirspaceView, period: Period | None) -> Chapter:
     """The newest forecast, unless it is of other days than those of the page."""
     rows, title = view.forecast, f"{view.name}: the forecast"
     if rows.is_empty():
-        return Section(title, "There is none yet. It needs tracks or plans, and `airops run`.")
+        return Chapter(title, "There is none yet. It needs tracks or plans, and `airops run`.")
     minutes = rows["minute"].sort()
     issued, first, last = rows["issued_at"][0], minutes[0], minutes[-1]
     whose = f"Issued for {issued:%Y-%m-%d %H:%M} UTC, from {rows['basis'].mode().sort()[0]}."
     if period and not (period.last >= (issued - DAY / 2).date() and period.first <= last.date()):
-        return Section(title, f"Only the newest is kept, and it is of other days. {whose}")
+        return Chapter(title, f"Only the newest is kept, and it is of other days. {whose}")
     axis, day = Axis.of_clock(first - MINUTE, last), Period.of_day(first.date())
 
     def blocks() -> Iterator[Block]:
@@ -82,7 +82,7 @@ def forecast_section(view: AirspaceView, period: Period | None) -> Section:
             yield _fullest_ahead(view, rows, day)
         yield _scores(view)
 
-    return Section(title, whose, drawn(blocks()), place=view.sector or "")
+    return Chapter(title, whose, drawn(blocks()), place=view.sector or "")
 
 
 def _plots(view: AirspaceView, sector: str, rows: pl.DataFrame) -> Iterator[Plot]:

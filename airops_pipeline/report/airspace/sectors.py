@@ -9,18 +9,18 @@ import polars as pl
 from airops_pipeline.report.airspace import hot_spots, schemes
 from airops_pipeline.report.airspace.traffic import Traffic
 from airops_pipeline.report.airspace.view import AirspaceView
-from airops_pipeline.report.blocks import Block, Headline, Section, counted, drawn
+from airops_pipeline.report.blocks import Block, Headline, Chapter, counted, drawn
 from airops_pipeline.report.drawing.calendar import Calendar, CalendarDay
 from airops_pipeline.report.drawing.colours import BLUES
 from airops_pipeline.report.period import Period, neighbouring_links
 
 
-def sectors_section(
+def sectors_chapter(
     view: AirspaceView,
     period: Period,
     minute: datetime | None = None,
     calendar: Period | None = None,
-) -> Section:
+) -> Chapter:
     """The overview asks for a longer `calendar` than its day."""
     traffic, spots = Traffic(view, period), hot_spots.hot_spots(view, period)
     hardest = hot_spots.hard_minutes(traffic.levels) if period.is_day else pl.DataFrame()
@@ -52,12 +52,12 @@ def sectors_section(
     if view.sector:
         links.append(("All sectors", AirspaceView(view.home).href(period)))
     if traffic.occupancy.is_empty() and traffic.entries.is_empty():
-        return Section(title, "The tracks of these days do not cover it.", links=links)
+        return Chapter(title, "The tracks of these days do not cover it.", links=links)
     headlines = (
         [*traffic.headlines(), Headline("Hot spots", f"{spots.height}", "")] if view.sector else []
     )
     blocks = [*drawn(chosen()), *drawn(figures()), *drawn(pictures())]
-    return Section(title, _lead(view, traffic), blocks, headlines, links, view.sector or "")
+    return Chapter(title, _lead(view, traffic), blocks, headlines, links, view.sector or "")
 
 
 def _lead(view: AirspaceView, traffic: Traffic) -> str:
