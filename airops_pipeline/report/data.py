@@ -6,7 +6,7 @@ from itertools import pairwise
 import polars as pl
 
 from airops_pipeline.monitoring.inventory import Stock
-from airops_pipeline.report.blocks import Block, Listing, Chapter, drawn
+from airops_pipeline.report.blocks import Block, Chapter, Listing, drawn
 from airops_pipeline.report.drawing.axes import Axis
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series
 from airops_pipeline.report.period import DAY, Period

@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
-from airops_pipeline.report.blocks import Absent, Block, Listing, Chapter, drawn
+from airops_pipeline.report.blocks import Absent, Block, Chapter, Listing, drawn
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Bar, Bars, Chart, Plot, Series
 from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE

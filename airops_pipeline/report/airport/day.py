@@ -10,7 +10,7 @@ from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
 from airops_pipeline.report.airport.timeline import timeline
 from airops_pipeline.report.airport.view import DIRECTION, AirportView
-from airops_pipeline.report.blocks import Absent, Block, Headline, Listing, Chapter, counted, drawn
+from airops_pipeline.report.blocks import Absent, Block, Chapter, Headline, Listing, counted, drawn
 from airops_pipeline.report.drawing.charts import Bar, Bars
 from airops_pipeline.report.drawing.colours import BLUE, GREY, RED
 from airops_pipeline.report.period import Period, neighbouring_links

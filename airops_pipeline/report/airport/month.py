@@ -9,7 +9,7 @@ from airops_pipeline.report.airport.calendar import delay_calendar
 from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
 from airops_pipeline.report.airport.view import DIRECTION, DIRECTIONS, AirportView
-from airops_pipeline.report.blocks import HREF, Block, Headline, Listing, Chapter, counted, drawn
+from airops_pipeline.report.blocks import HREF, Block, Chapter, Headline, Listing, counted, drawn
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series
 from airops_pipeline.report.drawing.colours import GREY, OF_DIRECTION

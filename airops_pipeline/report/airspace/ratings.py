@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from airops_pipeline.report.blocks import Block, Listing, Chapter, drawn
+from airops_pipeline.report.blocks import Block, Chapter, Listing, drawn
 from airops_pipeline.report.period import period_of
 from airops_pipeline.report.status import Status
 from airops_pipeline.warehouse.store import ALL, Warehouse

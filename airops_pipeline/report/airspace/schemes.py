@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from airops_pipeline.report.airspace.view import AirspaceView
-from airops_pipeline.report.blocks import HREF, Absent, Block, Listing, Chapter, drawn
+from airops_pipeline.report.blocks import HREF, Absent, Block, Chapter, Listing, drawn
 from airops_pipeline.report.drawing.axes import Axis
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series, Strips
 from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE, PINK, RED

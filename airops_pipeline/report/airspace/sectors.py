@@ -9,7 +9,7 @@ import polars as pl
 from airops_pipeline.report.airspace import hot_spots, schemes
 from airops_pipeline.report.airspace.traffic import Traffic
 from airops_pipeline.report.airspace.view import AirspaceView
-from airops_pipeline.report.blocks import Block, Headline, Chapter, counted, drawn
+from airops_pipeline.report.blocks import Block, Chapter, Headline, counted, drawn
 from airops_pipeline.report.drawing.calendar import Calendar, CalendarDay
 from airops_pipeline.report.drawing.colours import BLUES
 from airops_pipeline.report.period import Period, neighbouring_links
