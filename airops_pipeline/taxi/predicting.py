@@ -60,14 +60,9 @@ def predictions(
         parts_s = np.outer(found.median_s, np.full(len(PARTS), np.nan if model.blend else 0))
     taxiing = asked["start_time"].is_not_null().to_numpy() & (at is not None)
     if taxiing.any():
-        start, gone_s = found[taxiing], at_s - query.asked.start[taxiing]
-        remaining_s = from_range_alone(start, gone_s)
-        if situation:
-            remaining_s = situation.remaining_s(taxiing, start, remaining_s)
-        low, median, high = gone_s + remaining_s.T
-        now = replace(start, median_s=median, below_s=median - low, above_s=high - median)
-        found = found.with_rows(taxiing, now)
-        parts_s[taxiing, PARTS.index("recent_delays_s")] += median - start.median_s
+        start_s = found.median_s
+        found = _while_taxiing(found, taxiing, at_s - query.asked.start[taxiing], situation)
+        parts_s[:, PARTS.index("recent_delays_s")] += found.median_s - start_s
 
     is_learnt = query.asked.start < model.learned_until.timestamp()
     basis = with_notes(pl.Series(found.basis.tolist()), unknown_names[:count])
@@ -118,6 +113,19 @@ def _checked_estimates(model: "TaxiModel", query: Query, both: Flights) -> Estim
     return found.with_rows(
         better, recent.adapted(as_part[wanted], as_part[finished], actual_s)[better]
     )
+
+
+def _while_taxiing(
+    found: Estimates, rows: Array, gone_s: Array, situation: Situation | None
+) -> Estimates:
+    """Some rows' estimates become the time gone plus the time still to go."""
+    start = found[rows]
+    remaining_s = from_range_alone(start, gone_s)
+    if situation:
+        remaining_s = situation.remaining_s(rows, start, remaining_s)
+    low, median, high = gone_s + remaining_s.T
+    now = replace(start, median_s=median, below_s=median - low, above_s=high - median)
+    return found.with_rows(rows, now)
 
 
 def _that_matter(

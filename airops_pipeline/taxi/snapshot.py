@@ -6,6 +6,7 @@ from typing import Self
 
 import polars as pl
 
+from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.taxi.basis import SEPARATOR
 from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S
 from airops_pipeline.taxi.network.arrays import Array
@@ -40,6 +41,7 @@ class Snapshot:
         flights = _as_known_at(flights, at)
         if history is not None:
             history = _as_known_at(history.filter(at >= _START), at)
+            flights = _with_known_starts(flights, history)
         if weather is not None:
             weather = weather.filter(pl.col("time") <= at)
         traffic = merged(flights, history, longest, at)
@@ -81,12 +83,12 @@ class Snapshot:
                 },
             )
         )
-        has_ended = _END.is_not_null()
+        has_ended, taken_s = _END.is_not_null(), (_END - _START).dt.total_seconds()
         others = flights.filter(~_IS_OPEN).select(
             "row",
             predicted_end_time=_END,
             basis=pl.when(has_ended).then(pl.lit("finished")).otherwise(pl.lit(NOT_YET_KNOWN)),
-            **dict.fromkeys(REMAINING.values(), pl.col("taxi_s").cast(pl.Float64)),
+            **dict.fromkeys(REMAINING.values(), pl.coalesce("taxi_s", taken_s).cast(pl.Float64)),
             **dict.fromkeys(REMAINING, pl.when(has_ended).then(0.0)),
         )
         return pl.concat([still_open, others], how="diagonal").sort("row")[list(SNAPSHOT_COLUMNS)]
@@ -98,3 +100,13 @@ def _as_known_at(flights: pl.DataFrame, at: datetime) -> pl.DataFrame:
         pl.when(has_started).then(_START),
         pl.when(has_started & (at >= _END)).then(pl.col("end_time", "taxi_s")),
     )
+
+
+def _with_known_starts(flights: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
+    """A planned flight that the history has seen start is not overdue."""
+    service = [comparable(pl.col("callsign")), pl.col("direction"), pl.col("scheduled_time")]
+    started = history.group_by(service).agg(started=_START.max())
+    found = flights.select(service).join(
+        started, started.columns[:-1], "left", maintain_order="left"
+    )
+    return flights.with_columns(_START.fill_null(found["started"]))

@@ -17,7 +17,7 @@ from airops_pipeline.registry.serving.notice import leave_notice
 from airops_pipeline.registry.store import Store
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from benchmarks.servers import post, served
-from benchmarks.simulated import NEXT_DAY, copy_of, succeed
+from benchmarks.simulated import NEXT_DAY, call, copy_of, succeed
 
 DAY = NEXT_DAY.replace(month=3)  # so far from the warehouse's days that they are no traffic
 NUMBERS = ["predicted_s", "low_s", "high_s"]
@@ -71,7 +71,7 @@ def test_http_answers_as_the_command_line_does(trained, taxi_url, log, tmp_path,
 def test_a_moment_is_answered_alike_by_command_python_and_http(trained, taxi_url, log, tmp_path):
     at, out = f"{DAY} 07:30", tmp_path / "out.parquet"
     log.write_csv(given := tmp_path / "log.csv")
-    succeed(trained, "predict", "taxi", "--airport", "XSIM", given, "--out", out, "--at", at)
+    call(trained, "predict", "taxi", "--airport", "XSIM", given, "--out", out, "--at", at)
     by_http = ask(taxi_url, log.to_dicts(), at=at)
     assert {"finished", "taxiing", "ahead"} <= set(
         by_http["basis"].str.split(" ").explode().str.strip_chars(";")

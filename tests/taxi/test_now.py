@@ -83,12 +83,14 @@ def test_every_state_of_a_flight_gets_its_answer(any_model):
     assert found["basis"][-1].startswith("no prediction: not started")
 
 
-def test_an_end_that_the_warehouse_knows_counts_only_once_it_has_come(model):
-    asked, history = log({"start": 0}, origin=FAR), log({"start": 0, "end": 9}, origin=FAR)
+@pytest.mark.parametrize("start", [0, None])
+def test_what_the_warehouse_knows_of_a_flight_counts_once_it_has_happened(model, start):
+    asked = log({"start": start, "scheduled_time": FAR}, origin=FAR)
+    history = log({"start": 0, "end": 9, "scheduled_time": FAR}, origin=FAR)
     before, after = (
         model.predict(asked, history=history, at=FAR + timedelta(minutes=m)) for m in (8, 9)
     )
-    assert before["remaining_s"][0] > 0
+    assert before["basis"][0].endswith("taxiing for 8 min")
     assert after.select("predicted_s", "basis").row(0) == (540, "finished")
 
 
