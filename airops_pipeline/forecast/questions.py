@@ -11,6 +11,7 @@ from airops_pipeline.forecast.forecast import Forecast
 from airops_pipeline.forecast.known import last_report
 from airops_pipeline.forecast.summary import sector_forecast
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.requests import parse_moment
 
 if TYPE_CHECKING:
     from airops_pipeline.complexity.scorer import Scorer
@@ -45,10 +46,4 @@ def _moment(home: Home, at: datetime | str | None) -> datetime:
     """In UTC, which is also the zone of a time that names none. By default, the last report's."""
     if at is None:
         return last_report(home) or datetime.now(UTC)
-    try:
-        moment = datetime.fromisoformat(str(at).strip())
-    except ValueError:
-        raise AirOpsError(
-            f"{at!r} is no time. Write it as 2026-01-05T12:00, in UTC or with an offset."
-        ) from None
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return parse_moment(at, "UTC")

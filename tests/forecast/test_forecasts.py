@@ -203,7 +203,7 @@ def test_what_nothing_is_known_of_is_null_or_refused(centre):
     assert api.predict_sectors(NOON)["aircraft"].is_null().all()
     with pytest.raises(AirOpsError, match="No track or plan is near 2024-05-02 12:00"):
         api.predict_sectors(at(1440))
-    with pytest.raises(AirOpsError, match="'noon' is no time"):
+    with pytest.raises(AirOpsError, match="'noon', which is no time"):
         api.predict_sectors("noon")
 
     day = centre(plans=[plan("NEW", 10)]).predict_sectors(NOON, minutes=1440)
