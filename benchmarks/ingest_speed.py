@@ -2,8 +2,9 @@
 
     python -m benchmarks.ingest_speed [--days 30]
 
-The Swiss day is repeated under new dates. Ingest is all of archiving, reading, checking, cleaning
-and writing the table. Each side runs in a process of its own, and its start-up is not counted.
+The Swiss day is repeated under new dates, or cut into small files. Ingest is all of archiving,
+reading, checking, cleaning and writing the table. Each side runs in a process of its own, and its
+start-up is not counted.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from airops_pipeline.warehouse.store import Warehouse
 from benchmarks.common import print_table, shared, timed
 
 DAY_MS = 86_400_000
+SMALL_FILES = 2_000
 
 
 def ours(day: pl.LazyFrame) -> pl.LazyFrame:
@@ -63,11 +65,18 @@ def tracks(columns: Callable[[pl.LazyFrame], pl.LazyFrame], days: int) -> pl.Laz
     return pl.concat(map(columns, later))
 
 
-def flights() -> pl.LazyFrame:
-    """A year: Beijing's two months, six times."""
+def flights(repeats: int) -> pl.LazyFrame:
+    """Beijing's two months, again and again. Six times is a year."""
     log = pl.scan_csv(shared("data/beijing/flights_march_april.csv"), infer_schema=False)
     times = pl.selectors.ends_with("_time").str.to_datetime()
-    return pl.concat(log.with_columns(times + timedelta(days=62 * n)) for n in range(6))
+    return pl.concat(log.with_columns(times + timedelta(days=62 * n)) for n in range(repeats))
+
+
+def write_small_files(rows: pl.LazyFrame, time: str, folder: Path) -> None:
+    """As a feed that saves a file every so often would."""
+    part = pl.int_range(pl.len()) * SMALL_FILES // pl.len()
+    for (number,), own in rows.sort(time).collect().group_by(part, maintain_order=True):
+        own.write_csv(folder / f"a{number:04}.csv")
 
 
 INPUTS: dict[str, Callable[[Path, int], object]] = {
@@ -75,7 +84,9 @@ INPUTS: dict[str, Callable[[Path, int], object]] = {
     "Tracks, OpenSky CSV": lambda path, days: tracks(opensky, days).sink_csv(path / "a.csv"),
     "Tracks, Parquet": lambda path, days: tracks(ours, days).sink_parquet(path / "a.parquet"),
     "Tracks, JSON": lambda path, days: tracks(ours, days).sink_ndjson(path / "a.json"),
-    "Flights, CSV": lambda path, _: flights().sink_csv(path / "a.csv"),
+    "Flights, CSV": lambda path, _: flights(6).sink_csv(path / "a.csv"),
+    "Flights, 2,000 files": lambda path, _: write_small_files(flights(1), "start_time", path),
+    "Tracks, 2,000 files": lambda path, _: write_small_files(tracks(ours, 1), "timestamp", path),
 }
 
 
@@ -89,7 +100,8 @@ def write(root: Path, name: str, days: int) -> None:
 def copy(root: Path) -> int:
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
-    query = f"COPY (FROM '{next(root.glob('inbox/**/a.*'))}') TO '{root / 'copy.parquet'}'"
+    first = next(root.glob("inbox/**/a*.*"))
+    query = f"COPY (FROM '{first.with_stem('a*')}') TO '{root / 'copy.parquet'}'"
     return connection.execute(query).fetchall()[0][0]
 
 
@@ -133,6 +145,7 @@ def compare(name: str, days: int, repeats: int) -> dict[str, object]:
         "Copy (s)": f"{bare['wall']:.1f}",
         "Ingest (s)": f"{own['wall']:.1f}",
         "Ratio": f"{own['wall'] / bare['wall']:.1f}",
+        "Ingest (CPU s)": f"{own['cpu']:.1f}",
         "Ratio of CPU time": f"{own['cpu'] / bare['cpu']:.1f}",
         "Copy (MB)": f"{bare['peak']:.0f}",
         "Ingest (MB)": f"{own['peak']:.0f}",
