@@ -88,3 +88,11 @@ def test_a_file_of_bad_rows_leaves_no_plans(desk):
 def test_real_formats_of_tracks_are_read_as_plans(desk, shared):
     desk.run({"plans/plans.parquet": shared / "data/bordeaux/inbox/plans/plans.parquet"})
     assert (desk["plans"].height, len(starts(desk, "aircraft"))) == (9065, 890)
+
+
+def test_a_plan_is_replaced_after_many_versions_of_the_day_before(desk):
+    between = "".join(plan(6 + n / 10, issued=f"2024-03-01 0{n}:00") for n in range(1, 5))
+    ends = plan(30, issued="2024-03-01 00:00") + plan(31, issued="2024-03-01 05:00")
+    desk.run({"plans/a.csv": HEADING + between + ends})
+    newest = [start for start, until in starts(desk, "valid_until") if until is None]
+    assert newest == ["2024-03-01 06:24", "2024-03-02 07:00"]

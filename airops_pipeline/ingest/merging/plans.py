@@ -128,7 +128,21 @@ def _validity(plans: pl.DataFrame) -> pl.DataFrame:
 
 
 def _successions(plans: pl.DataFrame) -> pl.DataFrame:
-    """Each replaced plan beside the next of its flight, whose columns end in `_new`.
+    """Each replaced plan beside the next of its flight, whose columns end in `_new`."""
+    turn = pl.col("version").rank("dense").over("flight").cast(pl.Int64)
+    new = plans.with_columns(turn=turn - 1)
+    direct = _same_flights(
+        plans.with_columns(turn=turn).join(new, ["flight", "turn"], suffix="_new")
+    )
+    # Most are replaced by the very next version, so few need be paired with every later one.
+    others = plans.join(plans.join(direct, "plan", "anti"), ["flight", "version"], "semi")
+    pairs = others.join(plans, "flight", suffix="_new")
+    later = _same_flights(pairs.filter(pl.col("version") < pl.col("version_new")))
+    return pl.concat([direct.drop("turn"), later]).sort("version_new").unique("plan", keep="first")
+
+
+def _same_flights(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Of pairs of plans with one name, those of one flight.
 
     They overlap in time, or else have one route. Where a callsign flies several times a day, a
     plan replaces only the likest of those that a file lists.
@@ -141,9 +155,9 @@ def _successions(plans: pl.DataFrame) -> pl.DataFrame:
     start, new_start = pl.col("start_time"), pl.col("start_time_new")
     overlap = (start < pl.col("end_time_new")) & (new_start < pl.col("end_time"))
     pairs = (
-        plans.join(plans, "flight", suffix="_new")
-        .filter(pl.col("version") < pl.col("version_new"))
-        .with_columns(other_route=~(is_near("first") & is_near("last")), delay=new_start - start)
+        pairs.with_columns(
+            other_route=~(is_near("first") & is_near("last")), delay=new_start - start
+        )
         .filter(overlap | (~pl.col("other_route") & (pl.col("delay").abs() < LONGEST_DELAY)))
         .sort("other_route", pl.col("delay").abs(), "plan", "plan_new")
     )
@@ -151,4 +165,4 @@ def _successions(plans: pl.DataFrame) -> pl.DataFrame:
         pl.struct("plan", "version_new").is_first_distinct()
         & pl.struct("plan_new", "version").is_first_distinct()
     )
-    return pairs.filter(is_likest).sort("version_new").unique("plan", keep="first")
+    return pairs.filter(is_likest)

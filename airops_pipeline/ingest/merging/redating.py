@@ -11,7 +11,7 @@ from itertools import groupby
 
 import polars as pl
 
-from airops_pipeline.ingest.deliveries.ledger import Delivery
+from airops_pipeline.ingest.deliveries.ledger import Delivery, ReadResult
 from airops_pipeline.ingest.merging.corrections import (
     CORRECTIONS,
     FEWEST_ROWS,
@@ -64,12 +64,22 @@ def redatings(deliveries: Sequence[Delivery]) -> Iterator[Redating]:
         exports = [[*same] for _, same in groupby(versions, lambda one: spans[one.number][0])]
         for before, olds, (new, *_) in zip([[], *exports], exports, exports[1:], strict=False):
             for old in olds:
-                rows, span = (old.result.good_rows, new.result.good_rows), spans[old.number]
-                if min(rows) < LEAST_SHARE * max(rows):
+                if not _may_be_one_export(old.result, new.result):
                     continue
+                span = spans[old.number]
                 is_doubled = bool(before) and _has_middle_in(span, spans[before[-1].number])
                 for shift in _shifts(span, spans[new.number]):
                     yield Redating(old, new, shift, _may_be_next(span, shift, is_doubled))
+
+
+def _may_be_one_export(old: ReadResult, new: ReadResult) -> bool:
+    """They are of one size, and do not agree on any day, as two of a rolling export would."""
+    sizes = old.good_rows, new.good_rows
+    shared = ((old.days[day], new.days[day]) for day in old.days.keys() & new.days)
+    return min(sizes) >= LEAST_SHARE * max(sizes) and not any(
+        one.span and (one.span, one.good_rows) == (other.span, other.good_rows)
+        for one, other in shared
+    )
 
 
 def _shifts(old: Span, new: Span) -> list[timedelta]:
