@@ -1,7 +1,9 @@
 """The units in which a file may give a quantity, and how each becomes ours."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
 FOOT_M = 0.3048
 NAUTICAL_MILE_M = 1852
@@ -42,7 +44,7 @@ UNITS = {
     "vertical_rate": {
         "ft/min": Unit(1, "fpm, feet per minute"),
         "m/s": Unit(60 / FOOT_M, METRES_PER_SECOND),
-        "ft/s": Unit(60, "fps, feet per second"),
+        "ft/s": Unit(60, "fps, feet per second, ft/sec"),
     },
     "estimated_s": {
         "s": Unit(1, "sec, second"),
@@ -78,27 +80,29 @@ def symbols(units: dict[str, str]) -> dict[str, str]:
     return {column: _symbol(column, written) for column, written in units.items()}
 
 
-def unit_in_heading(column: str, heading: str) -> str | None:
-    """The unit that a heading ends with: `Wind (m/s)`, `alt_ft`, `speedKmh`, `Flight level`."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading))
-    spelt = {
-        _bare(spelling).replace("/", ""): symbol
-        for symbol, unit in UNITS[column].items()
-        for spelling in [symbol, *unit.spellings.split(",")]
-    }
-    endings = (_bare("".join(words[first:])) for first in range(len(words)))
-    return next((spelt[ending] for ending in endings if ending in spelt), None)
+def symbol_of(column: str, written: str) -> str | None:
+    """None if it is no unit of the column."""
+    return _spellings(column).get(_bare(written))
 
 
 def _symbol(column: str, written: str) -> str:
     if column not in UNITS:
         raise ValueError(f"{column} has no unit; these have: {', '.join(UNITS)}")
-    for symbol, unit in UNITS[column].items():
-        if _bare(written) in map(_bare, [symbol, *unit.spellings.split(",")]):
-            return symbol
+    if symbol := symbol_of(column, written):
+        return symbol
     raise ValueError(f"'{written}' is no unit of {column}; use {' or '.join(UNITS[column])}")
 
 
+@cache
+def _spellings(column: str) -> dict[str, str]:
+    return {
+        _bare(spelling): symbol
+        for symbol, unit in UNITS[column].items()
+        for spelling in [symbol, *unit.spellings.split(",")]
+    }
+
+
 def _bare(spelling: str) -> str:
-    """Without case, spaces, a degree sign or a plural's s."""
-    return re.sub(r"[\s_°-]|(?<=\w\w)s$", "", spelling.casefold())
+    """Without case, spaces, punctuation, a degree sign or a plural's s."""
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", spelling).casefold())
+    return letters.removesuffix("s") if len(letters) > 2 else letters

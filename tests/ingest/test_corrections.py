@@ -159,3 +159,15 @@ def test_periods_a_year_apart_stay_and_a_thin_one_returns_with_the_rest_of_its_d
 def test_a_report_of_the_future_is_set_aside(desk):
     desk.run({"tracks/a.csv": series("tracks").replace("2024", "2099", 1)})
     assert (desk["tracks"].height, desk.rejected) == (359, [(2, IN_FUTURE)])
+
+
+def test_days_that_are_merged_together_are_as_if_each_were_alone(new_desk, monkeypatch):
+    log = pl.concat(day_of_flights(day, count=30) for day in range(4))
+    late = moved(log, 0.05).gather_every(3).with_columns(stand=pl.lit("A1"))
+    files = {EXPORT: log.write_csv() + "AFR1,dep,never,\n", "flights/LFPO/b.csv": late.write_csv()}
+    together = new_desk().run(files)
+    monkeypatch.setattr("airops_pipeline.ingest.recipes.SMALL_DAYS_AT_ONCE", 1)
+    alone = new_desk().run(files)
+    assert alone["rejected_rows"].height > 30
+    for table in ("flight_log", "rejected_rows", "daily_row_counts"):
+        assert_frame_equal(together[table], alone[table])

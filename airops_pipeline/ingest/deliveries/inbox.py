@@ -1,7 +1,6 @@
 """Taking in the inbox's files, and withdrawing them. The inbox itself is never changed."""
 
 import hashlib
-import logging
 import os
 import re
 import shutil
@@ -22,7 +21,7 @@ from airops_pipeline.ingest.deliveries.ledger import (
     Ledger,
     ReadResult,
 )
-from airops_pipeline.ingest.deliveries.staging import stage, staged_name
+from airops_pipeline.ingest.deliveries.staging import stage
 from airops_pipeline.ingest.deliveries.tables import write_tables
 from airops_pipeline.ingest.files.sources import SMALL_BYTES
 from airops_pipeline.ingest.files.unpack import CHUNK_BYTES, check_file_size, is_ignored
@@ -32,8 +31,6 @@ from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.settings.airports import AIRPORT_CODE
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import ALL
-
-log = logging.getLogger(__name__)
 
 FILES_AT_ONCE = 4  # DuckDB reads a text file on one core; each file in hand costs about 300 MB
 
@@ -223,10 +220,6 @@ def _read_delivery(archive: Archive, delivery: Delivery, readers: list[Reader]) 
     except AirOpsError as error:
         return ReadResult(staged="unread", problem=str(error))
     task = ReadTask(delivery.file, delivery.kind, airport, zone, home.settings.ingest, readers)
-    name = staged_name(archive, delivery, task)
-    if delivery.latest and delivery.latest.staged == name and archive.staged(name).exists():
-        return delivery.latest
-    log.info("Reading %s", delivery.file)
     return stage(archive, delivery, task)
 
 

@@ -1,5 +1,6 @@
 """A delivery is read once, into typed Parquet files by day, which the recipes then merge."""
 
+import logging
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
@@ -36,6 +37,8 @@ from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import WHOLE
 
+log = logging.getLogger(__name__)
+
 # A file in order of time is written as it comes. One that is not waits, lest every batch make a
 # small file for every day.
 FEW_DAYS = 3
@@ -48,7 +51,7 @@ LISTED_ROWS = 20  # of those that have a bad cell in one column
 ORDINARY_REASONS = (NO_START, NO_POSITION)  # cancelled flights; transponders that give no position
 
 
-def staged_name(archive: Archive, delivery: Delivery, task: ReadTask) -> str:
+def _staged_name(archive: Archive, delivery: Delivery, task: ReadTask) -> str:
     """A digest of all that a delivery's staged rows depend on."""
     settings = (
         task.settings.model_dump(exclude={"files", "largest_file_gb"}),
@@ -62,16 +65,20 @@ def staged_name(archive: Archive, delivery: Delivery, task: ReadTask) -> str:
 
 def stage(archive: Archive, delivery: Delivery, task: ReadTask) -> ReadResult:
     """Read a delivery, unless that has been done. Its folder appears whole or not at all."""
-    folder = archive.staged(staged_name(archive, delivery, task))
-    if not folder.exists():
-        draft = folder.with_name(f".{uuid.uuid4().hex}")
-        draft.mkdir(parents=True)
-        days = SMALL_DAYS_PER_FOLDER if KINDS[task.kind].keeps_records else 1
-        result = ReadResult(staged=folder.name, days_per_folder=days)
-        _read(archive.original(delivery.digest), task, draft, result)
-        (draft / "outcome.json").write_text(result.model_dump_json(), encoding="utf-8")
-        draft.rename(folder)
-    return ReadResult.model_validate_json((folder / "outcome.json").read_bytes())
+    folder = archive.staged(_staged_name(archive, delivery, task))
+    if folder.exists():
+        if delivery.latest and delivery.latest.staged == folder.name:
+            return delivery.latest
+        return ReadResult.model_validate_json((folder / "outcome.json").read_bytes())
+    log.info("Reading %s", delivery.file)
+    draft = folder.with_name(f".{uuid.uuid4().hex}")
+    draft.mkdir(parents=True)
+    days = SMALL_DAYS_PER_FOLDER if KINDS[task.kind].keeps_records else 1
+    result = ReadResult(staged=folder.name, days_per_folder=days)
+    _read(archive.original(delivery.digest), task, draft, result)
+    (draft / "outcome.json").write_text(result.model_dump_json(), encoding="utf-8")
+    draft.rename(folder)
+    return result
 
 
 def _read(path: Path, task: ReadTask, folder: Path, result: ReadResult) -> None:

@@ -94,8 +94,9 @@ def _database() -> duckdb.DuckDBPyConnection:
     return connect()
 
 
-def _cursor() -> duckdb.DuckDBPyConnection:
-    return _database().cursor().execute("SET enable_progress_bar = false")
+def cursor(database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """A connection with settings, variables and registered tables of its own."""
+    return database.cursor().execute("SET enable_progress_bar = false")
 
 
 def open_source(member: Member, encoding: str | None, unpacker: Unpacker) -> TableSource:
@@ -167,7 +168,7 @@ def _is_small(path: Path) -> bool:
 
 def _ask(query: str, path: Path) -> list[Any]:
     """The first column of a query's answer."""
-    with _cursor() as connection:
+    with cursor(_database()) as connection:
         return [row[0] for row in connection.sql(query, params={"path": _literal(path)}).fetchall()]
 
 
@@ -197,7 +198,9 @@ class Csv:
         labels = [*heading.labels, OVERFLOW]
         columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
         memory_mb = round(CSV_MEMORY_MB + COLUMN_MEMORY_MB * len(labels))
-        connection = _cursor() if _is_small(self.path) else connect(memory_limit=f"{memory_mb}MB")
+        connection = (
+            cursor(_database()) if _is_small(self.path) else connect(memory_limit=f"{memory_mb}MB")
+        )
         options = {"columns": columns, "separator": heading.separator}
         try:
             for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
@@ -262,7 +265,9 @@ class Json:
         later = [name for name in wanted if name.casefold() not in known]
         columns = dict.fromkeys([*heading.names, *later], "VARCHAR")
         width = max(len(columns), self._sample[1] // CELL_BYTES)  # an object may hold a whole track
-        for batch in _scan(_cursor(), "files/json.sql", width, self.path, columns=columns):
+        for batch in _scan(
+            cursor(_database()), "files/json.sql", width, self.path, columns=columns
+        ):
             batch.columns = [*heading.labels, *later, ROW]
             yield batch.drop(name for name in later if not batch[name].count())
 
@@ -278,6 +283,6 @@ class Parquet:
         return [Heading(tuple(_ask(f"DESCRIBE {sql_text('files/parquet.sql')}", self.path)[:-1]))]
 
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
-        for batch in _scan(_cursor(), "files/parquet.sql", len(heading.names), self.path):
+        for batch in _scan(cursor(_database()), "files/parquet.sql", len(heading.names), self.path):
             batch.columns = [*heading.labels, ROW]
             yield batch

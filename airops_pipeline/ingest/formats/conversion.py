@@ -9,13 +9,13 @@ import polars as pl
 
 from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.ingest.files.sources import ROW, connect
+from airops_pipeline.ingest.files.sources import ROW, connect, cursor
 from airops_pipeline.ingest.formats.readers import Reader
 from airops_pipeline.ingest.formats.recognise import ColumnSources
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values import clocks
 from airops_pipeline.ingest.values.cells import Cells
-from airops_pipeline.ingest.values.scalars import NO_VALUE
+from airops_pipeline.ingest.values.scalars import NO_VALUE, blanked
 from airops_pipeline.packaged import sql_text
 from airops_pipeline.settings.units import UNITS, symbols
 
@@ -30,9 +30,7 @@ class Converter:
         self.reader = reader
         self.last_number = 0  # of a reader that numbers its rows itself
         # Opening a database takes longer than reading a small file, and ours leave nothing in it.
-        database = _new_database() if reader.is_users else _shared_database()
-        self.connection = database.cursor().execute("SET enable_progress_bar = false")
-        self._database = database  # which closes with its last reference
+        self.connection = _new_database() if reader.is_users else cursor(_shared_database())
         self.connection.execute("SET TimeZone = $1", [variables["timezone"]])
         for name, value in variables.items():
             self.connection.execute(f"SET VARIABLE {name} = $1", [value])
@@ -169,7 +167,7 @@ def _without(words: Sequence[str], cells: pl.Series) -> pl.Series:
     if cells.str.len_bytes().sum() != cells.str.len_chars().sum():  # ASCII is spared the work
         cells = cells.str.normalize("NFKC")
     cells = cells.str.strip_chars()
-    return cells.zip_with(~cells.str.to_uppercase().is_in(words), cells.clear(1))
+    return blanked(cells, cells.str.to_uppercase().is_in(words))
 
 
 @cache

@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from airops_pipeline.ingest.formats import written_units
 from airops_pipeline.ingest.values.cells import Cells
 from airops_pipeline.ingest.values.scalars import unread
-from airops_pipeline.settings.units import UNITS
+from airops_pipeline.settings.units import UNITS, our_unit
 
 SIGNIFICANT_DIGITS = 12  # so that a value which was converted from our unit comes back as it was
 GROUND = r"(?i)^\s*((on[ _]?)?ground|gr?nd)\.?\s*$"
@@ -25,8 +26,7 @@ def standardise(cells: Cells) -> None:
         address = cells.frame["icao24"].cast(pl.String)
         # A rule may have mapped a flight's number to icao24, which does not make it an address.
         cells.rewrite(address.set(address == cells.frame["flight_id"].cast(pl.String), None))
-    if units := {name: unit for name, unit in cells.style.units.items() if cells.has(name)}:
-        _convert(cells, units)
+    _convert_units(cells)
 
 
 def coordinates(pairs: pl.Series) -> pl.DataFrame:
@@ -37,14 +37,30 @@ def coordinates(pairs: pl.Series) -> pl.DataFrame:
     return pairs.str.extract_groups(PAIR).struct.unnest().cast(pl.Float64)
 
 
-def _convert(cells: Cells, units: dict[str, str]) -> None:
-    cells.style.used.update(f"units.{name}" for name in units)
-    if symbol := units.pop("estimated_s", None):
+def _convert_units(cells: Cells) -> None:
+    """A cell's own unit holds before its column's."""
+    stated = {name: unit for name, unit in cells.style.units.items() if cells.has(name)}
+    cells.style.used.update(f"units.{name}" for name in stated)
+    if symbol := stated.pop("estimated_s", None):
         cells.rewrite(cells.durations("estimated_s", UNITS["estimated_s"][symbol].factor))
+    units = {name: pl.Series([unit]) for name, unit in stated.items()}
+    for name in filter(cells.has, sorted(UNITS.keys() - {"estimated_s"})):
+        if found := written_units.in_cells(cells.frame[name]):
+            cells.rewrite(found[0])
+            units[name] = found[1].fill_null(stated.get(name, our_unit(name)))
+            cells.style.doubts[name] = None
+    if not units:
+        return
     cells.learn_decimal_mark(["latitude", "longitude", *UNITS])
     for name, values in cells.numbers(units).items():
-        unit = UNITS[name][units[name]]
-        cells.rewrite((values * unit.factor + unit.offset).round_sig_figs(SIGNIFICANT_DIGITS))
+        factor, offset = (
+            units[name].replace_strict(by_symbol, return_dtype=pl.Float64)
+            for by_symbol in (
+                {symbol: float(unit.factor) for symbol, unit in UNITS[name].items()},
+                {symbol: float(unit.offset) for symbol, unit in UNITS[name].items()},
+            )
+        )
+        cells.rewrite((values * factor + offset).round_sig_figs(SIGNIFICANT_DIGITS))
 
 
 def _read_ground(cells: Cells) -> None:

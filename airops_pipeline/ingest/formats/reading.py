@@ -17,11 +17,13 @@ from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.files.sources import OVERFLOW, ROW, TableSource, open_source
 from airops_pipeline.ingest.files.unpack import Member, Unpacker
+from airops_pipeline.ingest.formats import written_units
 from airops_pipeline.ingest.formats.bad_cells import named_by_heading, traced_to_headings
 from airops_pipeline.ingest.formats.conversion import Converter, columns_beside, stated_units
 from airops_pipeline.ingest.formats.quantities import standardise
 from airops_pipeline.ingest.formats.readers import Reader, heading_key, readers_for
 from airops_pipeline.ingest.formats.recognise import (
+    ColumnSources,
     FormatMatch,
     StandIns,
     UnrecognisedError,
@@ -39,7 +41,7 @@ from airops_pipeline.ingest.formats.unrecognised import (
 from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
-from airops_pipeline.settings.units import UNITS, unit_in_heading
+from airops_pipeline.settings.units import UNITS
 
 log = logging.getLogger(__name__)
 
@@ -108,8 +110,8 @@ class Sheet:
             decimal=rule.decimal or task.settings.decimal,
             words=rule.words,
             scale=rule.scale,
-            units=self._stated_units,
-            unitless=[name for name, unit in self._heading_units.items() if not unit],
+            units=self._written_units | rule.units,
+            mapped=self._our_columns.mapped,
         )
 
     def batches(self) -> Iterator[RowBatch]:
@@ -137,16 +139,26 @@ class Sheet:
         more = ", ..." if unused[LISTED_UNUSED:] else ""
         return [f"columns not used: {', '.join(unused[:LISTED_UNUSED])}{more}"] if unused else []
 
-    @cached_property
-    def _heading_units(self) -> dict[str, str | None]:
-        """Of each of our columns that a rule maps, the unit that its heading names."""
-        ours = self.match.source if self.match.reader.is_ours else self.match.beside
-        return {n: unit_in_heading(n, ours.labels[n]) for n in ours.mapped if n in UNITS}
-
     @property
-    def _stated_units(self) -> dict[str, str]:
-        named = {name: unit for name, unit in self._heading_units.items() if unit}
-        return named | self.task.rule.units
+    def _our_columns(self) -> ColumnSources:
+        return self.match.source if self.match.reader.is_ours else self.match.beside
+
+    @cached_property
+    def _written_units(self) -> dict[str, str]:
+        """Those that the headings name which a rule maps. A row of units adds to them."""
+        ours = self._our_columns
+        units = {n: written_units.in_heading(n, ours.labels[n]) for n in ours.mapped & set(UNITS)}
+        return {name: unit for name, unit in units.items() if unit}
+
+    def _below_units(self, given: pl.DataFrame) -> pl.DataFrame:
+        """The rows without a row of units, whose units then hold for the sheet."""
+        is_first = given[ROW][0] == self.match.heading.row + 1
+        units = written_units.in_row(given, self._our_columns.labels) if is_first else None
+        if units is None:
+            return given
+        self._written_units.update(units)
+        self.style.units = self._written_units | self.task.rule.units
+        return given.slice(1)
 
     @cached_property
     def _unseen(self) -> list[str]:
@@ -164,7 +176,7 @@ class Sheet:
         return converter
 
     def _batch(self, given: pl.DataFrame, converter: Converter | None) -> RowBatch:
-        cells = source = self._cells(given)
+        cells = source = self._cells(self._below_units(given))
         given = given.drop(OVERFLOW, strict=False)
         if converter:
             cells = self._converted(converter.convert(source), given)
@@ -199,7 +211,7 @@ class Sheet:
             rows = rows.with_columns(column)
             if heading_key(beside.labels.get(column.name, "")) not in self.match.reader.spellings:
                 units.pop(column.name, None)  # not a heading of the format, so not in its unit
-        self.style.units = units | self._stated_units
+        self.style.units = units | self._written_units | self.task.rule.units
         return Cells(rows, self.style)
 
 

@@ -51,9 +51,7 @@ class FormatMatch:
     heading: Heading
     reader: Reader
     source: ColumnSources  # those that the reader declares
-    beside: ColumnSources = field(
-        default_factory=ColumnSources
-    )  # our own, which go past the reader
+    beside: ColumnSources = field(default_factory=ColumnSources)  # ours, which go past the reader
 
     def lacks(self, stand_ins: StandIns) -> list[str]:
         found = self.source.names

@@ -9,10 +9,11 @@ import polars as pl
 from airops_pipeline.ingest.formats.quantities import coordinates
 from airops_pipeline.ingest.formats.readers import heading_key
 from airops_pipeline.ingest.formats.recognise import FormatMatch
+from airops_pipeline.ingest.formats.written_units import in_heading
 from airops_pipeline.ingest.rows.flights import DIRECTIONS
 from airops_pipeline.ingest.values.scalars import keyword, tidy
 from airops_pipeline.settings.ingest import rule_to_paste
-from airops_pipeline.settings.units import UNITS, our_unit, unit_in_heading
+from airops_pipeline.settings.units import UNITS, our_unit
 
 # Only near spellings: a loose guess, pasted unread, would take a schedule for the facts.
 LEAST_SIMILARITY = 0.88
@@ -83,7 +84,7 @@ def _guesses(nearest: FormatMatch, missing: list[str], unused: dict[str, str]) -
 
 def _mapping_lines(name: str, label: str) -> list[str]:
     lines = [f"columns.{name} = {_quoted(label)}"]
-    if name in UNITS and (unit := unit_in_heading(name, label)) not in (None, our_unit(name)):
+    if name in UNITS and (unit := in_heading(name, label)) not in (None, our_unit(name)):
         lines.append(f'units.{name} = "{unit}"')
     return lines
 

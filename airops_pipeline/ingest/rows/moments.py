@@ -32,7 +32,7 @@ def dated(cells: Cells, name: str, times: Times, date_column: str) -> Times:
     """Times with the day from another column, which also shows up numbers that are no dates."""
     if not (cells.has(name) and cells.has(date_column)):
         return times
-    counts = _are_day_counts(cells.frame[name])
+    counts = _as_numbers(cells.frame[name]).is_between(*DAY_COUNTS).fill_null(False)
     if not counts.any() and clocks.dateless(times) is None:
         return times
     days = cells.times([date_column])[date_column].either
@@ -66,10 +66,6 @@ def _check_not_seconds(cells: Cells, name: str) -> None:
             "Add a column date, and convert the seconds with a reader in the home's readers/",
             "Write times like 2024-01-31 13:45:30",
         )
-
-
-def _are_day_counts(column: pl.Series) -> pl.Series:
-    return _as_numbers(column).is_between(*DAY_COUNTS).fill_null(False)
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:

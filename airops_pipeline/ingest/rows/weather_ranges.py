@@ -44,7 +44,7 @@ def measured(
     numbers = cells.numbers(POSSIBLE)
     airport = known_airports().get(cells.style.airport or "")
     expected = _expected(airport, _hottest(airport, time, snow), numbers["temperature_c"], reported)
-    unstated = [name for name in numbers if cells.has(name) and name not in cells.style.units]
+    unstated = [name for name in numbers if cells.has(name) and not cells.style.knows_unit(name)]
     wrong = {name: likely_units(cells, numbers[name], *expected[name]) for name in unstated}
     if "wind_kt" in unstated and not wrong["wind_kt"]:
         wrong["wind_kt"] = wrong_wind_units(cells, numbers["wind_kt"], reported["wind_kt"])

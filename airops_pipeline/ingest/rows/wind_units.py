@@ -27,7 +27,7 @@ def wrong_wind_units(cells: Cells, wind: pl.Series, reported_kt: pl.Series) -> l
         cells.style.doubts["wind_kt"] = "it is so light for so long that it may be in m/s"
     elif len(speeds) >= CLIMATE_OBSERVATIONS and np.median(speeds) > USUAL_WIND_KT:
         cells.style.doubts["wind_kt"] = "it is so strong for so long that it may be in km/h"
-    elif "wind_kt" in cells.style.unitless:
+    elif "wind_kt" in cells.style.mapped:
         cells.style.doubts["wind_kt"] = "neither its heading nor its values show a unit"
     return []
 

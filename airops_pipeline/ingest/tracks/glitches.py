@@ -84,11 +84,8 @@ def echoes(reports: ReportArrays) -> Mask:
     is_echo = (age_s > FROZEN_S) & (age_s <= LONGEST_ECHO_S) & ~reports.on_ground
     counts = np.bincount(reports.aircraft[is_echo], minlength=reports.aircraft[-1] + 1)
     is_echoing = counts >= np.maximum(ECHO_SHARE * np.bincount(reports.aircraft), LASTING_REPORTS)
-    return (
-        is_echo & is_echoing[reports.aircraft] & frozen(reports)
-        if is_echoing.any()
-        else np.zeros_like(is_echo)
-    )
+    is_echo &= is_echoing[reports.aircraft]
+    return is_echo & frozen(reports) if is_echo.any() else is_echo
 
 
 def frozen(reports: ReportArrays) -> Mask:

@@ -91,9 +91,8 @@ def _named(rows: pl.DataFrame, no_addresses: list[str]) -> Named:
 
 def _feeds(distinct: pl.DataFrame, group: Ints, timestamp: pl.Series) -> pl.Series:
     """A feed is a file, or a series of snapshots or of short files that follow each other."""
-    file = distinct.select(file=pl.struct("delivery", "member").rank("dense").cast(pl.Int64))[
-        "file"
-    ]
+    number = pl.struct("delivery", "member").rank("dense").cast(pl.Int64)
+    file = distinct.select(file=number).to_series()
     if file.n_unique() < SERIES_FILES:
         return file
     start, end = pl.col("start"), pl.col("end")
@@ -106,14 +105,11 @@ def _feeds(distinct: pl.DataFrame, group: Ints, timestamp: pl.Series) -> pl.Seri
         .sort(start)
     )
     overlaps = (start < end.cum_max().shift()) | (end > start.shift(-1))
-    series = files.filter(~overlaps.fill_null(False) | (pl.col("reports") == pl.col("names")))[
-        "file"
-    ]
-    return (
-        file.set(file.is_in(series.implode()), len(file) + 1)
-        if len(series) >= SERIES_FILES
-        else file
-    )
+    is_snapshot = pl.col("reports") == pl.col("names")
+    series = files.filter(~overlaps.fill_null(False) | is_snapshot)["file"]
+    if len(series) < SERIES_FILES:
+        return file
+    return file.set(file.is_in(series.implode()), len(file) + 1)
 
 
 def _distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:

@@ -68,8 +68,8 @@ def check_units(reports: pl.DataFrame, style: Style, *, is_start: bool) -> None:
         raise AirOpsError(_message(wrong, legs.units, style.file))
     if altitude:
         style.doubts["altitude"] = None
-    elif "altitude" not in style.units and _may_be_metres(legs):
-        style.doubts.setdefault("altitude", "its traffic is so low and slow that metres fit too")
+    elif not style.knows_unit("altitude") and _may_be_metres(legs):
+        style.doubts["altitude"] = "its traffic is so low and slow that metres fit too"
 
 
 def _message(wrong: dict[str, str], read_as: Mapping[str, str], file: str) -> str:

@@ -34,10 +34,13 @@ class Style:
     words: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)  # those that a rule or the format states
     scale: tuple[float, float] | None = None  # the easiest and hardest level, if not ours
-    unitless: Collection[str] = ()  # columns that a rule maps from a heading that names no unit
+    mapped: Collection[str] = ()  # columns whose headings are not our names, which give the unit
     # Why a column's unit may not be ours; None once some rows have shown that it is.
     doubts: dict[str, str | None] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)  # the parts of a rule that its values called for
+
+    def knows_unit(self, column: str) -> bool:
+        return column in self.units or (column in self.doubts and self.doubts[column] is None)
 
 
 class Cells:
@@ -98,7 +101,7 @@ class Cells:
     def without_errors(self, name: str) -> pl.Series:
         """A column as text, without what a spreadsheet writes for a formula that failed."""
         cells = self.column(name).cast(pl.String)
-        if str(cells.min()) >= "$":  # quicker than a search, and no cell then begins with #
+        if str(cells.min()) >= "$":  # no cell begins with #, which this shows faster than a search
             return cells
         is_error = cells.str.contains(SPREADSHEET_ERROR)
         return self.without(cells, is_error, f"{name} is a spreadsheet's error")

@@ -1,0 +1,47 @@
+"""Units that a file writes itself: in a heading, in a row below the headings, or in its cells."""
+
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from airops_pipeline.ingest.files.sources import ROW
+from airops_pipeline.settings.units import UNITS, symbol_of
+
+SAMPLED_CELLS = 64  # a column that has no unit in as many is taken to have none
+QUANTITY = (
+    r"^\s*(?P<before>(?i:FL))?\s*(?P<number>[-+]?[\d.,' ]*\d)\s*(?P<after>[\p{L}°℃℉][^\d]*)?$"
+)
+
+
+def in_heading(column: str, heading: str) -> str | None:
+    """The unit that a heading ends with: `Wind (m/s)`, `alt_ft`, `speedKmh`, `Flight level`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading))
+    endings = (symbol_of(column, "".join(words[first:])) for first in range(len(words)))
+    return next(filter(None, endings), None)
+
+
+def in_row(given: pl.DataFrame, labels: Mapping[str, str]) -> dict[str, str] | None:
+    """The units that the first of some rows gives our columns; None if that row is data."""
+    row = given.row(0, named=True)
+    cells = [str(cell).strip() for label, cell in row.items() if label != ROW and cell is not None]
+    if given.height < 2 or re.search(r"\d", "".join(cells)):
+        return None
+    units = {name: in_heading(name, str(row[labels[name]])) for name in labels.keys() & UNITS}
+    found = {name: unit for name, unit in units.items() if unit}
+    return found if found or "-" in cells else None
+
+
+def in_cells(cells: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """Cells such as `FL350` and `900 m` without their units, and those. None if they have none."""
+    if cells.dtype != pl.String:
+        return None
+    sample = cells.gather_every(len(cells) // SAMPLED_CELLS + 1).to_list()
+    if not re.search(r"(?im)^ *FL|\d *[^\W\d_]\D*$", "\n".join(filter(None, sample))):
+        return None
+    parts = cells.str.extract_groups(QUANTITY).struct.unnest()
+    written = parts["before"].fill_null(parts["after"])
+    symbols = {one: symbol_of(cells.name, one) for one in written.drop_nulls().unique()}
+    units = written.replace_strict(symbols, default=None, return_dtype=pl.String)
+    numbers = parts["number"].zip_with(units.is_not_null(), cells).alias(cells.name)
+    return (numbers, units) if units.count() else None
