@@ -14,9 +14,10 @@ from airops_pipeline.lifecycle.definition import HeadlineScore, ModelDefinition
 from airops_pipeline.modelling import Challenge, TrainingData, TrainingJob
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.registry.models import registered
-from airops_pipeline.registry.records import FILES_LOST, OUTDATED
+from airops_pipeline.registry.records import CANNOT_RUN, OUTDATED
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.surface.days import BarredDays
+from airops_pipeline.taxi.rival import against_estimate
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables import taxi as tables
@@ -89,9 +90,15 @@ TAXI = ModelDefinition(
         tables.TAXI_SCORES,
         tables.FLOW_TEST_FORECASTS,
         tables.FLOW_SCORES,
+        tables.LINK_DELAYS,
     ),
     figures=_figures,
-    score=HeadlineScore("mae_s", "HA/mae_s", "misses held-out taxi times by {:.0f} s on average"),
+    score=HeadlineScore(
+        "mae_s",
+        "baseline/mae_s",
+        "misses held-out taxi times by {:.0f} s on average",
+        against_estimate,
+    ),
     uses_earlier_champions=True,
 )
 
@@ -105,12 +112,14 @@ def predictions_recipe(home: Home, airport: str) -> Recipe | None:
     if not record.versions:
         return None
     recipe = predictions(home, airport, [model.serving(v) for v in TAXI.scoring_versions(record)])
-    outdated = [v.number for v in record.versions if v.tags.get(OUTDATED) not in (None, FILES_LOST)]
+    outdated = [
+        v.number for v in record.versions if v.tags.get(OUTDATED) not in (None, *CANNOT_RUN)
+    ]
     begins = record.history_begins
 
     def sound_days() -> dict[date, str]:
         settled = {day for day in warehouse.digests(FLIGHTS, airport) if day < begins}
-        left_out = BarredDays.of(home, airport).utc_days
+        left_out = BarredDays.of(home, airport).utc_days & settled
         if outdated:
             is_outdated = pl.col("version").is_in(outdated)
             rows = warehouse.read(

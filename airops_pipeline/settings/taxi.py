@@ -24,4 +24,13 @@ class TaxiSettings(Section):
     max_epochs: int = Field(
         200, gt=0, description="The most passes over the flights; validation stops training sooner."
     )
+    afresh_days: int = Field(
+        7,
+        gt=0,
+        description="Start afresh after so many days. The nights between go on from the champion.",
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto",
+        description="Where to train: 'auto' takes a GPU if there is one. Serving needs none.",
+    )
     seed: int = Field(0, ge=0, description="Seed of every random choice in training.")

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.average import Average
@@ -20,13 +21,17 @@ from airops_pipeline.taxi.network.design import HISTORY
 
 log = logging.getLogger(__name__)
 
-TREE_FLIGHTS = 20_000  # at most, drawn for each tree of the forest: its time then stays bounded
+MOST_FLIGHTS = 15_000  # the newest, to learn from: they are only shown, so their time is bounded
+TREES = 40
 NAME_PRIOR = 3.0
 
 
 def baselines(dataset: Dataset, training: Array, test: Array, seed: int) -> dict[str, Array]:
     """Each baseline's seconds for the test rows."""
-    log.info("Fitting the baselines")
+    if not len(test):
+        return {}
+    log.info("Fitting the paper's baselines")
+    training = training[-MOST_FLIGHTS:]
     inputs, minutes = _inputs(dataset, training, test), dataset.flights.taxi_s[training] / MINUTE
     models = {
         "DNN": make_pipeline(
@@ -43,15 +48,14 @@ def baselines(dataset: Dataset, training: Array, test: Array, seed: int) -> dict
             learning_rate=0.05, max_iter=400, early_stopping=True, random_state=seed
         ),
         "RF": RandomForestRegressor(
-            min_samples_leaf=5,
-            max_features=0.33,
-            max_samples=min(len(training), TREE_FLIGHTS),
-            n_jobs=-1,
-            random_state=seed,
+            TREES, min_samples_leaf=5, max_features=0.33, max_samples=0.6, random_state=seed
         ),
     }
     learnt, asked = np.split(inputs, [len(training)])
-    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+    with (
+        warnings.catch_warnings(category=ConvergenceWarning, action="ignore"),
+        threadpool_limits(1, "openmp"),
+    ):
         return {name: MINUTE * m.fit(learnt, minutes).predict(asked) for name, m in models.items()}
 
 

@@ -20,15 +20,17 @@ from airops_pipeline.taxi.inputs.flights import in_both_directions
 from airops_pipeline.taxi.inputs.input_names import InputNames
 from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.visibility import is_warming_up
-from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import Design
+from airops_pipeline.taxi.network.inference import link_delay_s, middle, predict
 from airops_pipeline.taxi.network.model import TaxiNetwork
+from airops_pipeline.taxi.origin import Origin
 from airops_pipeline.taxi.ranges import NARROWEST_S
 
 FILE_NAME = "blend.json"
 INPUTS_FILE = "inputs.json"
+ORIGIN_FILE = "origin.json"
 EFFECTS_FILE = "habits.safetensors"
 PROFILE_FILE = "rhythm.safetensors"
 CODEBOOK_FILE = "book.safetensors"
@@ -46,6 +48,7 @@ class Mix:
     network_weight: float = 1.0
     # Factors on the range: of arrivals and departures, each with less to see and in full view.
     widths: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
+    graph_gain: float = 0.0  # the share of the validation error that the flow modules saved
 
 
 @dataclass(frozen=True)
@@ -54,18 +57,20 @@ class Blend:
     network: TaxiNetwork
     boosting: Boosting | None
     mix: Mix
+    origin: Origin | None = None  # without it, no training can go on from this
 
     def estimate(self, query: Query) -> Estimates:
-        history = self.encoder.history(query.traffic, query.weather, query.site)
+        history = query.history or self.encoder.history(query.traffic, query.weather, query.site)
         question = self.encoder.question(history, query.asked, query.ahead_s, as_part=query.as_part)
         wanted = len(query.asked) if query.wanted is None else query.wanted
         # A warmed-up network gives nearly the same without its flow modules, at far less cost.
         with_flows = (np.arange(len(query.asked)) < wanted) | (not self.mix.design.warm_up)
-        chunks = [slice(first, first + CHUNK) for first in range(0, len(query.asked), CHUNK)]
-        parts = (
-            self.seconds(self.encoder.examples(history, question[c]), with_flows[c]) for c in chunks
-        )
-        median, below, above = np.hstack(list(parts))
+        parts = []
+        for first in range(0, len(query.asked), CHUNK):
+            chunk = slice(first, first + CHUNK)
+            examples = self.encoder.examples(history, question[chunk])
+            parts.append([*self.seconds(examples, with_flows[chunk]), self.links_s(examples)])
+        median, below, above, links_s = np.hstack(parts)
         width = np.array(self.mix.widths)[
             width_class(query.asked.departure, self.encoder.full_view(history, question))
         ]
@@ -78,25 +83,37 @@ class Blend:
             describe(history, question, reads_weather=self.encoder.reads_weather),
             sparse=visibility.sparse,
             warming_up=is_warming_up(history, self.encoder.profile, query.asked, visibility.now),
+            links_s=links_s,
         )
 
-    def seconds(self, examples: Examples, with_flows: Array) -> Array:
+    def seconds(self, examples: Examples, with_flows: Array | bool = True) -> Array:
         """The median and the two sides of its range, as (3, flight)."""
-        feed = Feed(examples, self.network.schema, self.network.device)
+        feed = self._feed(examples)
+        with_flows = np.broadcast_to(with_flows & self.mix.design.attends, len(examples))
         quantiles = np.empty((len(examples), len(self.mix.design.quantiles) or 1))
         for flows in np.unique(with_flows):
             rows = np.flatnonzero(with_flows == flows)
-            quantiles[rows] = loop.predict(self.network, feed, rows, flows=flows)
-        median = loop.middle(quantiles)
+            quantiles[rows] = predict(self.network, feed, rows, flows=flows)
+        median = middle(quantiles)
         sides = np.array([median - quantiles[:, 0], quantiles[:, -1] - median])
         if not self.mix.design.quantiles:
             sides = np.outer(POINT_SPREAD, median)
-        if self.boosting:
-            boosted = self.boosting.predict(examples, examples.full_view)
-            median[examples.full_view] += (1 - self.mix.network_weight) * (
-                boosted - median[examples.full_view]
-            )
+        median += (1 - self.mix.network_weight) * (self.boosted_s(examples, median) - median)
         return np.vstack([median.clip(SHORTEST_S), sides.clip(NARROWEST_S)])
+
+    def boosted_s(self, examples: Examples, otherwise_s: Array) -> Array:
+        """The boosting's estimates, which it gives only for flights in full view."""
+        seconds, rows = otherwise_s.copy(), examples.full_view
+        if self.boosting:
+            seconds[rows] = self.boosting.predict(examples, rows) + self.links_s(examples)[rows]
+        return seconds
+
+    def links_s(self, examples: Examples) -> Array:
+        """The part of each estimate that the links of its route add."""
+        return link_delay_s(self.network, self._feed(examples))
+
+    def _feed(self, examples: Examples) -> Feed:
+        return Feed(examples, self.network.schema, self.network.device)
 
     def has_learnt(self, name: str, codes: Array) -> Array:
         """Whether any learnt flight had each of some codes of a name."""
@@ -108,6 +125,8 @@ class Blend:
         (folder / INPUTS_FILE).write_bytes(
             TypeAdapter(InputNames).dump_json(self.encoder.names, indent=2)
         )
+        if self.origin:
+            (folder / ORIGIN_FILE).write_bytes(TypeAdapter(Origin).dump_json(self.origin))
         parts = {
             EFFECTS_FILE: self.encoder.effects,
             PROFILE_FILE: self.encoder.profile,
@@ -144,7 +163,10 @@ class Blend:
         )
         network = TaxiNetwork(mix.design, Schema(**arrays(SCHEMA_FILE)))
         network.load_state_dict(safetensors.torch.load_file(folder / NETWORK_FILE))
-        return cls(encoder, network.to(loop.best_device()), Boosting.load(folder), mix)
+        origin = None
+        if (folder / ORIGIN_FILE).exists():
+            origin = TypeAdapter(Origin).validate_json((folder / ORIGIN_FILE).read_bytes())
+        return cls(encoder, network, Boosting.load(folder), mix, origin)
 
 
 def width_class(departure: Array, full_view: Array) -> Array:

@@ -1,6 +1,5 @@
 """Gradient boosting on the network's own numbers, to blend with it for flights in full view."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,21 +10,24 @@ import xgboost
 from airops_pipeline.taxi.network.arrays import Array, Examples
 
 FILE_NAME = "boosting.json"
-MOST_ROUNDS, PATIENCE = 400, 40
+MOST_ROUNDS, PATIENCE = 200, 25
+EXTRA_ROUNDS = 0.1  # of those that validation chose
 ROOT_UNIT = 15.0  # it learns the root of the time: errors then scale alike for short and long
-# On macOS, torch and XGBoost bring an OpenMP each, and a second team of threads can crash.
-THREADS = {"nthread": 1} if sys.platform == "darwin" else {}
-PARAMETERS = THREADS | {
+# Below every scaled number. With no NaN in its matrix, XGBoost learns three times as fast.
+UNKNOWN = -99.0
+BINS = 16  # four times as many did no better
+PARAMETERS = {
+    "nthread": 1,  # the network learns beside it
     "objective": "reg:pseudohubererror",
     "huber_slope": 0.12,
     "base_score": 0.0,
-    "eta": 0.05,
+    "eta": 0.08,
     "max_depth": 7,
     "min_child_weight": 15,
     "colsample_bynode": 0.12,
-    "subsample": 0.8,
+    "subsample": 0.6,
     "reg_lambda": 20,
-    "max_bin": 64,
+    "max_bin": BINS,
     "eval_metric": "mae",
 }
 
@@ -35,42 +37,34 @@ class Boosting:
     booster: xgboost.Booster
 
     @classmethod
-    def fit(
-        cls,
-        examples: Examples,
-        rows: Array,
-        rounds: int,
-        seed: int,
-        validation: Array | None = None,
-    ) -> Self:
-        """With validation rows, keep only the rounds that helped."""
-
-        def matrix(some: Array, like: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
-            target = (np.sqrt(examples.taxi_s[some]) - np.sqrt(examples.anchor_s[some])) / ROOT_UNIT
-            bins = PARAMETERS["max_bin"]
-            return xgboost.QuantileDMatrix(
-                examples.numbers[some], target, max_bin=bins, ref=like, **THREADS
-            )
-
-        parameters, learnt = PARAMETERS | {"seed": seed}, matrix(rows)
-        if validation is None:
-            return cls(xgboost.train(parameters, learnt, rounds))
+    def fit(cls, examples: Examples, rows: Array, validation: Array, seed: int) -> Self:
+        """With the rounds that helped on the validation rows."""
+        learnt = _matrix(examples, rows)
         booster = xgboost.train(
-            parameters,
+            PARAMETERS | {"seed": seed},
             learnt,
-            rounds,
-            evals=[(matrix(validation, learnt), "validation")],
+            MOST_ROUNDS,
+            evals=[(_matrix(examples, validation, learnt), "validation")],
             early_stopping_rounds=PATIENCE,
             verbose_eval=False,
         )
+        booster.set_attr(unknown=str(UNKNOWN))
         return cls(booster[: booster.best_iteration + 1])
+
+    def relearnt(self, examples: Examples, rows: Array, rounds: int, seed: int) -> Self:
+        """With its last rounds learnt again from more rows, which bear a few rounds more."""
+        kept = self.booster[: max(1, self.rounds - rounds)]
+        rounds += round(EXTRA_ROUNDS * self.rounds)
+        parameters, matrix = PARAMETERS | {"seed": seed}, _matrix(examples, rows)
+        return type(self)(xgboost.train(parameters, matrix, rounds, xgb_model=kept))
 
     @property
     def rounds(self) -> int:
         return self.booster.num_boosted_rounds()
 
     def predict(self, examples: Examples, rows: Array) -> Array:
-        correction = self.booster.inplace_predict(examples.numbers[rows])
+        unknown = float(self.booster.attr("unknown") or np.nan)
+        correction = self.booster.inplace_predict(_filled(examples.numbers[rows], unknown))
         return np.square(np.sqrt(examples.anchor_s[rows]) + ROOT_UNIT * correction, dtype=float)
 
     def save(self, folder: Path) -> None:
@@ -80,4 +74,16 @@ class Boosting:
     def load(cls, folder: Path) -> Self | None:
         if not (folder / FILE_NAME).exists():
             return None
-        return cls(xgboost.Booster(THREADS, model_file=folder / FILE_NAME))
+        return cls(xgboost.Booster({"nthread": 1}, model_file=folder / FILE_NAME))
+
+
+def _matrix(
+    examples: Examples, rows: Array, like: xgboost.DMatrix | None = None
+) -> xgboost.DMatrix:
+    target = (np.sqrt(examples.taxi_s[rows]) - np.sqrt(examples.anchor_s[rows])) / ROOT_UNIT
+    numbers = _filled(examples.numbers[rows], UNKNOWN)
+    return xgboost.QuantileDMatrix(numbers, target, max_bin=BINS, ref=like, nthread=1)
+
+
+def _filled(numbers: Array, unknown: float) -> Array:
+    return np.where(np.isnan(numbers), np.float32(unknown), numbers)

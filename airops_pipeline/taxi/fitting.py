@@ -1,69 +1,84 @@
-"""Fit the network and the boosting through the newer days, as validation chose."""
+"""The two ways to learn: afresh from all the days, or going on with the new flights alone."""
 
+import copy
 import logging
 import math
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
 
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi.blend import Blend
-from airops_pipeline.taxi.boosting import Boosting
 from airops_pipeline.taxi.dataset import Dataset
-from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import Array
-from airops_pipeline.taxi.network.batches import Feed
-from airops_pipeline.taxi.network.model import TaxiNetwork
+from airops_pipeline.taxi.network.devices import CPU
+from airops_pipeline.taxi.network.trainer import Trainer
+from airops_pipeline.taxi.origin import Origin
 from airops_pipeline.taxi.training_set import TrainingSet
-from airops_pipeline.taxi.tuning import Plan
+from airops_pipeline.taxi.tuning import ATTENTION_STEPS, Candidate
 
 log = logging.getLogger(__name__)
 
-FORECAST_STEPS, FLIGHTS_A_STEP = 500, 30  # the forecaster's warm-up: at most, and for a small log
-JOINT_STEPS = 100  # of the whole network, after the warm-up
-CATCH_UP_STEPS = 150  # a network that goes on learns for whole epochs of at least so many steps,
-REJOINED_STEPS = 25  # and flow modules that have learnt before, for so many
+# Of the tuned epochs and rounds, so many times the validation days' share are learnt again.
+RELEARNT_EPOCHS, RELEARNT_ROUNDS = 5, 4
+NIGHT_RATE = 0.1  # of the learning rate: at three times this, the last day left too deep a mark
 
 
-def learn(
-    dataset: Dataset, rows: Array, plan: Plan, settings: TaxiSettings, learnt: Blend | None = None
+def finish(
+    tuned: Candidate,
+    training_set: TrainingSet,
+    dataset: Dataset,
+    settings: TaxiSettings,
+    pool: Executor,
 ) -> Blend:
-    """Follow a plan on more days. Group effects and boosting are fitted anew.
-
-    On a large log the network goes on from the tuned one, or from one that `learn` gave before.
-    """
-    log.info("Learning from %d flights", len(rows))
-    mix, seed, no_validation = plan.tuned.mix, settings.seed, rows[:0]
-    if plan.goes_on:
-        earlier = learnt or plan.tuned
-        training_set = TrainingSet.of(
-            dataset, rows, no_validation, settings, all_names=True, earlier=earlier.encoder
+    """A tuned model learns the validation days too, at a rate that falls to 0."""
+    network, boosting = tuned.blend.network, tuned.blend.boosting
+    everything, rows = np.arange(len(training_set.examples)), np.unique(training_set.row)
+    new_share, boosted = len(tuned.errors_s) / len(rows), None
+    if boosting:
+        rounds = math.ceil(min(1, RELEARNT_ROUNDS * new_share) * boosting.rounds)
+        boosted = pool.submit(
+            boosting.relearnt,
+            training_set.net_of_links(network),
+            training_set.in_full_view(everything),
+            rounds,
+            settings.seed,
         )
-        network = earlier.network.widened(training_set.schema)
-        steps_an_epoch = len(training_set.training) / mix.design.batch_flights
-        epochs = min(math.ceil(CATCH_UP_STEPS / steps_an_epoch), plan.epochs)
-    else:
-        training_set = TrainingSet.of(dataset, rows, no_validation, settings)
-        network, epochs = TaxiNetwork.seeded(mix.design, training_set.schema, seed), plan.epochs
-
-    feed, training = training_set.feed(), training_set.training
-    loop.fit(loop.Trainer(network, feed, flows=not mix.design.warm_up, seed=seed), training, epochs)
-    if plan.goes_on and learnt:
-        loop.Trainer(network, feed, flows=True, seed=seed).epoch(training, REJOINED_STEPS)
-    elif mix.design.warm_up:
-        _join_flow_modules(network, feed, training, plan.epochs, seed)
-
-    boosting = None
-    if plan.rounds:
-        in_full_view = training_set.in_full_view(training)
-        boosting = Boosting.fit(training_set.examples, in_full_view, plan.rounds, seed)
-    return Blend(training_set.encoder, network, boosting, mix)
+    trainer = Trainer(network, training_set.feed, settings.seed + 1)
+    epochs = max(1, RELEARNT_EPOCHS * new_share * tuned.progress.best_epoch)
+    steps = round(epochs * trainer.steps_an_epoch(everything))
+    if network.design.warm_up and network.design.attends:
+        steps = min(steps, ATTENTION_STEPS)
+    trainer.run(everything, steps, to_rest=True)
+    return replace(
+        tuned.blend,
+        network=network.to(CPU),
+        boosting=boosted.result() if boosted else None,
+        origin=Origin.of(dataset, rows),
+    )
 
 
-def _join_flow_modules(
-    network: TaxiNetwork, feed: Feed, rows: Array, epochs: int, seed: int
-) -> None:
-    """The forecaster alone, then all together, for no more epochs than the head had."""
-    steps = min(FORECAST_STEPS, len(rows) // FLIGHTS_A_STEP + 1)
-    loop.warm_up_forecaster(network, feed, steps, seed)
-    whole = loop.Trainer(network, feed, flows=True, seed=seed)
-    for _ in range(epochs):
-        if whole.steps < JOINT_STEPS:
-            whole.epoch(rows, JOINT_STEPS - whole.steps)
+def go_on(blend: Blend, dataset: Dataset, rows: Array, settings: TaxiSettings) -> Blend:
+    """A copy that has learnt the newest of some rows too. No older flight's inputs are computed.
+
+    The usual times take in the new flights, and the network makes one pass over them. More rounds
+    of boosting gained nothing.
+    """
+    if blend.origin is None or not len(new := blend.origin.new(dataset, rows)):
+        return blend
+    log.info("Going on with %d new flights", len(new))
+    recent, new = dataset.around(new)
+    training_set = TrainingSet.of(recent, new, settings, blend.encoder)
+    network, everything = copy.deepcopy(blend.network), np.arange(len(training_set.examples))
+    trainer = Trainer(network, training_set.feed, settings.seed, NIGHT_RATE)
+    trainer.run(everything, trainer.steps_an_epoch(everything))
+
+    flights = recent.flights[new]
+    effects = blend.encoder.effects.updated(flights, recent.history.runway_queue(flights))
+    return replace(
+        blend,
+        encoder=replace(blend.encoder, effects=effects),
+        network=network.to(CPU),
+        origin=blend.origin.through(dataset, rows),
+    )

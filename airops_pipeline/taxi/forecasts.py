@@ -7,9 +7,9 @@ from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.inputs.flows import is_recorded
 from airops_pipeline.taxi.inputs.history import TrafficHistory
-from airops_pipeline.taxi.network import loop
 from airops_pipeline.taxi.network.arrays import ABSENT
 from airops_pipeline.taxi.network.design import FUTURE, HISTORY
+from airops_pipeline.taxi.network.inference import forecast
 from airops_pipeline.warehouse.table import TIME
 from airops_pipeline.warehouse.tables.taxi import FLOW_TEST_FORECASTS
 
@@ -33,12 +33,12 @@ def flow_forecasts(
     to_local_s = local.dt.epoch("s").to_numpy() - slot * SLOT_S
     _, windows = blend.encoder.windows(history, slot * SLOT_S, to_local_s, np.ones(len(slot), bool))
 
-    forecast = loop.forecast(blend.network, windows).round().astype(np.int16)
+    coming = forecast(blend.network, windows).round().astype(np.int16)
     flows = windows.flows[windows.row[:, None] + np.arange(HISTORY - 1, HISTORY + FUTURE)]
     last, actual = flows[:, 0, :, None], flows[:, 1:].transpose(0, 2, 1)
     target = slot[:, None] + np.arange(FUTURE)
 
-    shown = (forecast > 0) | (last > 0) | (actual > 0)
+    shown = (coming > 0) | (last > 0) | (actual > 0)
     shown &= (slot % FUTURE == 0)[:, None, None] & design.forecast_links
     shown[:, -1] = design.forecast_airport
     shown &= (target < last_s // SLOT_S)[:, None]
@@ -51,7 +51,7 @@ def flow_forecasts(
         issued_at=issued[window],
         slot_end=pl.from_epoch(pl.Series((target[window, step] + 1) * SLOT_S)),
         link_id=link_ids[series],
-        forecast=forecast[shown],
+        forecast=coming[shown],
         last_flow=last[window, series, 0],
         flow=pl.when(recorded).then(actual[shown]),
     ).cast(NO_FORECASTS.schema)

@@ -40,6 +40,7 @@ class _Card:
     timezone: str
     longest_s: int
     gap_s: float
+    reads_estimate: bool = False
     has_median: bool = False
     has_stages: bool = False
 
@@ -138,6 +139,7 @@ class TaxiModel:
             timezone=site.timezone,
             longest_s=site.longest_s,
             gap_s=site.gap_s,
+            reads_estimate=site.reads_estimate,
             has_median=self.median is not None,
             has_stages=self.stages is not None,
         )
@@ -157,7 +159,9 @@ class TaxiModel:
                 "Use the version of AirOps that trained it."
             )
         router = Router.load(folder) if card.has_router else None
-        site = Site(card.airport, card.timezone, card.longest_s, card.gap_s, router)
+        site = Site(
+            card.airport, card.timezone, card.longest_s, card.gap_s, router, card.reads_estimate
+        )
         return cls(
             Average.load(folder),
             Blend.load(folder) if card.has_blend else None,

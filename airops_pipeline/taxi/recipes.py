@@ -31,12 +31,17 @@ def training_fingerprint(
     home: Home, airport: str, settings: TaxiSettings, days: Sequence[date]
 ) -> str:
     """Covers `flights`, `implausible_flights`, `weather`, `usual_routes`, files and settings."""
+    rows = _seen_on(days, _digests(home, airport, USUAL_ROUTES))
+    return fingerprint(list(days), rows, method_fingerprint(home, airport, settings))
+
+
+def method_fingerprint(home: Home, airport: str, settings: TaxiSettings) -> str:
+    """All that a training depends on but the rows."""
     own = home.airport(airport)
     files = [file_digest(path and home.resolve(path)) for path in (own.layout, own.stand_groups)]
     site = home.timezone(airport), own.model_dump(include=SITE_SETTINGS)
-    rows = _seen_on(days, _digests(home, airport, USUAL_ROUTES))
     code = code_version(home, "airops_pipeline.taxi.training")
-    return fingerprint(list(days), rows, files, site, settings.model_dump(), code)
+    return fingerprint(files, site, settings.model_dump(), code)
 
 
 def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel"]]) -> Recipe:

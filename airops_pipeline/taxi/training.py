@@ -1,27 +1,37 @@
 """One training: a challenger, the simple baseline, and the flights to judge them on."""
 
+import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import UTC, date, datetime
 
 import polars as pl
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Challenge
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting, tuning
+from airops_pipeline.taxi import fitting
 from airops_pipeline.taxi.average import Average
-from airops_pipeline.taxi.baselines import baselines
 from airops_pipeline.taxi.blend import Blend
+from airops_pipeline.taxi.bottlenecks import link_delays
 from airops_pipeline.taxi.dataset import Dataset, Split
+from airops_pipeline.taxi.description import describe_model
 from airops_pipeline.taxi.evaluation import evaluate, metrics, predicted
-from airops_pipeline.taxi.inputs.flights import UNKNOWN
 from airops_pipeline.taxi.median import BASELINE, Median
 from airops_pipeline.taxi.model import TaxiModel
-from airops_pipeline.taxi.network.arrays import ABSENT, Array
-from airops_pipeline.taxi.network.loop import Progress
+from airops_pipeline.taxi.network.arrays import Array
+from airops_pipeline.taxi.network.trainer import Progress
+from airops_pipeline.taxi.recipes import method_fingerprint
 from airops_pipeline.taxi.rival import against_estimate
 from airops_pipeline.taxi.stages import Stages
+from airops_pipeline.taxi.training_set import TrainingSet
+from airops_pipeline.taxi.tuning import Tuning
+from airops_pipeline.warehouse.tables.taxi import LINK_DELAYS
+
+log = logging.getLogger(__name__)
 
 FEWEST_FLIGHTS = 200  # for more than the historical average
 TOO_FEW = f", since a network needs {FEWEST_FLIGHTS} flights over some hours"
@@ -35,116 +45,132 @@ def train(
     champion: TaxiModel | None = None,
 ) -> Challenge[TaxiModel]:
     """Learn from the older of some UTC days, and hold the newest out for the verdict."""
-    return challenge(Dataset.read(home, airport, days), settings, champion is None)
+    method = method_fingerprint(home, airport, settings)
+    return challenge(replace(Dataset.read(home, airport, days), method=method), settings, champion)
 
 
 def challenge(
-    dataset: Dataset, settings: TaxiSettings, with_paper_baselines: bool = True
+    dataset: Dataset, settings: TaxiSettings, champion: TaxiModel | None = None
 ) -> Challenge[TaxiModel]:
-    """The challenger learns the validation days too, or it would always be the staler model.
+    """The challenger goes on from the champion where it can, and else starts afresh."""
+    why_afresh = _why_afresh(champion, dataset, settings)
+    if champion and not why_afresh:
+        split = dataset.split(int(champion.learned_until.timestamp()))
+        challenger = _gone_on(champion, dataset, split.known, settings)
+        night = _judged(challenger, dataset, split, settings)
+        if night.metrics["mae_s"] < night.metrics["baseline/mae_s"]:
+            return night
+        why_afresh = "going on did not beat the baseline"
 
-    The paper's DNN, GBRT and RF are only shown beside it. No verdict reads them.
-    """
     split = dataset.split()
-    plan, progress, why = None, Progress(), TOO_FEW
-    if len(split.everything) >= FEWEST_FLIGHTS and len(split.training) > len(split.validation) > 0:
-        plan, progress = tuning.tune(dataset, split.training, split.validation, settings)
-        why = ""
-
-    def refit(model: TaxiModel) -> TaxiModel:
-        rows, blend = split.everything, model.blend
-        if plan and blend:
-            blend = fitting.learn(dataset, rows, plan, settings, blend)
-        stages = None
-        if blend:
-            stages = Stages.fit(dataset, rows, blend.encoder, settings.seed, model.stages)
-        return model_of(dataset, rows, blend, why, stages)
-
-    def errors(model: TaxiModel) -> pl.DataFrame:
-        unseen = pl.col("start_time") >= model.learned_until
-        error = pl.when(unseen).then((pl.col("predicted_s") - pl.col("taxi_s")).abs())
-        return predicted(model, dataset, split.held_out).select(group="direction", error=error)
-
-    challenger = baseline = model_of(dataset, split.known, None, why)
-    if plan:
-        blend = fitting.learn(dataset, split.known, plan, settings)
-        stages = Stages.fit(dataset, split.known, blend.encoder, settings.seed)
-        challenger = model_of(dataset, split.known, blend, stages=stages)
-    rivals = {}
-    if plan and with_paper_baselines:
-        rivals = baselines(dataset, split.known, split.held_out, settings.seed)
-    tables = evaluate(challenger, dataset, split, rivals)
-    return Challenge(
-        challenger,
-        baseline,
-        errors,
-        refit,
-        parameters=_parameters(settings, split, plan),
-        metrics=metrics(tables),
-        curves=asdict(progress) if plan else {},
-        tables=tables,
-        remark=against_estimate(metrics(tables)),
-    )
+    training, validation = dataset.validating(split.known)
+    if len(split.everything) < FEWEST_FLIGHTS or not len(training) > len(validation) > 0:
+        return _judged(model_of(dataset, split.known, None, TOO_FEW), dataset, split, settings)
+    log.info("Starting afresh, since %s", why_afresh)
+    tested = split.held_out if champion is None else split.held_out[:0]
+    challenger, progress, rivals = _afresh(dataset, split.known, settings, tested)
+    fresh = _judged(challenger, dataset, split, settings, rivals)
+    parameters = {
+        **fresh.parameters,
+        "afresh_since": str(why_afresh),
+        "epochs": progress.best_epoch,
+    }
+    return replace(fresh, parameters=parameters, curves=asdict(progress))
 
 
 def model_of(
     dataset: Dataset, rows: Array, blend: Blend | None, why: str = "", stages: Stages | None = None
 ) -> TaxiModel:
     """The model of some rows of a dataset. `why` explains why there is only an average."""
-    flights, days = dataset.flights[rows], dataset.frame["start_time"][rows].dt.date().n_unique()
-    learnt = f"{len(rows):,} flights on {days} day{'s' * (days > 1)}"
+    flights = dataset.flights[rows]
     median = None if why else Median.fit(flights, BASELINE)
-    description = f"{_name(blend, median)}, from {learnt}{why}."
-    if lacks := _lacks(dataset, rows, blend):
-        description += f" It has {'; '.join(lacks)}."
+    description = describe_model(dataset.site, flights, blend, why)
     site = dataset.site if blend else replace(dataset.site, router=None)
     until = datetime.fromtimestamp(int(flights.end.max()), UTC)
     return TaxiModel(Average.fit(flights), blend, site, description, until, median, stages)
 
 
+def _why_afresh(model: TaxiModel | None, dataset: Dataset, settings: TaxiSettings) -> str | None:
+    if model is None:
+        return "there is no champion"
+    if not (model.blend and model.blend.origin):
+        return "the champion is not a model that can go on"
+    return model.blend.origin.why_afresh(dataset, model.blend.encoder, settings.afresh_days)
+
+
+def _afresh(
+    dataset: Dataset, rows: Array, settings: TaxiSettings, tested: Array
+) -> tuple[TaxiModel, Progress, dict[str, Array]]:
+    """With the seconds that the paper's DNN, GBRT and RF give to the rows `tested`.
+
+    Each part learns on one thread, beside the others: no part then waits for a core that is busy.
+    """
+    from airops_pipeline.taxi.baselines import baselines  # slow to import, and no night needs it
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(1, cpu_count() - 1)) as pool:
+        rivals = pool.submit(baselines, dataset, rows, tested, settings.seed)
+        own = TrainingSet.of(dataset, rows, settings)
+        training, validation = map(own.examples_of, dataset.validating(rows))
+        tuned = Tuning(own, training, validation, settings, pool).best()
+        stages = pool.submit(Stages.fit, dataset, rows, own.encoder, settings.seed)
+        blend = fitting.finish(tuned, own, dataset, settings, pool)
+    model = model_of(dataset, rows, blend, stages=stages.result())
+    return model, tuned.progress, rivals.result()
+
+
+def _gone_on(model: TaxiModel, dataset: Dataset, rows: Array, settings: TaxiSettings) -> TaxiModel:
+    blend = model.blend and fitting.go_on(model.blend, dataset, rows, settings)
+    return model_of(dataset, rows, blend, stages=model.stages)
+
+
+def _refitted(model: TaxiModel, dataset: Dataset, settings: TaxiSettings) -> TaxiModel:
+    """Through the newest flights."""
+    rows = dataset.usable
+    if not (model.blend and model.blend.origin):
+        return model_of(dataset, rows, None, "" if model.median else TOO_FEW)
+    if model.blend.origin.why_outgrown(dataset, model.blend.encoder):
+        return _afresh(dataset, rows, settings, tested=rows[:0])[0]
+    stages = Stages.fit(dataset, rows, model.blend.encoder, settings.seed, model.stages)
+    return _gone_on(replace(model, stages=stages), dataset, rows, settings)
+
+
+def _judged(
+    challenger: TaxiModel,
+    dataset: Dataset,
+    split: Split,
+    settings: TaxiSettings,
+    rivals: dict[str, Array] | None = None,
+) -> Challenge[TaxiModel]:
+    def errors(model: TaxiModel) -> pl.DataFrame:
+        unseen = pl.col("start_time") >= model.learned_until
+        error = pl.when(unseen).then((pl.col("predicted_s") - pl.col("taxi_s")).abs())
+        flights = predicted(model, dataset, split.held_out)
+        return flights.select(group="direction", error=error)
+
+    tables = evaluate(challenger, dataset, split, rivals or {})
+    tables[LINK_DELAYS] = link_delays(challenger.blend, dataset, split.known)
+    baseline = model_of(dataset, split.known, None) if challenger.blend else challenger
+    return Challenge(
+        challenger,
+        baseline,
+        errors,
+        refit=lambda model: _refitted(model, dataset, settings),
+        parameters=_parameters(settings, split, challenger.blend),
+        metrics=metrics(tables),
+        curves={},
+        tables=tables,
+        remark=against_estimate(metrics(tables)),
+    )
+
+
 def _parameters(
-    settings: TaxiSettings, split: Split, plan: tuning.Plan | None
+    settings: TaxiSettings, split: Split, blend: Blend | None
 ) -> dict[str, str | float | bool]:
-    chosen = {
-        f"{name}_flights": len(rows) for name, rows in vars(split).items()
-    } | settings.model_dump()
-    if plan:
-        mix = plan.tuned.mix
-        chosen |= asdict(mix.design) | {"quantiles": str(mix.design.quantiles)}
-        chosen |= {"epochs": plan.epochs, "boosting_rounds": plan.rounds}
-        chosen["network_weight"] = mix.network_weight
-    return chosen
-
-
-def _name(blend: Blend | None, median: Median | None) -> str:
-    if blend is None:
-        return "The historical median" if median else "The historical average"
-    if blend.boosting:
-        weight = blend.mix.network_weight
-        return f"MT-DSTGAN ({weight:.0%}) with boosting ({1 - weight:.0%})"
-    return "MT-DSTGAN"
-
-
-def _lacks(dataset: Dataset, rows: Array, blend: Blend | None) -> list[str]:
-    """What the model had to do without."""
-    flights = dataset.flights[rows]
-    lacks = {
-        "no departures": not flights.departure.any(),
-        "no arrivals": flights.departure.all(),
-        "no stands": (flights.names["stand"] == UNKNOWN).all(),
-        "no runways": (flights.names["runway"] == UNKNOWN).all(),
-    }
+    chosen = settings.model_dump()
+    chosen |= {f"{name}_flights": len(rows) for name, rows in vars(split).items()}
     if blend:
-        has_layout, paper_only = (
-            dataset.site.router is not None,
-            blend.encoder.book.paper_only.item(),
-        )
-        unrouted = (flights.routes == ABSENT).all()
-        lacks |= {
-            "no layout, so no link graph": not has_layout,
-            "no route on its layout, so no link graph": has_layout and unrouted,
-            "the link graph switched off": has_layout and not blend.mix.design.graph,
-            "only the paper's inputs": paper_only,
-            "no weather": not (paper_only or blend.encoder.reads_weather),
-        }
-    return [lack for lack, is_so in lacks.items() if is_so]
+        mix = blend.mix
+        chosen |= asdict(mix.design) | {"quantiles": str(mix.design.quantiles)}
+        chosen |= {"network_weight": mix.network_weight, "graph_gain": mix.graph_gain}
+        chosen["boosting_rounds"] = blend.boosting.rounds if blend.boosting else 0
+    return chosen

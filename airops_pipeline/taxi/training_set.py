@@ -21,12 +21,14 @@ from airops_pipeline.taxi.inputs.visibility import LONGEST_AHEAD_S, Visibility
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, Schema
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import FUTURE
-from airops_pipeline.taxi.network.loop import best_device
+from airops_pipeline.taxi.network.devices import training_device
+from airops_pipeline.taxi.network.inference import link_delay_s
+from airops_pipeline.taxi.network.model import TaxiNetwork
 
 MASKED_SHARE = 0.5  # of the flights, seen a second time
 # Of those, the share that lacks each thing. One flight may lack several.
 NO_QUEUE, NO_FINISHED, NO_OTHER_WAY, NO_TRAFFIC = 0.2, 0.15, 0.05, 0.08
-NO_WEATHER, NO_NAME, NO_LATENESS = 0.3, 0.06, 0.5
+NO_WEATHER, NO_ESTIMATE, NO_NAME, NO_LATENESS = 0.3, 0.3, 0.06, 0.5
 ON_TIME = 0.25  # the share that is asked about at its start; the others are 5 to 60 minutes ahead
 # What is lost with a column that a request leaves out.
 LOST_NAMES = (
@@ -42,68 +44,58 @@ class TrainingSet:
     encoder: Encoder
     schema: Schema
     question: Question
-    examples: Examples
-    training: Array  # rows of the examples
-    validation: Array  # in full view
-    masked_validation: Array
+    feed: Feed
+    row: Array  # of each example's flight, in the dataset
+    is_masked: Array
 
     @classmethod
     def of(
         cls,
         dataset: Dataset,
-        training: Array,
-        validation: Array,
+        rows: Array,
         settings: TaxiSettings,
-        *,
-        all_names: bool = False,
-        earlier: Encoder | None = None,
+        encoder: Encoder | None = None,
     ) -> Self:
-        """`training` and `validation` are rows of the dataset.
-
-        With `all_names`, all the dataset's flights give their names and links a place. A network
-        that learnt from an `earlier` such encoder can then go on with this training set.
-        """
+        """With no `encoder`, one is fitted to the rows."""
         flights, site, random = dataset.flights, dataset.site, np.random.default_rng(settings.seed)
         paper = settings.preset == "paper"
-        paper_inputs = paper or settings.inputs == "paper"
-        named = flights if all_names else flights[training]
-        encoder = Encoder.fit(
-            dataset.history, training, named, all_links=paper, paper_only=paper_inputs
+        encoder = encoder or Encoder.fit(
+            dataset.history, rows, all_links=paper, paper_only=paper or settings.inputs == "paper"
         )
         history = encoder.history(flights, dataset.history.weather, site)
 
-        again = training[random.random(len(training)) < MASKED_SHARE]
-        parts = training, again, validation, validation
-        asked = flights[np.concatenate(parts)]
-        # The examples' rows, in the same four parts.
-        whole, masked, whole_validation, masked_validation = np.split(
-            np.arange(len(asked)), np.cumsum([len(part) for part in parts[:-1]])
-        )
-        is_masked = np.zeros(len(asked), bool)
-        is_masked[masked] = is_masked[masked_validation] = True
-        question = _masked(encoder, history, asked, is_masked, random)
-        learnt = np.append(whole, masked)
-        encoder = encoder.scaled(history, question[learnt], earlier)
+        row = np.append(rows, rows[random.random(len(rows)) < MASKED_SHARE])
+        is_masked = np.arange(len(row)) >= len(rows)
+        question = _masked(encoder, history, flights[row], is_masked, random)
+        if not encoder.names.numbers:
+            encoder = encoder.scaled(history, question)
 
         examples = encoder.examples(history, question)
         examples.taxi_s[:] = question.asked.taxi_s
-        known = _future_is_known(history, question.visibility, flights.end[training].max())
+        known = _future_is_known(history, question.visibility, flights.end[rows].max())
         examples.windows.future_known[examples.window[known]] = True
-        return cls(
-            encoder=encoder,
-            schema=encoder.schema(site.router),
-            question=question,
-            examples=examples,
-            training=learnt,
-            validation=whole_validation,
-            masked_validation=masked_validation,
-        )
+        schema = encoder.schema(site.router)
+        feed = Feed(examples, schema, training_device(settings.device))
+        return cls(encoder, schema, question, feed, row, is_masked)
 
-    def in_full_view(self, rows: Array) -> Array:
-        return rows[self.examples.full_view[rows]]
+    @property
+    def examples(self) -> Examples:
+        return self.feed.examples
 
-    def feed(self) -> Feed:
-        return Feed(self.examples, self.schema, best_device())
+    def examples_of(self, rows: Array) -> Array:
+        """Those of some rows of the dataset, masked or not."""
+        return np.flatnonzero(np.isin(self.row, rows))
+
+    def unmasked(self, examples: Array) -> Array:
+        return examples[~self.is_masked[examples]]
+
+    def in_full_view(self, examples: Array) -> Array:
+        return examples[self.examples.full_view[examples]]
+
+    def net_of_links(self, network: TaxiNetwork) -> Examples:
+        """What is left for the boosting to learn: the taxi times without the links' delays."""
+        net_s = self.examples.taxi_s - link_delay_s(network, self.feed)
+        return replace(self.examples, taxi_s=net_s.clip(0))
 
 
 def _future_is_known(history: TrafficHistory, visibility: Visibility, until_s: int) -> Array:
@@ -135,6 +127,7 @@ def _masked(
         names=names,
         distance_m=np.where(routed, asked.distance_m, np.nan),
         routes=np.where(routed[:, None], asked.routes, ABSENT),
+        estimated_s=np.where(some(NO_ESTIMATE), np.nan, asked.estimated_s),
     )
     question = encoder.question(history, asked, slots * SLOT_S * (mask & ~some(ON_TIME)))
     no_traffic = some(NO_TRAFFIC)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -46,6 +47,10 @@ def reversed_with_one_more(compute):
     return changed
 
 
+def with_groups(*groups):
+    return partial(queues.QueueFeatures, groups=groups)
+
+
 def test_inputs_added_or_reordered_leave_the_answers_alone(folder, ask, monkeypatch):
     before = ask(folder)
     for owner, name in (
@@ -62,7 +67,8 @@ def test_inputs_added_or_reordered_leave_the_answers_alone(folder, ask, monkeypa
     for name in ("GEOMETRY", "PLACE", "CLOCK", "TIMETABLE"):
         changed = {("region",): 5} | dict(reversed(getattr(effects, name).items()))
         monkeypatch.setattr(effects, name, changed)
-    monkeypatch.setattr(queues, "GROUPS", (queues.Group(("wake",)), *reversed(queues.GROUPS)))
+    more_groups = with_groups(queues.Group(("wake",)), *reversed(queues.GROUPS))
+    monkeypatch.setattr(encoder, "QueueFeatures", more_groups)
     monkeypatch.setattr(average, "LEVELS", ((), ("airline",), ("stand",)))
     assert_frame_equal(ask(folder), before, check_exact=True)
 
@@ -70,7 +76,7 @@ def test_inputs_added_or_reordered_leave_the_answers_alone(folder, ask, monkeypa
 @pytest.mark.parametrize(
     ("module", "name", "left", "missing"),
     [
-        (queues, "GROUPS", queues.GROUPS[1:], "own_way_taxiing"),
+        (encoder, "QueueFeatures", with_groups(*queues.GROUPS[1:]), "own_way_taxiing"),
         (queues, "PEER_NAMES", queues.PEER_NAMES[1:], "same_runway"),
         (question, "OPTIONAL_NAMES", question.OPTIONAL_NAMES[1:], "stand"),
         (flights, "_NAMES", {n: e for n, e in flights._NAMES.items() if n != "pier"}, "pier"),
@@ -97,17 +103,20 @@ def test_positions_of_format_1_keep_their_meaning():
 
 
 def test_a_model_of_format_1_is_read_by_the_list_of_its_time(model, folder, ask, tmp_path):
-    old = shutil.copytree(folder, tmp_path / "old")
+    named, old = (shutil.copytree(folder, tmp_path / name) for name in ("named", "old"))
+    inputs = json.loads((named / "inputs.json").read_text())
+    (named / "inputs.json").write_text(json.dumps(inputs | {"peers": 32}))
     book = load_file(old / "book.safetensors")
     flag_count = len(book["flagged"])
     listed = input_names(range(241 + flag_count), flag_count).numbers
     columns = np.array([listed.index(name) for name in model.blend.encoder.names.numbers])
-    save_file(book | {"columns": columns}, old / "book.safetensors")
+    expected = np.delete(book["expected"], inputs["optional"].index("estimate"), 1).copy()
+    save_file(book | {"columns": columns, "expected": expected}, old / "book.safetensors")
     for name in ("inputs.json", "average.json"):
         (old / name).unlink()
     card = json.loads((old / "taxi.json").read_text())
     (old / "taxi.json").write_text(json.dumps(card | {"format": 1}))
-    assert_frame_equal(ask(old), ask(folder), check_exact=True)
+    assert_frame_equal(ask(old), ask(named), check_exact=True)
 
 
 def test_a_newer_format_is_refused(folder, tmp_path):

@@ -11,7 +11,7 @@ from airops_pipeline.demo.layout import CODE
 from airops_pipeline.errors import NotEnoughDataError
 from airops_pipeline.modelling import Serving
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import recipes, training, tuning
+from airops_pipeline.taxi import recipes, training
 from airops_pipeline.taxi.evaluation import predicted
 from airops_pipeline.taxi.scores import score
 from airops_pipeline.taxi.traffic import around
@@ -32,8 +32,9 @@ def days_of(dataset, rows):
 def test_days_are_split_in_order_and_only_the_allowed_ones_are_used(week):
     allowed = replace(week, days=[*DAYS[:2], *DAYS[3:]])
     split = allowed.split()
-    assert days_of(week, split.training) == [*DAYS[:2], *DAYS[3:5]]
-    assert days_of(week, split.validation) == [DAYS[5]]
+    older, newer = allowed.validating(split.known)
+    assert days_of(week, older) == [*DAYS[:2], *DAYS[3:5]]
+    assert days_of(week, newer) == [DAYS[5]]
     assert days_of(week, split.held_out) == [DAYS[6]]
     assert days_of(week, split.everything) == allowed.days
 
@@ -41,9 +42,10 @@ def test_days_are_split_in_order_and_only_the_allowed_ones_are_used(week):
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_few_days_are_split_by_time_without_overlap(week, count):
     split, flights = replace(week, days=DAYS[:count]).split(), week.flights
-    assert flights.end[split.training].max() < flights.start[split.validation].min()
+    older, newer = week.validating(split.known)
+    assert flights.end[older].max() < flights.start[newer].min()
     assert flights.end[split.known].max() < flights.start[split.held_out].min()
-    assert len(split.training) > 0.6 * len(split.everything)
+    assert len(older) > 0.6 * len(split.everything)
 
 
 def test_the_challenger_beats_the_average_in_each_direction(challenge):
@@ -68,14 +70,7 @@ def test_a_refitted_model_has_seen_the_held_out_day(challenge):
         assert challenge.errors(refitted)["error"].count() == 0
 
 
-@pytest.fixture(params=["afresh", "going on"])
-def either_way(request, monkeypatch):
-    """Only a large log's network goes on from the one before."""
-    if request.param == "going on":
-        monkeypatch.setattr(tuning, "FEWEST_TO_GO_ON", 0)
-
-
-def test_snow_that_first_falls_on_the_newest_day_is_learnt(week, either_way):
+def test_snow_that_first_falls_on_the_newest_day_is_learnt(week):
     challenge = training.challenge(replace(week, days=LEARNT_DAYS), TaxiSettings(max_epochs=12))
     assert [airport.snows(day) for day in LEARNT_DAYS] == [False] * 4 + [True]
     flights = week.frame.filter(DAYS[6] == DAY_OF_START, direction="departure")
@@ -92,7 +87,7 @@ def test_snow_that_first_falls_on_the_newest_day_is_learnt(week, either_way):
     assert added_by_snow(challenge.challenger) == 0
 
 
-def test_held_out_times_reach_neither_learning_nor_tuning(week, either_way):
+def test_held_out_times_reach_neither_learning_nor_tuning(week):
     dataset = replace(week, days=DAYS[:4])
     slower = pl.when(DAYS[3] <= DAY_OF_START).then(300).otherwise(0)
     frame = week.frame.with_columns(
@@ -128,14 +123,6 @@ def test_every_rival_is_scored_on_the_same_flights(challenge):
         challenge.errors(challenge.challenger)["error"].mean()
     )
     assert challenge.metrics["RF/mae_s"] < challenge.metrics["HA/mae_s"]
-
-
-def test_a_later_training_fits_none_of_the_papers_baselines(week, monkeypatch):
-    monkeypatch.setattr(training, "baselines", pytest.fail)
-    challenge = training.challenge(replace(week, days=DAYS[:1]), QUICK, with_paper_baselines=False)
-    methods = set(challenge.tables[tables.TAXI_SCORES]["method"])
-    assert methods == {"model", "network", "baseline", "HA", "airport estimate"}
-    assert not any(name.startswith("RF") for name in challenge.metrics)
 
 
 def test_flow_forecasts_are_scored_against_the_flows_that_came(home, challenge):

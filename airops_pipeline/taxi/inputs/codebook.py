@@ -18,6 +18,7 @@ DIRECTION = "direction"
 FEWEST_FLIGHTS = 10  # of a name, for it to get an embedding or a column of its own
 FLAGGED = {"runway": 12, "fix": 8}  # the most common of these get a column each
 USUALLY = 0.8  # of the training flights had a thing, for a request without it to be lacking
+USUAL_SLOTS = 1000  # about so many, evenly spread, give the usual flows
 DEVIATIONS_BETWEEN_DECILES = 2.5  # the first and the last, in about normal values
 
 
@@ -39,16 +40,16 @@ class Codebook:
         history: TrafficHistory,
         learnt: Flights,
         given: Inputs,
-        named: Flights,
         *,
         all_links: bool,
         paper_only: bool,
     ) -> Self:
         """With no numbers yet. `given` says which optional inputs each learnt flight had."""
-        embedded = [_common(named.key((name,))) for name in EMBEDDED]
-        flagged = [_common(named.key((name,)))[:most] for name, most in FLAGGED.items()]
-        link_numbers = number_links(history.site.router, named.routes, all_links=all_links)
-        flows = count_flows(history, np.unique(learnt.start // SLOT_S), link_numbers)
+        embedded = [_common(learnt.key((name,))) for name in EMBEDDED]
+        flagged = [_common(learnt.key((name,)))[:most] for name, most in FLAGGED.items()]
+        link_numbers = number_links(history.site.router, learnt.routes, all_links=all_links)
+        slots = np.unique(learnt.start // SLOT_S)
+        flows = count_flows(history, slots[:: len(slots) // USUAL_SLOTS + 1], link_numbers)
         ways, had = (~learnt.departure, learnt.departure), np.stack(list(given.values()), 1)
         return cls(
             embedded=np.unique(np.concatenate(embedded)),
@@ -82,12 +83,13 @@ class Codebook:
         return np.asarray(mean_s[flights.departure * 1])
 
     def scaled(self, numbers: Array) -> Array:
-        return np.asarray(np.arcsinh((numbers - self.centre) / self.spread), np.float32)
+        return np.asarray(np.arcsinh((numbers - self.centre) / self.spread), np.float32, "C")
 
 
 def centres_and_spreads(numbers: Array) -> tuple[Array, Array]:
     """Of each column of (flight, number), unmoved by outliers."""
-    low, centre, high = np.nanquantile(numbers, [0.1, 0.5, 0.9], axis=0).reshape(3, -1)
+    deciles = np.array([0.1, 0.5, 0.9], np.float32)
+    low, centre, high = np.nanquantile(numbers, deciles, axis=0).reshape(3, -1)
     # A flag or a rare event has no spread between deciles; its range serves instead.
     whole = np.nanmax(np.abs(numbers - centre), axis=0)
     return centre, np.where(high > low, high - low, whole) / DEVIATIONS_BETWEEN_DECILES

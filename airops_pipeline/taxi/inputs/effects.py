@@ -5,7 +5,7 @@ day leaves no mark on the stands in use. `TIMETABLE` is net of the queue at the 
 what the queue does not show, such as the rush that is about to begin.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -59,39 +59,49 @@ class GroupEffects:
     @classmethod
     def fit(cls, flights: Flights, queue: Array) -> Self:
         """`queue` is how many were taxiing to each flight's runway when it started."""
-        target = np.log(flights.taxi_s.clip(*FITTED_S))
         stretch = DAY if len(np.unique(flights.start // DAY)) >= 3 else 2 * HOUR
+        nothing = np.zeros((FOLDS + 1, 0), np.float32)
+        blank = cls(
+            keys=np.zeros(0, np.uint64),
+            place=nothing,
+            timetable=nothing,
+            flights=nothing.astype(np.int32),
+            level=np.array([_log_time(flights).mean()]),
+            folding=np.array([stretch, flights.start.max()]),
+            names=EffectNames(tuple(TIMETABLE), geometry=tuple(GEOMETRY), clock=tuple(CLOCK)),
+        )
         fold = flights.start // stretch % FOLDS
-        names = EffectNames(tuple(TIMETABLE), geometry=tuple(GEOMETRY), clock=tuple(CLOCK))
-        codes = _codes(flights, names)
-        keys = np.unique(codes[codes != UNKNOWN])
-        groups = dict(zip(TIMETABLE, find(keys, codes), strict=True))
+        return blank._learnt(flights, queue, {own: fold != own for own in range(FOLDS + 1)})
 
-        def fitted(effects: Effects, controls: list[Array]) -> Array:
-            terms = [(groups[effect], prior) for effect, prior in effects.items()]
-            return np.stack([
-                _backfit(target - target.mean(), terms, controls, fold != left_out, len(keys))
-                for left_out in range(FOLDS + 1)
-            ])  # fmt: skip
+    def updated(self, flights: Flights, queue: Array) -> Self:
+        """Having learnt later flights too. An effect moves as little as its flights were many."""
+        return self._learnt(flights, queue, {FOLDS: np.ones(len(flights), bool)})
+
+    def _learnt(self, flights: Flights, queue: Array, rows_by_fold: dict[int, Array]) -> Self:
+        codes = _codes(flights, self.names)
+        keys = np.union1d(self.keys, codes[codes != UNKNOWN])
+        place, timetable, seen = (
+            _on_keys(table, self.keys, keys) for table in (self.place, self.timetable, self.flights)
+        )
+        groups = dict(zip(self.names.fitted, find(keys, codes), strict=True))
 
         lateness = np.round(2 * np.arcsinh(np.nan_to_num(flights.late_s) / 300)).astype(int)
         half_hour = flights.start // (HOUR // 2)
         runway_then = _groups(flights.departure, flights.names["runway"], half_hour)
         state = [_groups(flights.departure, values) for values in (queue, lateness)]
-        seen = np.stack(list(groups.values()))
-        counts = [
-            np.bincount(seen[(seen != ABSENT) & (fold != left_out)], minlength=len(keys))
-            for left_out in range(FOLDS + 1)
-        ]
-        return cls(
-            keys=keys,
-            place=fitted(PLACE, [runway_then]),
-            timetable=fitted(TIMETABLE, state),
-            flights=np.array(counts, np.int32),
-            level=np.array([target.mean()]),
-            folding=np.array([stretch, flights.start.max()]),
-            names=names,
-        )
+        target = _log_time(flights) - self.level
+        for fold, rows in rows_by_fold.items():
+            for table, effects, controls in (
+                (place, PLACE, [runway_then]),
+                (timetable, TIMETABLE, state),
+            ):
+                terms = [(groups[names][rows], prior) for names, prior in effects.items()]
+                known = sum(table[fold, own] * (own != ABSENT) for own, _ in terms)
+                nuisances = [control[rows] for control in controls]
+                table[fold] += _backfit(target[rows] - known, terms, nuisances, seen[fold])
+            own = np.concatenate([own[rows] for own in groups.values()])
+            seen[fold] += np.bincount(own[own != ABSENT], minlength=len(keys))
+        return replace(self, keys=keys, place=place, timetable=timetable, flights=seen)
 
     def usual_s(self, flights: Flights) -> Array:
         """In whole seconds, which add up to the same sums in any order."""
@@ -142,23 +152,41 @@ def _code(keys: Array, effect: int) -> Array:
     return keys * np.uint64(2**40 * effect + 1)
 
 
+def _log_time(flights: Flights) -> Array:
+    return np.asarray(np.log(flights.taxi_s.clip(*FITTED_S)))
+
+
+def _on_keys(table: Array, keys: Array, more_keys: Array) -> Array:
+    """A table (fold, key) with zeros for the keys that it lacked."""
+    wider = np.zeros((len(table), len(more_keys)), table.dtype)
+    wider[:, more_keys.searchsorted(keys)] = table
+    return wider
+
+
 def _backfit(
-    target: Array, terms: list[tuple[Array, float]], controls: list[Array], rows: Array, size: int
+    residual: Array, terms: list[tuple[Array, float]], controls: list[Array], seen: Array
 ) -> Array:
-    """Fit shrunken group effects in turn, each to what the others leave. Controls are dropped."""
-    terms = [(groups[rows], prior) for groups, prior in terms]
-    kept = len(terms)
-    terms += [(np.unique(c[rows], return_inverse=True)[1], CONTROL_PRIOR) for c in controls]
-    terms = [(groups + 1, prior) for groups, prior in terms]  # ABSENT becomes group 0
-    residual = target[rows]
-    effects = [np.zeros(max(size, groups.max(initial=0)) + 1) for groups, _ in terms]
+    """Fit shrunken group effects in turn, each to what the others leave. Controls are dropped.
+
+    `seen` counts each group's earlier flights, which hold its effect back as the prior does.
+    """
+    fits = [(groups, prior + np.append(seen, np.inf)) for groups, prior in terms]
+    fits += [(groups, np.full(groups.max(initial=0) + 1, CONTROL_PRIOR)) for groups in controls]
+    effects = []
+    for groups, priors in fits:
+        # ABSENT reads the last prior, which is infinite, so its effect stays 0.
+        used, own = np.unique(groups, return_inverse=True)
+        effects.append((used, own, priors[used], np.zeros(len(used))))
     for done in range(PASSES):
         weight = OUTLIER / np.maximum(np.abs(residual) * (done > 1), OUTLIER)
-        for (groups, prior), effect in zip(terms, effects, strict=True):
-            mass = np.bincount(groups, weight, len(effect))
-            pull = np.bincount(groups, weight * residual, len(effect))
-            change = (pull - prior * effect) / (mass + prior)
-            change[0] = 0
+        for _, own, priors, effect in effects:
+            mass = np.bincount(own, weight)
+            change = (np.bincount(own, weight * residual) + mass * effect) / (
+                mass + priors
+            ) - effect
             effect += change
-            residual = residual - change[groups]
-    return np.asarray(sum(effect[1 : size + 1] for effect in effects[:kept]), np.float32)
+            residual = residual - change[own]
+    total = np.zeros(len(seen) + 1, np.float32)
+    for used, _, _, effect in effects[: len(terms)]:
+        total[used] += effect
+    return total[:-1]

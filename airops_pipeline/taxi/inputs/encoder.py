@@ -1,5 +1,6 @@
 """The one way from flights to examples, for training, evaluation and serving alike."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
@@ -16,7 +17,7 @@ from airops_pipeline.taxi.inputs.codebook import (
     centres_and_spreads,
 )
 from airops_pipeline.taxi.inputs.effects import GroupEffects
-from airops_pipeline.taxi.inputs.flights import Flights, Site
+from airops_pipeline.taxi.inputs.flights import MINUTE, Flights, Site
 from airops_pipeline.taxi.inputs.flows import clock, count_flows, renumbered, window_slots
 from airops_pipeline.taxi.inputs.graph import link_graph
 from airops_pipeline.taxi.inputs.history import TrafficHistory
@@ -24,14 +25,15 @@ from airops_pipeline.taxi.inputs.input_names import InputNames, Inputs, named_in
 from airops_pipeline.taxi.inputs.numbers import further_numbers, paper_numbers
 from airops_pipeline.taxi.inputs.profile import DailyProfile
 from airops_pipeline.taxi.inputs.question import Question
-from airops_pipeline.taxi.inputs.queues import QueueFeatures
+from airops_pipeline.taxi.inputs.queues import PEERS, QueueFeatures
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.inputs.weather import Weather
-from airops_pipeline.taxi.network.arrays import Array, Examples, FlowWindows, Schema
-from airops_pipeline.taxi.network.design import STEPS
+from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWindows, Schema
+from airops_pipeline.taxi.network.design import HISTORY, STEPS
 
-CHUNK = 16_384  # flights at a time, which bounds the memory of their pairs
-SCALE_SAMPLE = 20_000  # flights that centres and spreads are taken from
+CHUNK, CHUNKS_AT_ONCE = 8192, 4  # flights at a time, which bounds the memory of their pairs
+SCALE_SAMPLE = 6000  # flights that centres and spreads are taken from
+FRESH_S = 15 * MINUTE  # so far ahead, about a third of what a link's flow says still holds
 
 
 @dataclass(frozen=True)
@@ -43,27 +45,13 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls,
-        history: TrafficHistory,
-        rows: Array,
-        named: Flights,
-        *,
-        all_links: bool,
-        paper_only: bool,
+        cls, history: TrafficHistory, rows: Array, *, all_links: bool, paper_only: bool
     ) -> Self:
-        """Learn from some of a history's flights. Call `scaled` next.
-
-        Of the flights `named`, only names and routes are read: they say what gets a place.
-        """
+        """Learn from some of a history's flights. Call `scaled` next."""
         learnt = history.flights[rows]
-        started, gone = (
-            history.past(kind, learnt, learnt.start, ("runway",)) for kind in ("start", "gone")
-        )
-        effects = GroupEffects.fit(learnt, queue=started.place() - gone.place())
+        effects = GroupEffects.fit(learnt, history.runway_queue(learnt))
         given = Question(learnt, Visibility.full(learnt.start)).given(history)
-        book = Codebook.fit(
-            history, learnt, given, named, all_links=all_links, paper_only=paper_only
-        )
+        book = Codebook.fit(history, learnt, given, all_links=all_links, paper_only=paper_only)
         names = InputNames(
             numbers=(),
             categories=(*EMBEDDED, DIRECTION),
@@ -72,34 +60,28 @@ class Encoder:
             clock=tuple(clock(learnt.local_s)),
             optional=tuple(given),
             effects=effects.names,
+            peers=PEERS,
         )
         return cls(effects, DailyProfile.fit(learnt), book, names)
 
-    def scaled(
-        self, history: TrafficHistory, question: Question, earlier: "Encoder | None" = None
-    ) -> Self:
-        """The encoder with the numbers that vary in a question, and their centres and spreads.
+    def scaled(self, history: TrafficHistory, question: Question) -> Self:
+        """The encoder with the numbers that vary in a question, and their centres and spreads."""
+        numbers = self.varying_numbers(history, question)
+        centre, spread = centres_and_spreads(stacked(numbers, numbers))
+        traits = self._queues(history, question[:1]).peer_trait_names()
+        return replace(
+            self,
+            book=replace(self.book, centre=centre, spread=spread),
+            names=replace(self.names, numbers=tuple(numbers), peer_traits=traits),
+        )
 
-        Those of an `earlier` encoder of the same names come first, and keep their scale.
-        """
-        kept, count = earlier or self, len(question.asked)
+    def varying_numbers(self, history: TrafficHistory, question: Question) -> Inputs:
+        """Of an even sample of a question's flights."""
+        count = len(question.asked)
         sample = question[np.linspace(0, count - 1, min(count, SCALE_SAMPLE), dtype=int)]
         numbers = self._numbers(self._queues(history, sample))
-        new = [name for name in numbers if name not in kept.names.numbers]
-        values = stacked(numbers, new)
-        varies = np.fmax.reduce(values) > np.fmin.reduce(values)
-        centre, spread = centres_and_spreads(values[:, varies])
-        book = replace(
-            self.book,
-            centre=np.append(kept.book.centre, centre),
-            spread=np.append(kept.book.spread, spread),
-        )
-        names = replace(
-            self.names,
-            numbers=(*kept.names.numbers, *compress(new, varies)),
-            peer_traits=self._queues(history, sample[:1]).peer_trait_names(),
-        )
-        return replace(self, book=book, names=names)
+        values = stacked(numbers, numbers)
+        return dict(compress(numbers.items(), np.fmax.reduce(values) > np.fmin.reduce(values)))
 
     @property
     def reads_weather(self) -> bool:
@@ -125,25 +107,34 @@ class Encoder:
     def examples(self, history: TrafficHistory, question: Question) -> Examples:
         """Nothing in them is yet there to be learnt: no taxi times, and no known futures."""
         book, names, asked, visibility = self.book, self.names, question.asked, question.visibility
-        numbers, peers, usual_s = [], [], []
-        for first in range(0, len(asked), CHUNK):
+
+        def encoded(first: int) -> tuple[Array, Array, Array]:
             queues = self._queues(history, question[first : first + CHUNK])
-            numbers.append(book.scaled(stacked(self._numbers(queues), names.numbers)))
-            peers.append(queues.peers(names.peer_traits)[:, : 0 if book.paper_only else None])
-            usual_s.append(queues.usual_s)
-        anchor_s = book.direction_mean_s(asked) if book.paper_only else np.concatenate(usual_s)
-        window, windows = self.windows(
-            history, visibility.now, asked.local_s - asked.start, visibility.whole
-        )
+            numbers = book.scaled(stacked(self._numbers(queues), names.numbers))
+            peers = queues.peers(0 if book.paper_only else names.peers, names.peer_traits)
+            return numbers, peers, queues.usual_s
+
+        with ThreadPoolExecutor(CHUNKS_AT_ONCE) as pool:
+            chunks = pool.map(encoded, range(0, len(asked), CHUNK))
+            window, windows = self.windows(
+                history, visibility.now, asked.local_s - asked.start, visibility.whole
+            )
+        numbers, peers, usual_s = map(np.concatenate, zip(*chunks, strict=True))
+        anchor_s = book.direction_mean_s(asked) if book.paper_only else usual_s
+        routes = renumbered(asked.routes, book.link_numbers)
+        last_slot = windows.row[window, None] + HISTORY - 1
+        freshness = visibility.whole * np.exp((visibility.now - asked.start) / FRESH_S)
         return Examples(
-            numbers=np.concatenate(numbers),
+            numbers=numbers,
             categories=np.stack([book.category(asked, name) for name in names.categories], 1),
             clock=stacked(clock(asked.local_s), names.clock),
-            peers=np.concatenate(peers),
+            peers=peers,
             full_view=self.full_view(history, question),
             anchor_s=anchor_s.astype(np.float32),
             taxi_s=np.full(len(asked), np.nan, np.float32),
-            routes=renumbered(asked.routes, book.link_numbers),
+            routes=routes,
+            route_flows=windows.flows[last_slot, routes] * (routes != ABSENT),
+            freshness=freshness.astype(np.float32),
             window=window,
             windows=windows,
         )

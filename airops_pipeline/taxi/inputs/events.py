@@ -1,6 +1,6 @@
 """Count and sum the events of a flight's own group that came strictly before a moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,10 +39,13 @@ class Past:
 
     events: Events
     now: Array
+    _places: dict[int, Array] = field(default_factory=dict)
 
     def place(self, seconds_ago: int = 0) -> Array:
         """How many events of the line came strictly before then."""
-        return self.events.line.searchsorted(self.now - seconds_ago)
+        if seconds_ago not in self._places:
+            self._places[seconds_ago] = self.events.line.searchsorted(self.now - seconds_ago)
+        return self._places[seconds_ago]
 
     def count(self, seconds: int) -> Array:
         """How many events of the group came within so many seconds before."""

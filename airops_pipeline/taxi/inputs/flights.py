@@ -53,6 +53,7 @@ class Site:
     longest_s: int  # a flight with no end by then is no longer taxiing
     gap_s: float  # a longer time with no movement is missing data
     router: Router | None = None
+    reads_estimate: bool = False  # the airport's own estimate is known before each start
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Flights:
     local_s: Array  # the start on the airport's clock
     late_s: Array  # against the schedule; NaN while unknown
     past_target_s: Array
+    estimated_s: Array  # the airport's own; NaN unless the site reads it
     distance_m: Array
     routes: Array  # (flight, position)
     names: dict[str, Array]
@@ -82,6 +84,7 @@ class Flights:
             local_s=local.dt.epoch("s"),
             late_s=(start - pl.col("scheduled_time").dt.epoch("s")).cast(pl.Float64),
             past_target_s=(start - pl.col("target_time").dt.epoch("s")).cast(pl.Float64),
+            estimated_s=pl.when(site.reads_estimate).then(pl.col("estimated_s").cast(pl.Float64)),
         )
         names = {
             column.name: np.fromiter(map(code, column.to_list()), np.uint64, len(column))

@@ -63,6 +63,11 @@ class TrafficHistory:
             self._events[kind, names] = Events(self.flights.key(names), times)
         return self._events[kind, names]
 
+    def runway_queue(self, asked: Flights) -> Array:
+        """How many were taxiing to or from each flight's runway when it started."""
+        started, gone = (self.past(k, asked, asked.start, ("runway",)) for k in ("start", "gone"))
+        return np.asarray(started.place() - gone.place())
+
     def share_reported(self, asked: Flights, now: Array, *, same: bool) -> Array:
         """Of the flights that lately left in one direction, the share whose ends are known."""
         ends, lost = (self.past(kind, asked, now, same=same) for kind in ("end", "lost"))

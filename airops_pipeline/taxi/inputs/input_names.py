@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airops_pipeline.errors import AirOpsError
+from airops_pipeline.modelling import LostInputError
 from airops_pipeline.taxi.network.arrays import Array
 
 Inputs = dict[str, Array]
@@ -34,14 +34,12 @@ class InputNames:
     clock: Names
     optional: Names  # what a request may leave out, which decides the width of a range
     effects: EffectNames
+    peers: int = 32  # as models had that do not say
 
 
 def named_input(inputs: Mapping[str, Array], name: str) -> Array:
     if name not in inputs:
-        raise AirOpsError(
-            f"This model needs the input {name}, which this AirOps does not compute. "
-            "Use the version of AirOps that trained it."
-        )
+        raise LostInputError(name)
     return inputs[name]
 
 

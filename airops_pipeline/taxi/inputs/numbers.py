@@ -40,6 +40,8 @@ def _own_numbers(asked: Flights, visibility: Visibility) -> Inputs:
         "late_s": late_s,
         "sees_lateness": ~np.isnan(late_s),
         "past_target_s": np.where(visibility.lateness, asked.past_target_s, np.nan),
+        "estimated_s": asked.estimated_s,
+        "has_estimate": ~np.isnan(asked.estimated_s),
         "heavy": asked.heavy,
         "time_of_day_s": asked.local_s % DAY,
         "day_sine": local["day_sine"],

@@ -28,5 +28,6 @@ class Question:
         asked, visibility = self.asked, self.visibility
         return {name: asked.names[name] != UNKNOWN for name in OPTIONAL_NAMES} | {
             "lateness": ~np.isnan(asked.late_s),
+            "estimate": ~np.isnan(asked.estimated_s),
             "weather": history.weather.is_fresh(visibility.now) & visibility.weather,
         }

@@ -12,7 +12,7 @@ from airops_pipeline.taxi.inputs.input_names import Inputs, Names, stacked
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
 
-PEERS = 32  # flights before it that the network reads one by one: a long queue, and a few more
+PEERS = 16  # flights before it that the network reads one by one; twice as many did no better
 PEER_NAMES = "runway", "fix", "city", "region", "pier", "apron", "airline"
 EXCESS_S = -900, 3600  # one flight's excess over its usual time counts only within this
 LATE_S = -1800, 7200
@@ -60,12 +60,13 @@ class QueueFeatures:
     asked: Flights
     usual_s: Array
     visibility: Visibility
+    groups: tuple[Group, ...] = GROUPS
 
     def numbers(self) -> Inputs:
         """NaN wherever the visibility or the flight's own names do not reach."""
         inputs: Inputs = {}
         visibility = self.visibility
-        for group in GROUPS:
+        for group in self.groups:
             known = self.asked.key(group.names) != UNKNOWN
             known &= visibility.own_way if group.same else visibility.other_way
             own = _where(known & visibility.queue, self._taxiing(group))
@@ -76,11 +77,11 @@ class QueueFeatures:
             inputs |= {f"{group.label}_{name}": values for name, values in own.items()}
         return inputs
 
-    def peers(self, traits: Names) -> Array:
+    def peers(self, count: int, traits: Names) -> Array:
         """The last flights to start in the same direction, as (flight, peer, trait)."""
         past = self.history.past("start", self.asked, self.visibility.now)
         # Where only a part of the traffic is seen, each peer stands for several.
-        steps_back = (np.arange(PEERS) * self.visibility.share[:, None]).astype(int)
+        steps_back = (np.arange(count) * self.visibility.share[:, None]).astype(int)
         place = past.place()[:, None] - 1 - steps_back
         there = (place >= past.place(MEMORY_S)[:, None]) & self.visibility.live[:, None]
         row, peer = np.nonzero(there)[0], past.events.order[place[there]]

@@ -1,1 +1,1 @@
-"""MT-DSTGAN and its training loop. This package imports only torch and NumPy."""
+"""MT-DSTGAN and its training. Of other libraries, this package imports only torch and NumPy."""

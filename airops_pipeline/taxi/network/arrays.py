@@ -43,6 +43,8 @@ class Examples:
     anchor_s: Array  # (flight,): the time that the network corrects
     taxi_s: Array  # (flight,): NaN unless it is there to be learnt
     routes: Array  # (flight, position): links
+    route_flows: Array  # (flight, position): of those links, in the last closed slot
+    freshness: Array  # (flight,): how far those flows hold at its start, from 0 to 1
     window: Array  # (flight,)
     windows: FlowWindows
 

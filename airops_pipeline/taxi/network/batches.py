@@ -1,9 +1,10 @@
 """Cut examples into batches, and plan which link states each batch needs.
 
-Plans are made with NumPy on the host, and only indices cross to the device. Every shape is thus
-known beforehand, and a step never waits for the device.
+The examples stay on the device. Plans are made with NumPy on the host, many steps ahead, and
+their indices cross in one copy. Every shape is thus known beforehand, and no step waits.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -14,6 +15,9 @@ from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples, FlowWin
 from airops_pipeline.taxi.network.design import HISTORY, STEPS
 
 MASKED = -1e4  # added to an attention score: its weight is then exactly 0, in half precision too
+STEPS_AHEAD = 32  # planned and sent at once, while the device works on those before
+
+Indices = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,9 @@ class FlightTensors:
     full_view: Tensor
     anchor_s: Tensor
     taxi_s: Tensor
+    routes: Tensor
+    route_flows: Tensor
+    freshness: Tensor
 
 
 @dataclass(frozen=True)
@@ -78,18 +85,24 @@ class WindowFeed:
         arrays = windows.flows, windows.clock, windows.future_known
         self.flows, self.clock, self.future_known = (_sent(array, device) for array in arrays)
 
-    def batch(self, windows: Array) -> WindowTensors:
+    def batches(self, windows: Sequence[Array]) -> Iterator[WindowTensors]:
+        for first in range(0, len(windows), STEPS_AHEAD):
+            plans = map(self.plan, windows[first : first + STEPS_AHEAD])
+            yield from map(self.batch, _sent_together(list(plans), self.device))
+
+    def plan(self, windows: Array) -> Indices:
         slots = self.host.row[windows, None] + np.arange(STEPS)
-        history = self.host.flows[slots[:, :HISTORY]]
-        token_series, token_bias, series_token = _distinct_histories(history)
-        index, rows = _sent(windows, self.device), _sent(slots, self.device)
+        tokens = _distinct_histories(self.host.flows[slots[:, :HISTORY]])
+        return {"windows": windows, "slots": slots, **tokens}
+
+    def batch(self, plan: dict[str, Tensor]) -> WindowTensors:
         return WindowTensors(
-            flows=self.flows[rows].transpose(1, 2).contiguous().float(),
-            clock=self.clock[index],
-            future_known=self.future_known[index],
-            token_series=_sent(token_series, self.device),
-            token_bias=_sent(token_bias, self.device),
-            series_token=_sent(series_token, self.device),
+            flows=self.flows[plan["slots"]].transpose(1, 2).contiguous().float(),
+            clock=self.clock[plan["windows"]],
+            future_known=self.future_known[plan["windows"]],
+            token_series=plan["token_series"],
+            token_bias=plan["token_bias"],
+            series_token=plan["series_token"],
         )
 
 
@@ -99,7 +112,7 @@ class Feed:
     def __init__(self, examples: Examples, schema: Schema, device: torch.device) -> None:
         self.examples, self.near, self.device = examples, schema.near, device
         self.columns = [
-            self._sent(getattr(examples, field.name)) for field in fields(FlightTensors)
+            _sent(getattr(examples, field.name), device) for field in fields(FlightTensors)
         ]
         self.windows = WindowFeed(examples.windows, device)
 
@@ -113,17 +126,31 @@ class Feed:
         cuts = np.unique(np.searchsorted(place, place[even_cuts]))
         return np.split(rows[order], cuts[1:])
 
-    def batch(self, rows: Array, *, flows: bool) -> Batch:
-        index = self._sent(rows)
-        flights = FlightTensors(*(column.index_select(0, index) for column in self.columns))
-        if not flows:
-            return Batch(flights)
-        windows, flight_window = np.unique(self.examples.window[rows], return_inverse=True)
-        routes = self.examples.routes[rows]
-        plan = self._plan(routes, flight_window) if (routes != ABSENT).any() else None
-        return Batch(flights, self.windows.batch(windows), self._sent(flight_window), plan)
+    def batches(self, cuts: Sequence[Array], *, flows: bool) -> Iterator[Batch]:
+        """A batch for each array of rows."""
+        for first in range(0, len(cuts), STEPS_AHEAD):
+            plans = [self._plan(rows, flows) for rows in cuts[first : first + STEPS_AHEAD]]
+            yield from map(self._batch, _sent_together(plans, self.device))
 
-    def _plan(self, routes: Array, flight_window: Array) -> RoutePlan:
+    def _plan(self, rows: Array, flows: bool) -> Indices:
+        if not flows:
+            return {"rows": rows}
+        windows, flight_window = np.unique(self.examples.window[rows], return_inverse=True)
+        plan = {"rows": rows, "flight_window": flight_window, **self.windows.plan(windows)}
+        routes = self.examples.routes[rows]
+        return plan | (self._route_plan(routes, flight_window) if (routes != ABSENT).any() else {})
+
+    def _batch(self, plan: dict[str, Tensor]) -> Batch:
+        flights = FlightTensors(*(column.index_select(0, plan["rows"]) for column in self.columns))
+        if "windows" not in plan:
+            return Batch(flights)
+        routes = None
+        if "links" in plan:
+            routes = RoutePlan(*(plan[field.name] for field in fields(RoutePlan)))
+        return Batch(flights, self.windows.batch(plan), plan["flight_window"], routes)
+
+    def _route_plan(self, routes: Array, flight_window: Array) -> Indices:
+        """The fields of a `RoutePlan`."""
         series = len(self.near) + 1
         leg_flight, leg_position = np.nonzero(routes != ABSENT)
         leg_near, leg_mask = self._neighbours(routes[leg_flight, leg_position])
@@ -134,20 +161,20 @@ class Feed:
         cell_links, cell_link = _renumber(cell_link)
         near, near_mask = self._neighbours(cell_links)
         links, near_places = _renumber(near)
-        return RoutePlan(
-            links=self._sent(links),
-            near=self._sent(near_places),
-            near_mask=self._sent(near_mask),
-            cell_link=self._sent(cell_link),
-            cell_window=self._sent(cell_window),
-            cell_series=self._sent(cell_window[:, None] * series + near[cell_link]),
-            visit_flight=self._sent(visit_flight),
-            visit_cell=self._sent(visit_cell),
-            leg_flight=self._sent(leg_flight),
-            leg_position=self._sent(leg_position),
-            leg_visits=self._sent(leg_visits),
-            leg_mask=self._sent(leg_mask),
-        )
+        return {
+            "links": links,
+            "near": near_places,
+            "near_mask": near_mask,
+            "cell_link": cell_link,
+            "cell_window": cell_window,
+            "cell_series": cell_window[:, None] * series + near[cell_link],
+            "visit_flight": visit_flight,
+            "visit_cell": visit_cell,
+            "leg_flight": leg_flight,
+            "leg_position": leg_position,
+            "leg_visits": leg_visits,
+            "leg_mask": leg_mask,
+        }
 
     def _neighbours(self, links: Array) -> tuple[Array, Array]:
         """Empty places repeat the link itself, and are masked."""
@@ -156,8 +183,24 @@ class Feed:
         empty = near == ABSENT
         return np.where(empty, links[:, None], near), empty * np.float32(MASKED)
 
-    def _sent(self, array: Array) -> Tensor:
-        return _sent(array, self.device)
+
+def _sent_together(plans: Sequence[Indices], device: torch.device) -> list[dict[str, Tensor]]:
+    """One copy for all the whole numbers, and one for the masks."""
+    sent: list[dict[str, Tensor]] = [{} for _ in plans]
+    for kind, dtype in ("i", np.int64), ("f", np.float32):
+        parts = [
+            (own, name, array)
+            for own, plan in zip(sent, plans, strict=True)
+            for name, array in plan.items()
+            if array.dtype.kind == kind
+        ]
+        if not parts:
+            continue
+        joined = _sent(np.concatenate([array.ravel() for *_, array in parts], dtype=dtype), device)
+        pieces = torch.split(joined, [array.size for *_, array in parts])
+        for (own, name, array), piece in zip(parts, pieces, strict=True):
+            own[name] = piece.view(array.shape)
+    return sent
 
 
 def _sent(array: Array, device: torch.device) -> Tensor:
@@ -182,7 +225,7 @@ def _distinct_pairs(first: Array, second: Array) -> tuple[Array, Array, Array]:
     return firsts, seconds, place
 
 
-def _distinct_histories(history: Array) -> tuple[Array, Array, Array]:
+def _distinct_histories(history: Array) -> Indices:
     """The tokens of `WindowTensors`, from (window, step, series). The airport is token 0, alone."""
     windows, _, series = history.shape
     packed = np.zeros((windows, series, 8), np.uint8)  # a history fits one 64-bit number
@@ -200,4 +243,4 @@ def _distinct_histories(history: Array) -> tuple[Array, Array, Array]:
     series_token[row, order] = token
     count = np.bincount((row * width + token).ravel(), minlength=windows * width)
     bias = np.where(count, np.log(count.clip(1)), MASKED).reshape(windows, width)
-    return token_series, bias.astype(np.float32), series_token
+    return {"token_series": token_series, "token_bias": bias, "series_token": series_token}

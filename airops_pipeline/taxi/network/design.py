@@ -17,6 +17,8 @@ class Design:
     flow_loss_weight: float = 0.1  # each lambda of equation 38
 
     graph: bool = True
+    link_delays: bool = False  # each link adds seconds for the aircraft that were just on it
+    attends: bool = True  # whether the answer reads the attention modules, which cost the most
     forecast_links: bool = True
     forecast_airport: bool = True
 
@@ -28,7 +30,7 @@ class Design:
     batch_flights: int = 64
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
-    warm_up: bool = False  # first learn without the flow modules, which cost the most
+    warm_up: bool = False  # the head learns first, and validation decides what joins it
 
     @property
     def forecasts(self) -> bool:
@@ -41,13 +43,14 @@ PRESETS = {
         hidden=16,
         heads=2,
         forecast_layers=1,
-        members=6,
-        specialists=4,
-        member_width=96,
+        attends=False,
+        members=4,
+        specialists=1,
+        member_width=64,
         quantiles=(0.1, 0.3, 0.5, 0.7, 0.9),
-        batch_flights=256,
-        learning_rate=1.5e-3,
-        weight_decay=0.6,
+        batch_flights=384,
+        learning_rate=4e-3,
+        weight_decay=0.4,
         warm_up=True,
     ),
 }

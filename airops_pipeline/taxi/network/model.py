@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from airops_pipeline.taxi.network.arrays import Schema
 from airops_pipeline.taxi.network.batches import Batch, RoutePlan, WindowTensors
+from airops_pipeline.taxi.network.delays import LinkDelays
 from airops_pipeline.taxi.network.design import HISTORY, Design
 from airops_pipeline.taxi.network.forecaster import FlowForecaster
 from airops_pipeline.taxi.network.links import LinkEncoder, take
@@ -159,6 +160,7 @@ class TaxiNetwork(nn.Module):
         # Saved weights fix this attribute's name.
         self.committee = Ensemble(design, schema, outputs) if design.members else None
         self.flow_modules = FlowModules(design, schema)
+        self.link_delays = LinkDelays(len(schema.near)) if design.link_delays else None
         width = design.members * design.member_width or outputs
         self.integrate = nn.Linear(4 * design.hidden, width)  # equation 36
         nn.init.zeros_(self.integrate.weight)  # the flow modules join without a jolt
@@ -172,16 +174,6 @@ class TaxiNetwork(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.integrate.weight.device
-
-    def widened(self, schema: Schema) -> "TaxiNetwork":
-        """A copy that reads further numbers after its own. They count for nothing yet."""
-        wider, weights = TaxiNetwork(self.design, schema), self.state_dict()
-        known, numbers = int(self.schema.widths[0]), int(schema.widths[0])
-        for name in weights.keys() & {"committee.first.weight", "flow_modules.properties.weight"}:
-            own, others = weights[name].tensor_split([known], 1)
-            weights[name] = torch.cat([nn.functional.pad(own, (0, numbers - known)), others], 1)
-        wider.load_state_dict(weights)
-        return wider
 
     def forward(self, batch: Batch) -> Output:
         flights = batch.flights
@@ -198,6 +190,8 @@ class TaxiNetwork(nn.Module):
             correction = context[None]
         anchor = flights.anchor_s[:, None]
         seconds = anchor + correction.float() * (anchor * UNIT_S).sqrt()
+        if self.link_delays:
+            seconds = seconds + self.link_delays(flights)[:, None]
         member = torch.arange(len(seconds), device=seconds.device)[:, None]
         answers = ((member >= self.design.specialists) | flights.full_view).float()[..., None]
         return Output(seconds, answers / answers.sum(0), future)

@@ -6,18 +6,22 @@ import numpy as np
 import pytest
 import torch
 
-from airops_pipeline.taxi.network import arrays, loop
+from airops_pipeline.errors import AirOpsError
+from airops_pipeline.taxi.network import arrays, trainer
 from airops_pipeline.taxi.network.arrays import ABSENT, Examples, FlowWindows, Schema
 from airops_pipeline.taxi.network.batches import Feed
 from airops_pipeline.taxi.network.design import HISTORY, PRESETS, STEPS
+from airops_pipeline.taxi.network.devices import CPU, training_device
+from airops_pipeline.taxi.network.inference import link_delay_s, predict
 from airops_pipeline.taxi.network.loss import total_loss
 from airops_pipeline.taxi.network.model import UNIT_S, Output, TaxiNetwork
 from tests.taxi.network import dense
 
-CPU = torch.device("cpu")
 PAPER = PRESETS["paper"]
+WHOLE_DEFAULT = replace(PRESETS["default"], link_delays=True, attends=True)
 DESIGNS = {
-    **PRESETS,
+    "paper": PAPER,
+    "default": WHOLE_DEFAULT,
     "no time series": replace(PAPER, forecast_links=False, forecast_airport=False),
     "no link forecast": replace(PAPER, forecast_links=False),
     "no airport forecast": replace(PAPER, forecast_airport=False),
@@ -51,12 +55,18 @@ def invented(flights=9, links=14, windows=3, seed=0):
         anchor_s=np.full(flights, UNIT_S, np.float32),
         taxi_s=700 + 300 * numbers[:, 0],
         routes=routes,
+        route_flows=random.poisson(2, routes.shape).astype(np.uint8) * (routes != ABSENT),
+        freshness=np.ones(flights, np.float32),
         window=random.integers(windows, size=flights),
         windows=FlowWindows(
             np.arange(windows), floats(windows, STEPS, 5), np.ones(windows, bool), flows
         ),
     )
     return examples, Schema(near, floats(links, 2), np.array([3, 3]), np.array([3, 2, 5]))
+
+
+def whole_batch(examples, schema):
+    return next(Feed(examples, schema, CPU).batches([np.arange(len(examples))], flows=True))
 
 
 def scrambled(design, schema):
@@ -74,7 +84,7 @@ def scrambled(design, schema):
 def test_the_fast_path_equals_the_equations(name):
     examples, schema = invented(flights=7)
     network = scrambled(DESIGNS[name], schema).eval()
-    batch = Feed(examples, schema, CPU).batch(np.arange(len(examples)), flows=True)
+    batch = whole_batch(examples, schema)
     with torch.no_grad():
         modules, numbers = network.flow_modules, batch.flights.numbers
         fast, future = modules(numbers, batch, batch.windows, batch.flight_window)
@@ -96,7 +106,7 @@ def test_the_fast_path_equals_the_equations(name):
 def test_batch_statistics_are_those_of_the_encoded_links():
     examples, schema = invented(flights=40, windows=1)
     network = scrambled(PAPER, schema)
-    batch = Feed(examples, schema, CPU).batch(np.arange(40), flows=True)
+    batch = whole_batch(examples, schema)
     assert len(batch.routes.cell_link) == len(schema.near)
     norm = network.flow_modules.route.links.space.norm
     norm.mean.zero_()
@@ -109,26 +119,35 @@ def test_batch_statistics_are_those_of_the_encoded_links():
     torch.testing.assert_close(10 * norm.mean, seen[0].mean((0, 1)), rtol=1e-3, atol=1e-4)
 
 
-def test_a_widened_network_answers_as_before():
-    examples, schema = invented()
-    network, rows = scrambled(PRESETS["default"], schema), np.arange(len(examples))
-    more = replace(examples, numbers=np.pad(examples.numbers, ((0, 0), (0, 2)), constant_values=1))
-    wider = network.widened(replace(schema, widths=np.array([5, 2, 5])))
+def test_link_delays_worked_by_hand():
+    examples, schema = invented(flights=3)
+    examples.routes[:] = ABSENT
+    examples.routes[:2, :3] = [0, 4, 7]
+    examples.route_flows[:2, :3] = [2, 5, 1]
+    examples.freshness[1] = 0.25
+    network = TaxiNetwork(replace(PRESETS["default"], link_delays=True), schema)
+    feed, rows = Feed(examples, schema, CPU), np.arange(3)
+    before_s = predict(network, feed, rows)
+
+    per_aircraft_s = np.zeros(14)
+    per_aircraft_s[[0, 7, 9]] = 30, 90, 60
+    network.link_delays.start_from(per_aircraft_s, usual_flows=np.full(14, 3.0))
+    # The second is asked ahead, so its flows are three quarters the usual ones.
+    expected_s = np.array([30 * 2 + 90 * 1, 30 * 2.75 + 90 * 2.5, 0])
+    np.testing.assert_allclose(link_delay_s(network, feed), expected_s)
     np.testing.assert_allclose(
-        loop.predict(wider, Feed(more, schema, CPU), rows),
-        loop.predict(network, Feed(examples, schema, CPU), rows),
-        rtol=1e-5,
+        predict(network, feed, rows) - before_s, np.tile(expected_s, (5, 1)).T
     )
 
 
 def test_future_flows_are_never_an_input():
     examples, schema = invented(windows=1)
     network, rows = scrambled(PAPER, schema), np.arange(len(examples))
-    before = loop.predict(network, Feed(examples, schema, CPU), rows)
+    before = predict(network, Feed(examples, schema, CPU), rows)
     examples.windows.flows[HISTORY:] += 5
-    np.testing.assert_array_equal(loop.predict(network, Feed(examples, schema, CPU), rows), before)
+    np.testing.assert_array_equal(predict(network, Feed(examples, schema, CPU), rows), before)
     examples.windows.flows[HISTORY - 1] += 5
-    assert (loop.predict(network, Feed(examples, schema, CPU), rows) != before).all()
+    assert (predict(network, Feed(examples, schema, CPU), rows) != before).all()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +164,7 @@ def test_the_loss_is_equation_38(name, expected):
     examples.windows.flows[:] = 0  # so a forecast of 2 is divided by 1,
     examples.windows.flows[:, -1] = 4  # and here by 4
     examples.windows.future_known[0] = False
-    batch = Feed(examples, schema, CPU).batch(np.arange(len(examples)), flows=True)
+    batch = whole_batch(examples, schema)
     future = torch.full((3, 15, 6), 2.0)
     future[0] = 99
     output = Output(torch.full((1, len(examples), 1), 600.0), torch.ones(1), future)
@@ -158,21 +177,51 @@ def test_the_loss_is_equation_38(name, expected):
 @pytest.mark.parametrize("half", [False, True], ids=["float32", "bfloat16"])
 def test_every_weight_learns_from_the_taxi_time(preset, half):
     examples, schema = invented()
-    network = scrambled(PRESETS[preset], schema)
-    batch = Feed(examples, schema, CPU).batch(np.arange(len(examples)), flows=True)
+    network = scrambled(DESIGNS[preset], schema)
+    batch = whole_batch(examples, schema)
     with torch.autocast("cpu", torch.bfloat16, enabled=half):
         network(batch).seconds.square().mean().backward()
     for name, weights in network.named_parameters():
         assert 0 < weights.grad.abs().sum() < torch.inf, name
 
 
-def test_a_step_needs_no_value_from_the_device():
+@pytest.mark.parametrize("design", [PAPER, PRESETS["default"], WHOLE_DEFAULT])
+def test_the_training_step_needs_no_value_from_the_device(design, monkeypatch):
     """The meta device holds no values, so anything that would wait for a GPU fails on it."""
     examples, schema = invented()
-    network, meta = TaxiNetwork(PRESETS["default"], schema).to("meta"), torch.device("meta")
-    batch = Feed(examples, schema, meta).batch(np.arange(len(examples)), flows=True)
-    total_loss(network(batch), batch, network.design, torch.zeros(5, device=meta)).backward()
-    assert all(weights.grad.is_meta for weights in network.parameters())
+    adamw = torch.optim.AdamW  # torch has no fused kernel for this device
+    monkeypatch.setattr(torch.optim, "AdamW", lambda groups, fused: adamw(groups, foreach=fused))
+    feed = Feed(examples, schema, torch.device("meta"))
+    own = trainer.Trainer(TaxiNetwork(design, schema), feed, seed=0)
+    losses = [own.step(batch) for batch in own.batches(np.arange(len(examples)), 2)]
+    assert [loss.is_meta for loss in losses] == [True, True]
+    assert len(own.optimiser.state) == sum(len(g["params"]) for g in own.optimiser.param_groups)
+
+
+@pytest.mark.parametrize("design", [PAPER, WHOLE_DEFAULT])
+def test_the_training_step_learns_alike_in_bfloat16(design, monkeypatch):
+    examples, schema = invented(flights=60)
+    feed, rows = Feed(examples, schema, CPU), np.arange(60)
+
+    def losses(half):
+        precision = torch.autocast("cpu", torch.bfloat16, enabled=half)
+        monkeypatch.setattr(trainer, "mixed_precision", lambda _: precision)
+        own = trainer.Trainer(TaxiNetwork.seeded(design, schema, 0), feed, seed=0)
+        return [own.run(rows, 3) for _ in range(2)]
+
+    whole, half = losses(False), losses(True)
+    assert half != whole
+    assert half == pytest.approx(whole, rel=0.02)
+    assert half[1] < half[0]
+
+
+def test_a_gpu_that_is_asked_for_must_be_there(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert [training_device(s).type for s in ("auto", "cpu", "cuda")] == ["cuda", "cpu", "cuda"]
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert training_device("auto") == CPU
+    with pytest.raises(AirOpsError, match="finds no GPU"):
+        training_device("cuda")
 
 
 def test_batches_hold_whole_windows_and_every_flight_once():
@@ -188,8 +237,8 @@ def test_training_keeps_its_best_epoch():
     torch.manual_seed(0)
     network, feed = TaxiNetwork(PAPER, schema), Feed(examples, schema, CPU)
     training, validation = np.arange(300), np.arange(300, 400)
-    progress = loop.fit(loop.Trainer(network, feed, flows=True, seed=0), training, 6, validation)
-    error = np.abs(loop.predict(network, feed, validation)[:, 0] - examples.taxi_s[validation])
+    progress = trainer.Trainer(network, feed, seed=0).stop_early(training, validation, 6)
+    error = np.abs(predict(network, feed, validation)[:, 0] - examples.taxi_s[validation])
     assert error.mean() == pytest.approx(progress.validation_mae_s[progress.best_epoch - 1])
     assert error.mean() < 0.6 * np.abs(UNIT_S - examples.taxi_s[validation]).mean()
 
@@ -201,10 +250,10 @@ import sys
 from pathlib import Path
 sys.modules.update(dict.fromkeys("polars pandas pydantic sklearn scipy xgboost".split()))
 import numpy as np
-from airops_pipeline.taxi.network import arrays, batches, design, loop, model
+from airops_pipeline.taxi.network import arrays, batches, design, devices, model, trainer
 examples, schema = arrays.load(Path(sys.argv[1]))
-feed = batches.Feed(examples, schema, loop.best_device())
-trainer = loop.Trainer(model.TaxiNetwork(design.PRESETS["paper"], schema), feed, flows=True, seed=0)
-assert len(loop.fit(trainer, np.arange(len(examples)), 2).losses) == 2
+feed = batches.Feed(examples, schema, devices.training_device())
+network = model.TaxiNetwork(design.PRESETS["paper"], schema)
+assert trainer.Trainer(network, feed, seed=0).run(np.arange(len(examples)), 2) > 0
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)

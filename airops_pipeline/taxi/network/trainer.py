@@ -1,0 +1,166 @@
+"""Training a network, on whichever device holds its examples."""
+
+import copy
+import logging
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from airops_pipeline.taxi.network.arrays import Array
+from airops_pipeline.taxi.network.batches import Batch, Feed
+from airops_pipeline.taxi.network.design import Design
+from airops_pipeline.taxi.network.devices import mixed_precision, one_thread
+from airops_pipeline.taxi.network.forecaster import FlowForecaster
+from airops_pipeline.taxi.network.inference import middle, predict
+from airops_pipeline.taxi.network.loss import flow_losses, total_loss
+from airops_pipeline.taxi.network.model import TaxiNetwork
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 3  # epochs with no better validation error before training stops,
+PATIENT_STEPS = 150  # and as many steps: an epoch of a small log has only a few
+LEAST_GAIN = 0.001  # of the error: an epoch that saves less is not better
+LOG_EVERY_S = 5.0  # quicker epochs are logged only for debugging
+AVERAGED_SHARE = 0.15  # the weights that are kept average about this last share of the steps
+RAMP_STEPS = 10  # the rate rises over these, since Adam's first steps are all of full size
+PEER_RATE = 5.0  # times the learning rate: the peers' layers are small, and far from the loss
+SETTLED_RATE = 0.05  # likewise for a warmed-up head when the attention modules join it
+FORECAST_WINDOWS, FORECAST_RATE = 16, 1e-2  # a step of the forecaster alone
+
+
+@dataclass
+class Progress:
+    losses: list[float] = field(default_factory=list)
+    validation_mae_s: list[float] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1."""
+        errors, best = self.validation_mae_s, 0
+        for epoch, error in enumerate(errors):
+            if error < errors[best] * (1 - LEAST_GAIN):
+                best = epoch
+        return best + 1
+
+
+class Trainer:
+    """Steps of Adam on a copy of a network. The network itself follows as a running average."""
+
+    def __init__(self, network: TaxiNetwork, feed: Feed, seed: int, rate: float = 1.0) -> None:
+        self.network, self.feed, self.rate = network.to(feed.device), feed, rate
+        self.learner = copy.deepcopy(network).train()
+        self.optimiser = _optimiser(self.learner)
+        self.quantiles = torch.tensor(network.design.quantiles, device=feed.device)
+        self.random, self.steps = np.random.default_rng(seed), 0
+        self.kept, self.latest = (
+            [values for name, values in own.state_dict().items() if _learns(own.design, name)]
+            for own in (network, self.learner)
+        )
+
+    def steps_an_epoch(self, rows: Array) -> int:
+        return math.ceil(len(rows) / self.network.design.batch_flights)
+
+    def stop_early(self, rows: Array, validation: Array, most_epochs: int) -> Progress:
+        """Epochs at a steady rate, of which the network keeps the best on the validation rows."""
+        progress, best, told = Progress(), self.network.state_dict(), time.monotonic()
+        for epoch in range(1, most_epochs + 1):
+            progress.losses.append(self.run(rows, self.steps_an_epoch(rows)))
+            estimate_s = middle(predict(self.network, self.feed, validation))
+            error_s = float(np.abs(estimate_s - self.feed.examples.taxi_s[validation]).mean())
+            progress.validation_mae_s.append(error_s)
+            if progress.best_epoch == epoch:
+                best = copy.deepcopy(self.network.state_dict())
+            is_due = time.monotonic() - told >= LOG_EVERY_S
+            told = time.monotonic() if is_due else told
+            level = logging.INFO if is_due else logging.DEBUG
+            log.log(level, "Epoch %d: validation MAE %.1f s", epoch, error_s)
+            waited = epoch - progress.best_epoch
+            if waited >= PATIENCE and waited * self.steps_an_epoch(rows) >= PATIENT_STEPS:
+                break
+        self.network.load_state_dict(best)
+        return progress
+
+    def run(self, rows: Array, steps: int, *, to_rest: bool = False) -> float:
+        """With `to_rest` the rate falls to 0. Only the mean loss is fetched from the device."""
+        shares = np.linspace(1, 0 if to_rest else 1, steps, endpoint=False).tolist()
+        with one_thread(self.network.design.warm_up):
+            losses = list(map(self.step, self.batches(rows, steps), shares))
+        loss = torch.stack(losses).mean().item()
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"After {self.steps} steps the loss is not a number.")
+        return loss
+
+    def batches(self, rows: Array, steps: int) -> Iterator[Batch]:
+        """Attention costs by the window, so its batches are whole windows."""
+        design = self.network.design
+        cuts: list[Array] = []
+        while len(cuts) < steps:
+            if design.attends:
+                cuts += self.feed.cut(rows, design.batch_flights, self.random)
+            else:
+                cuts += np.array_split(self.random.permutation(rows), self.steps_an_epoch(rows))
+        return self.feed.batches(cuts[:steps], flows=design.attends)
+
+    def step(self, batch: Batch, rate_share: float = 1.0) -> Tensor:
+        rate = self.rate * rate_share * min(1, (self.steps + 1) / RAMP_STEPS)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["initial_lr"]
+        with mixed_precision(self.feed.device):
+            loss = total_loss(self.learner(batch), batch, self.network.design, self.quantiles)
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        self.optimiser.step()
+        decay = 1 - 1 / (1 + AVERAGED_SHARE * self.steps)
+        get_ema_multi_avg_fn(decay)(self.kept, self.latest, self.steps)  # type: ignore[no-untyped-call]
+        self.steps += 1
+        return loss.detach()
+
+
+def trained_forecaster(
+    forecaster: FlowForecaster, design: Design, feed: Feed, steps: int, seed: int
+) -> FlowForecaster:
+    """Teach the forecaster its own two tasks alone, which needs no link states."""
+    known = np.flatnonzero(feed.examples.windows.future_known)
+    if not len(known):
+        return forecaster.to(feed.device)
+    optimiser = torch.optim.Adam(forecaster.to(feed.device).parameters(), fused=True)
+    draws = np.random.default_rng(seed).choice(known, (steps, FORECAST_WINDOWS))
+    with one_thread():
+        for step, windows in enumerate(feed.windows.batches(list(draws))):
+            losses = flow_losses(forecaster(windows), windows, design)
+            optimiser.param_groups[0]["lr"] = FORECAST_RATE * (1 - step / steps)
+            optimiser.zero_grad()
+            torch.autograd.backward(losses)
+            optimiser.step()
+    return forecaster
+
+
+def _learns(design: Design, name: str) -> bool:
+    return design.attends or name.startswith(("committee", "link_delays"))
+
+
+def _optimiser(network: TaxiNetwork) -> torch.optim.Optimizer:
+    design = network.design
+    is_joining = design.attends and design.warm_up
+    rates: dict[tuple[float, float], list[Tensor]] = {}
+    for name, weights in network.named_parameters():
+        factor, decay = SETTLED_RATE if is_joining else 1.0, design.weight_decay
+        if name.startswith("committee.peer"):
+            factor, decay = factor * PEER_RATE, 0.0
+        elif name.startswith("link_delays"):
+            decay = 0.0
+        elif is_joining and name.startswith("flow_modules") and "forecaster" not in name:
+            factor, decay = 1.0, 0.0
+        if _learns(design, name):
+            rates.setdefault((factor * design.learning_rate, decay), []).append(weights)
+    groups = [
+        {"params": weights, "initial_lr": rate, "weight_decay": decay}
+        for (rate, decay), weights in rates.items()
+    ]
+    return torch.optim.AdamW(groups, fused=True)

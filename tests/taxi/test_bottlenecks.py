@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.taxi import training
+from airops_pipeline.taxi.bottlenecks import find_bottlenecks
+from airops_pipeline.taxi.evaluation import predicted
+from airops_pipeline.taxi.model import TaxiModel
+from airops_pipeline.taxi.network.arrays import ABSENT
+from airops_pipeline.warehouse.tables.taxi import LINK_DELAYS
+from tests.taxi.conftest import DAYS
+from tests.taxi.network.test_network import invented
+
+PER_AIRCRAFT_S = 40
+
+
+def random_traffic(seed):
+    examples, _ = invented(flights=3000, links=60, seed=seed)
+    return examples, np.arange(2400), np.arange(2400, 3000), 60
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_links_are_found_with_their_seconds_and_noise_gives_none(seed):
+    examples, *others = random_traffic(seed)
+    random = np.random.default_rng(seed)
+    noise_s, planted = random.laplace(0, 40, len(examples)), random.choice(60, 3, replace=False)
+    delay_s = 90 * (examples.route_flows * np.isin(examples.routes, planted)).sum(1)
+    assert find_bottlenecks(examples, noise_s, *others) is None
+    found = find_bottlenecks(examples, noise_s + delay_s, *others).per_aircraft_s
+    assert found[planted] == pytest.approx(90, abs=15)
+    assert np.delete(found, planted).max() < 15
+
+
+def with_planted_delay(week, links):
+    """In order of start, each flight is held for those that were on its links in the last slot."""
+    flights = week.flights
+    on_link = [(flights.routes == link).any(1) for link in links]
+    end, slot = flights.end.copy(), flights.start // 300
+    for row in range(len(flights)):
+        were_there = (slot < slot[row]) & (end // 300 >= slot[row] - 1)
+        end[row] += PER_AIRCRAFT_S * sum(on[row] * (on & were_there).sum() for on in on_link)
+    delay_s = pl.Series(end - flights.end)
+    frame = week.frame.with_columns(
+        pl.col("taxi_s") + delay_s, pl.col("end_time") + pl.duration(seconds=delay_s)
+    )
+    return replace(week, frame=frame, days=DAYS)
+
+
+def test_the_model_charges_most_to_a_simulated_airports_planted_links(week, tmp_path):
+    routes = week.flights.routes
+    shares = np.bincount(routes[routes != ABSENT]) / len(routes)
+    planted = [np.abs(shares - share).argmin() for share in (0.2, 0.1)]
+    dataset = with_planted_delay(week, planted)
+    found = training.challenge(dataset, TaxiSettings(max_epochs=12))
+    model = found.challenger
+
+    def flights_on(link):
+        return tuple((routes == link).any(1))
+
+    # Links that the very same flights take cannot be told apart.
+    charged = found.tables[LINK_DELAYS].group_by("link_id").agg(pl.col("delay_s").dot("flights"))
+    totals = {}
+    for link, seconds in charged.rows():
+        totals[flights_on(link)] = totals.get(flights_on(link), 0) + seconds
+    assert set(sorted(totals, key=totals.get)[-2:]) == set(map(flights_on, planted))
+    assert model.blend.mix.graph_gain > 0.05
+    assert "The link graph saved" in model.description
+
+    model.save(tmp_path)
+    rows = dataset.split().held_out
+    answers = [predicted(own, dataset, rows) for own in (model, TaxiModel.load(tmp_path))]
+    assert answers[0].equals(answers[1])
