@@ -30,6 +30,7 @@ from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
+from airops_pipeline.warehouse.tables.taxi import CAUSES
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +119,8 @@ class Replay:
         flights = Warehouse(home).read(FLIGHTS, airport, utc_days, where=is_asked)
         traffic, weather = read_days(home, airport, with_lead_in(utc_days))
         answers = models.champion.predict(flights, history=traffic, weather=weather)
-        return flights.hstack(answers["predicted_s", "low_s", "high_s"]).with_columns(
+        answers = answers["predicted_s", "low_s", "high_s", "usual_s", *CAUSES]
+        return flights.hstack(answers).with_columns(
             models.baseline.baseline_s(flights),
             day=day,
             learned_until=models.champion.learned_until,

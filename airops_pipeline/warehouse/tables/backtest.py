@@ -4,7 +4,7 @@ import polars as pl
 
 from airops_pipeline.warehouse.table import TIME, Column, Table
 from airops_pipeline.warehouse.tables.ingest import FLIGHT, FLIGHT_KEY
-from airops_pipeline.warehouse.tables.taxi import TAXI_PREDICTIONS
+from airops_pipeline.warehouse.tables.taxi import CAUSES, TAXI_PREDICTIONS
 
 TAXI_BACKTEST = Table(
     "taxi_backtest",
@@ -17,6 +17,7 @@ TAXI_BACKTEST = Table(
             pl.Float64, "The prediction of the last training's baseline, in seconds."
         ),
         "estimated_s": FLIGHT["estimated_s"],
+        **{name: TAXI_PREDICTIONS.declared[name] for name in ("usual_s", *CAUSES)},
         "day": Column(pl.Date, "The local day of the flight's start."),
         "learned_until": Column(
             TIME, "Every flight that the model learned from had ended by then, UTC."
