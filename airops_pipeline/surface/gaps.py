@@ -59,10 +59,11 @@ def _unreachable_stands(router: Router, flights: pl.DataFrame) -> Iterator[_Gap]
     names = sorted({stand.name for stand in layout.stands if stand.name and not stand.is_gate})
     for direction, word in (("arrival", "from"), ("departure", "to")):
         used = dict(_counts(flights.filter(direction=direction)["stand"]))
-        pairs = [(direction, name, runway.name) for name in names for runway in layout.runways]
-        schema = dict.fromkeys(("direction", "stand", "runway"), pl.String)
-        routed = router.assign(pl.DataFrame(pairs, schema, orient="row"))
-        for name in sorted(set(names) - set(routed.drop_nulls("links")["stand"])):
+        unreached = pl.Series("stand", names, pl.String).to_frame()
+        for runway in layout.runways:
+            asked = unreached.with_columns(direction=pl.lit(direction), runway=pl.lit(runway.name))
+            unreached = unreached.filter(router.assign(asked)["links"].is_null())
+        for name in unreached["stand"]:
             problem = f"no legal path {word} any runway"
             yield {"kind": "stand", "name": name, "problem": problem, "flights": used.get(name, 0)}
 
