@@ -13,15 +13,12 @@ from airops_pipeline.settings.operations import ClusterSettings
 from airops_pipeline.warehouse.recipe import EVERYTHING, Shard
 
 # The addresses may hold passwords, so Dagster stores only the names of these variables.
-BROKER = "AIROPS_BROKER_URL"
-POSTGRES = "AIROPS_POSTGRES_URL"
+ADDRESSES = BROKER, POSTGRES, _ = "AIROPS_BROKER_URL", "AIROPS_POSTGRES_URL", "MLFLOW_TRACKING_URI"
 MOST_STEPS_PER_PROCESS = 50  # then a new process takes over, and the memory is given back
 
 
 def require_servers() -> None:
-    if missing := [
-        name for name in (BROKER, POSTGRES, "MLFLOW_TRACKING_URI") if not os.getenv(name)
-    ]:
+    if missing := [name for name in ADDRESSES if not os.getenv(name)]:
         raise AirOpsError(f"airops.toml has a [cluster] table, so set {' and '.join(missing)}.")
 
 
@@ -39,9 +36,7 @@ def executor(cluster: ClusterSettings) -> dg.ExecutorDefinition:
     try:
         from dagster_celery import celery_executor
     except ImportError:
-        raise AirOpsError(
-            'airops.toml has a [cluster] table. Install the extra: pip install ".[cluster]"'
-        ) from None
+        raise AirOpsError('A [cluster] table needs the extra: pip install ".[cluster]"') from None
     warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # it declares one for each step
     redis = {"env": BROKER}
     config = {"broker": redis, "backend": redis, "config_source": celery_settings(cluster)}
@@ -93,9 +88,9 @@ def spread(
         required_resource_keys=resources,
     )
     def whole(context: dg.AssetExecutionContext, _done: list[int]) -> Iterator[dg.Output[None]]:
-        for output, result in ((r.asset_key, r) for r in compute(context)):
-            assert output is not None
-            yield dg.Output(None, output.path[-1], result.metadata, result.data_version)
+        for result in compute(context):
+            assert result.asset_key is not None
+            yield dg.Output(None, result.asset_key.path[-1], result.metadata, result.data_version)
 
     @dg.graph_multi_asset(
         name=name,

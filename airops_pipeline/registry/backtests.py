@@ -1,6 +1,5 @@
 """Writing a backtest into MLflow. It has an experiment of its own, and registers no model."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import polars as pl
 
 from airops_pipeline.modelling import M
 from airops_pipeline.registry.models import RegisteredModel
-from airops_pipeline.registry.runs import tracked_run
+from airops_pipeline.registry.runs import log_numbers, tracked_run
 from airops_pipeline.warehouse.recipe import fingerprint
 
 RESULT = "airops.backtest_fingerprint"  # a tag of the run
@@ -23,8 +22,6 @@ def log_backtest(
     tags: Mapping[str, str],
 ) -> str:
     """The id of its run. The same result is logged once, however often it is asked for."""
-    from mlflow.entities import Metric, Param
-
     store, backtests = model.store, replace(model, name=f"{model.name}-backtests")
     texts = {f"{name}.csv": rows.write_csv(float_precision=2) for name, rows in tables.items()}
     result = fingerprint(store.home_id, parameters, texts)
@@ -32,17 +29,9 @@ def log_backtest(
         same = f"status = 'FINISHED' AND tags.`{RESULT}` = '{result}'"
         if logged := store.client.search_runs([store.experiment(backtests.name)], same):
             return str(logged[0].info.run_id)
-        name, now = f"{model.name} backtest {period}", int(1000 * time.time())
+        name = f"{model.name} backtest {period}"
         with tracked_run(backtests, name, {**tags, RESULT: result}) as run:
-            store.client.log_batch(
-                run,
-                [
-                    Metric(key, value, now, step)
-                    for key, values in metrics.items()
-                    for step, value in enumerate(values)
-                ],
-                [Param(key, str(value)) for key, value in parameters.items()],
-            )
+            log_numbers(store, run, parameters, metrics)
             for file, text in texts.items():
                 store.client.log_text(run, text, file)
     return run

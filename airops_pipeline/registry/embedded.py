@@ -23,6 +23,7 @@ from airops_pipeline.errors import AirOpsError
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry.location import IN_HOME, artifact_root, store_file, tracking_uri
+from airops_pipeline.registry.records import CREATED_MS
 
 log = logging.getLogger(__name__)
 
@@ -133,8 +134,9 @@ def _register_again(client: MlflowClient, name: str, old_root: str, root: str) -
     for number in range(1, max(versions) + 1):
         if old := versions.get(number):
             source = sources[number].replace(old_root, root)
+            tags = {CREATED_MS: str(old.creation_timestamp), **old.tags}
             client.create_model_version(
-                name, source, old.run_id, old.tags, old.run_link, old.description
+                name, source, old.run_id, tags, old.run_link, old.description
             )
         else:  # MLflow gives the numbers in order
             client.delete_model_version(name, client.create_model_version(name, root).version)

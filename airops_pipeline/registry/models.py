@@ -14,20 +14,9 @@ from typing import Generic
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import M, ModelKind, Serving
+from airops_pipeline.registry import records
 from airops_pipeline.registry.location import local_path
-from airops_pipeline.registry.records import (
-    CHAMPION,
-    FILES_LOST,
-    HAS_LINEAGE,
-    LEARNED_UNTIL,
-    OUTDATED,
-    PREVIOUS,
-    REASON,
-    ROLLED_BACK_AT,
-    SUCCEEDED_AT,
-    ModelRecord,
-    Version,
-)
+from airops_pipeline.registry.records import LEARNED_UNTIL, OUTDATED, REASON, ModelRecord, Version
 from airops_pipeline.registry.store import Store
 from airops_pipeline.settings.airports import AIRPORT_CODE
 from airops_pipeline.warehouse.store import ALL
@@ -98,7 +87,7 @@ class RegistryEntry:
         if LEARNED_UNTIL not in version.tags:
             problem = "It was not trained by AirOps. Choose another with `airops promote`."
         elif not self.has_files(version):
-            problem = f"{FILES_LOST} Restore them, or train another with `airops run`."
+            problem = f"{records.FILES_LOST} Restore them, or train another with `airops run`."
         else:
             return None
         return f"{self.name}: Version {version.number} cannot serve. {problem}"
@@ -122,13 +111,9 @@ class RegistryEntry:
             yield Path(self.store.client.download_artifacts(version.run_id, path, folder))
 
     def add_lineage(self, version: Version, save: Callable[[Path], None]) -> None:
-        if model := local_path(version.source):
-            save(model.parent / LINEAGE_PATH)
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                save(Path(folder))
-                self.store.client.log_artifacts(version.run_id, folder, LINEAGE_PATH)
-        self.tag(version.number, {HAS_LINEAGE: "inferred"})
+        with self.store.writing(version.run_id, version.source.rpartition("/")[0]) as folder:
+            save(folder / LINEAGE_PATH)
+        self.tag(version.number, {records.HAS_LINEAGE: "inferred"})
 
     def promote(self, number: int, *, by_hand: bool = False) -> None:
         """Give a version the alias, and record whom it follows."""
@@ -143,10 +128,10 @@ class RegistryEntry:
         if by_hand:
             self.tag(number, {REASON: f"Promoted by hand. Before: {version.reason}"})
         if previous := record.champion:
-            self.tag(previous.number, {SUCCEEDED_AT: _now()})
-            self.tag(number, {PREVIOUS: str(previous.number)})
-        if ROLLED_BACK_AT in version.tags:
-            self.untag(number, ROLLED_BACK_AT)
+            self.tag(previous.number, {records.SUCCEEDED_AT: _now()})
+            self.tag(number, {records.PREVIOUS: str(previous.number)})
+        if records.ROLLED_BACK_AT in version.tags:
+            self.untag(number, records.ROLLED_BACK_AT)
         self._set_champion(version)
         if OUTDATED in version.tags:
             log.warning(self.warning())
@@ -160,7 +145,7 @@ class RegistryEntry:
                 "to that is not outdated. Choose a version with `airops promote`."
             )
         self.require_loadable(earlier[-1])
-        self.tag(champion.number, {ROLLED_BACK_AT: _now()})
+        self.tag(champion.number, {records.ROLLED_BACK_AT: _now()})
         self._set_champion(earlier[-1])
         return earlier[-1].number
 
@@ -169,17 +154,19 @@ class RegistryEntry:
         record = self.record()
         if not (champion := record.champion) or OUTDATED not in champion.tags:
             return
-        self.tag(champion.number, {SUCCEEDED_AT: _now()})
+        self.tag(champion.number, {records.SUCCEEDED_AT: _now()})
         if earlier := record.predecessors:
             retired = f"Version {champion.number} was retired. {champion.tags[OUTDATED]}"
             self.tag(earlier[-1].number, {REASON: retired})
             self._set_champion(earlier[-1])
         else:
-            self.store.client.delete_registered_model_alias(self.name, CHAMPION)
+            self.store.client.delete_registered_model_alias(self.name, records.CHAMPION)
         log.warning("Version %d of %s is retired.", champion.number, self.name)
 
     def _set_champion(self, version: Version) -> None:
-        self.store.client.set_registered_model_alias(self.name, CHAMPION, str(version.number))
+        self.store.client.set_registered_model_alias(
+            self.name, records.CHAMPION, str(version.number)
+        )
 
     def tag(self, number: int, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():

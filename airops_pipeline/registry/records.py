@@ -17,6 +17,7 @@ PREVIOUS = "airops.previous_champion"
 ROLLED_BACK_AT = "airops.rolled_back_at"
 HAS_LINEAGE = "airops.lineage"  # "recorded" by its training, or "inferred" later
 OUTDATED = "airops.outdated"  # a sentence on how its data has since been changed or withdrawn
+CREATED_MS = "airops.created_ms"  # of a version that was registered again when its home moved
 FILES_LOST = "Its files are lost."  # the sentence for a version that cannot be loaded
 INPUT_LOST = "It needs an input that this AirOps no longer computes."
 CANNOT_RUN = FILES_LOST, INPUT_LOST  # what these versions predicted stays

@@ -13,6 +13,7 @@ ROLLBACKS_KEPT = 3  # this many rollbacks in a row stay possible
 
 def prune(model: RegistryEntry) -> None:
     """Keep the newest versions and runs, and all that an alias or a rollback needs."""
+    from mlflow.entities import ViewType
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
     store, client, record = model.store, model.store.client, model.record()
@@ -20,7 +21,8 @@ def prune(model: RegistryEntry) -> None:
     needed = [*record.predecessors[-ROLLBACKS_KEPT:], *record.versions[-keep:]]
     needed += [v for v in record.versions if v.number in record.aliases.values()]
     ours = f"tags.`{DATA}` LIKE '%'"  # the user may keep runs of their own in the experiment
-    newest_first = [run.info for run in client.search_runs([store.experiment(model.name)], ours)]
+    experiment = [store.experiment(model.name)]
+    newest_first = [run.info for run in client.search_runs(experiment, ours)]
 
     def is_unused(run_id: str) -> bool:
         """A user may have registered the run's model under a name of their own."""
@@ -34,12 +36,14 @@ def prune(model: RegistryEntry) -> None:
             folder = artifact_folder(store.home) / model.name / version.run_id
             shutil.rmtree(folder, ignore_errors=True)
 
-    old = [run for run in newest_first[keep:] if is_unused(run.run_id)]
-    for run in old:
+    for run in (run for run in newest_first[keep:] if is_unused(run.run_id)):
         get_artifact_repository(run.artifact_uri, tracking_uri=store.uri).delete_artifacts()
         client.delete_run(run.run_id)
-    if old and store.embedded:  # deleting only marks a run's rows; `gc` frees them
+    # Deleting only marks a run's rows. `gc` frees them, and takes seconds to start.
+    marked = client.search_runs(experiment, ours, ViewType.DELETED_ONLY)
+    unused = [run.info.run_id for run in marked if is_unused(run.info.run_id)]
+    if store.embedded and len(unused) >= keep:
         stores = ["--backend-store-uri", store.uri, "--tracking-uri", store.uri]
-        runs = ["--run-ids", ",".join(run.run_id for run in old)]
+        runs = ["--run-ids", ",".join(unused)]
         command = [sys.executable, "-m", "mlflow", "gc", *stores, *runs]
         subprocess.run(command, check=True, capture_output=True)

@@ -4,7 +4,7 @@ import signal
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version as installed
@@ -65,25 +65,30 @@ def checking_server(store: Store, run: str) -> Iterator[None]:
         signal.signal(signal.SIGALRM, previous)
 
 
-def log_challenge(store: Store, run: str, challenge: Challenge[M]) -> None:
+def log_numbers(
+    store: Store, run: str, parameters: Mapping[str, object], series: Mapping[str, Sequence[float]]
+) -> None:
     from mlflow.entities import Metric, Param
 
     now = int(1000 * time.time())
-    series = {name: [value] for name, value in challenge.metrics.items()} | {**challenge.curves}
     metrics = [
         Metric(name, float(value), now, step)
         for name, values in series.items()
         for step, value in enumerate(values)
     ]
-    parameters = [Param(name, str(value)) for name, value in challenge.parameters.items()]
-    store.client.log_batch(run, metrics, parameters)
+    store.client.log_batch(run, metrics, [Param(name, str(v)) for name, v in parameters.items()])
+
+
+def log_challenge(store: Store, run: str, challenge: Challenge[M]) -> None:
+    scores = {name: [value] for name, value in challenge.metrics.items()}
+    log_numbers(store, run, challenge.parameters, {**scores, **challenge.curves})
 
 
 def log_figures(store: Store, run: str, figures: Mapping[str, bytes]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with store.writing(run) as folder:
+        (folder / "figures").mkdir()
         for title, png in figures.items():
-            Path(folder, f"{title}.png").write_bytes(png)
-        store.client.log_artifacts(run, folder, "figures")
+            (folder / "figures" / f"{title}.png").write_bytes(png)
 
 
 def register(
@@ -98,10 +103,9 @@ def register(
 
     # It advises a hint from which to infer the signature that it is given.
     warnings.filterwarnings("ignore", ".*[Tt]ype hint", UserWarning, "mlflow")
-    client, serving = model.store.client, model.kind.pyfunc()
-    with tempfile.TemporaryDirectory() as folder:
-        state, artifacts = Path(folder, "state"), Path(folder, "artifacts")
-        state.mkdir()
+    store, serving = model.store, model.kind.pyfunc()
+    with tempfile.TemporaryDirectory() as folder, store.writing(run) as artifacts:
+        (state := Path(folder, "state")).mkdir()
         trained.save(state)
         save_lineage(artifacts / LINEAGE_PATH)
         mlflow.pyfunc.save_model(
@@ -113,13 +117,12 @@ def register(
             code_paths=[str(packaged.PACKAGE), str(packaged.SQL)],
             pip_requirements=[_pinned(name) for name in serving.REQUIREMENTS],
         )
-        client.log_artifacts(run, str(artifacts))
     if model.own_record() == ModelRecord():
-        client.create_registered_model(model.name, {OWNER: model.store.home_id})
-    simulated = "SIMULATED DATA. " if model.store.home.settings.simulated else ""
-    created = client.create_model_version(
+        store.client.create_registered_model(model.name, {OWNER: store.home_id})
+    simulated = "SIMULATED DATA. " if store.home.settings.simulated else ""
+    created = store.client.create_model_version(
         model.name,
-        f"{client.get_run(run).info.artifact_uri}/{MODEL_PATH}",
+        f"{store.artifacts_of(run)}/{MODEL_PATH}",
         run,
         tags={**tags, LEARNED_UNTIL: trained.learned_until.isoformat(), HAS_LINEAGE: "recorded"},
         description=simulated + trained.description,

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,11 +18,12 @@ from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.files import replacing
 from airops_pipeline.home import Home
 from airops_pipeline.registry import location
-from airops_pipeline.registry.records import OWNER, ModelRecord, Version
+from airops_pipeline.registry.records import CREATED_MS, OWNER, ModelRecord, Version
 from airops_pipeline.warehouse.recipe import file_digest, fingerprint
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities.model_registry import ModelVersion
 
 T = TypeVar("T")
 
@@ -102,11 +104,7 @@ class Store:
             raise
         if not self.embedded and model.tags.get(OWNER) != self.home_id:
             return ModelRecord(is_foreign=True)
-        versions = [
-            Version(int(v.version), str(v.run_id), str(v.source), v.description or "", v.tags, at)
-            for v in self.client.search_model_versions(f"name = '{name}'")
-            for at in [datetime.fromtimestamp(v.creation_timestamp / 1000, UTC)]
-        ]
+        versions = map(_version, self.client.search_model_versions(f"name = '{name}'"))
         aliases = {alias: int(number) for alias, number in model.aliases.items()}
         return ModelRecord(model.tags, aliases, sorted(versions, key=lambda v: v.number))
 
@@ -138,6 +136,20 @@ class Store:
                     draft.write_text(f"{own} {self.home.root}", encoding="utf-8")
         return own
 
+    @contextmanager
+    def writing(self, run_id: str, address: str = "") -> Iterator[Path]:
+        """A folder for a run's artifacts: their own, or one that is then sent to the server."""
+        if folder := location.local_path(address or self.artifacts_of(run_id)):
+            folder.mkdir(parents=True, exist_ok=True)
+            yield folder
+            return
+        with tempfile.TemporaryDirectory() as draft:
+            yield Path(draft)
+            self.client.log_artifacts(run_id, draft)
+
+    def artifacts_of(self, run_id: str) -> str:
+        return str(self.client.get_run(run_id).info.artifact_uri)
+
     def experiment(self, name: str) -> str:
         """The id of the experiment of that name, which is created or restored if need be."""
         found = self.client.get_experiment_by_name(name)
@@ -149,6 +161,13 @@ class Store:
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
+
+
+def _version(one: "ModelVersion") -> Version:
+    tags = dict(one.tags)
+    made = datetime.fromtimestamp(int(tags.pop(CREATED_MS, one.creation_timestamp)) / 1000, UTC)
+    texts = str(one.run_id), str(one.source), one.description or ""
+    return Version(int(one.version), *texts, tags, made)
 
 
 def _identity(home: Home) -> tuple[str, Path]:
