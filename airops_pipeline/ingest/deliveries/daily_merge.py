@@ -152,4 +152,9 @@ class DailyMerge:
 def _by_day(table: Table, rows: pl.DataFrame, days: Sequence[date]) -> dict[date, pl.DataFrame]:
     """The table's rows of each of the days, without those of the margins."""
     day_of_row, rows = rows["day"].fill_null(WHOLE), table.conform(rows)
-    return {day: rows.filter(day_of_row == day) for day in days}
+    if len(days) == 1:  # a day of tracks is too large to be copied for its margins
+        return {days[0]: rows.filter(day_of_row == days[0])}
+    parts = rows.hstack([day_of_row.alias("_day")]).partition_by(
+        "_day", include_key=False, as_dict=True
+    )
+    return {day: parts.get((day,), rows.clear()) for day in days}

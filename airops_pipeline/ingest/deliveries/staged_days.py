@@ -1,13 +1,11 @@
 """The staged rows of one kind and airport, found by day."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date, datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,7 +16,8 @@ from airops_pipeline.ingest.rows.kinds import KINDS
 from airops_pipeline.warehouse.recipe import around, midnight
 from airops_pipeline.warehouse.store import WHOLE
 
-SMALL_ROWS, SMALL_PARTS_KEPT = 500, 2_048  # of a delivery; at most about 200 MB together
+# So few rows are staged as an Arrow stream, which takes a tenth of Parquet's time to open.
+SMALL_ROWS, SMALL_SUFFIX = 500, ".arrows"
 
 
 class DeliveryDays(NamedTuple):
@@ -107,51 +106,35 @@ class StagedDays:
 
     def scan(self, inputs: Inputs) -> pl.LazyFrame:
         """Their rows, with `member`, `row`, `reason`, `record` and `delivery`."""
-        scans = []
-        for are_small, group in groupby(inputs, lambda one: one.delivery.result.rows <= SMALL_ROWS):
-            parts = [self._part(*one) for one in group]
-            if are_small:  # a query would be planned anew for each of them
-                scans.append(pl.concat(map(_read_small, parts), how="diagonal").lazy())
-            else:
-                scans += [part.scan() for part in parts]
-        return pl.concat(scans, how="diagonal")
+        parts = (part for one in inputs for part in self._parts(*one))
+        # Small ones are joined first, as a query would be planned anew for each of them.
+        groups = (pl.concat(alike, how="diagonal").lazy() for _, alike in groupby(parts, type))
+        return pl.concat(groups, how="diagonal")
 
-    def _part(self, delivery: Delivery, days: Collection[date]) -> "_Part":
+    def _parts(self, delivery: Delivery, days: Collection[date]) -> Iterator[Any]:
+        """Its rows of these days: a frame for a run of small files, and a scan for large ones."""
         result, staged = delivery.result, Archive(self.home).staged(delivery.result.staged)
         first_days = sorted({result.folder_of(day) for day in days})
-        held = (first + timedelta(n) for first in first_days for n in range(result.days_per_folder))
-        has_others = any(day in result.days and day not in days for day in held)
-        folders = tuple(staged / str(first) for first in first_days)
-        return _Part(
-            delivery.number, folders, KINDS[self.kind].time, tuple(days) if has_others else ()
+        has_others = any(
+            day in result.days and day not in days
+            for first in first_days
+            for day in around(first, 0, result.days_per_folder - 1)
         )
+        files = (file for first in first_days for file in sorted((staged / str(first)).iterdir()))
+        for suffix, alike in groupby(files, lambda file: file.suffix):
+            rows: pl.DataFrame | pl.LazyFrame
+            if suffix == SMALL_SUFFIX:
+                rows = pl.concat(map(pl.read_ipc_stream, alike))
+                rows = rows.hstack([pl.Series("delivery", [delivery.number] * len(rows), pl.Int32)])
+            else:
+                rows = pl.scan_parquet([*alike], glob=False, hive_partitioning=False)
+                rows = rows.with_columns(delivery=pl.lit(delivery.number, pl.Int32))
+            day = pl.col(KINDS[self.kind].time).dt.date().fill_null(WHOLE)
+            yield rows.filter(day.is_in([*days])) if has_others else rows
 
     def file_name(self, number: int, member: int) -> str:
         delivery = self.deliveries[number]
         return delivery.path_of(delivery.result.members[member])
-
-
-@dataclass(frozen=True)
-class _Part:
-    """Where some days of a delivery are staged."""
-
-    delivery: int
-    folders: tuple[Path, ...]
-    time: str
-    only_days: tuple[date, ...]  # empty if the folders hold no others
-
-    def scan(self) -> pl.LazyFrame:
-        files = sorted(file for folder in self.folders for file in folder.iterdir())
-        rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
-        if self.only_days:
-            rows = rows.filter(pl.col(self.time).dt.date().fill_null(WHOLE).is_in(self.only_days))
-        return rows.with_columns(delivery=pl.lit(self.delivery, pl.Int32))
-
-
-@lru_cache(SMALL_PARTS_KEPT)
-def _read_small(part: _Part) -> pl.DataFrame:
-    """Each is wanted for its own day and the days beside it, and staged rows never change."""
-    return part.scan().collect()
 
 
 def window(day: date, margin: timedelta) -> tuple[datetime, datetime]:

@@ -1,4 +1,4 @@
-"""A delivery is read once, into typed Parquet files by day, which the recipes then merge."""
+"""A delivery is read once, into typed files by day, which the recipes then merge."""
 
 import logging
 import uuid
@@ -18,6 +18,7 @@ from airops_pipeline.ingest.deliveries.ledger import (
     ReadResult,
     StagedDay,
 )
+from airops_pipeline.ingest.deliveries.staged_days import SMALL_ROWS, SMALL_SUFFIX
 from airops_pipeline.ingest.files.sources import ROW
 from airops_pipeline.ingest.formats.readers import readers_for
 from airops_pipeline.ingest.formats.reading import (
@@ -205,9 +206,13 @@ class _Stager:
             by_folder = rows.with_columns(pl.col("day").replace(folders)).group_by("day")
             parts = {first_day: part for (first_day,), part in by_folder}
         for first_day, part in parts.items():
-            file = self.folder / f"{first_day}/{self.member:06}-{len(self.files):08}.parquet"
+            suffix = SMALL_SUFFIX if part.height <= SMALL_ROWS else ".parquet"
+            file = self.folder / f"{first_day}/{self.member:06}-{len(self.files):08}{suffix}"
             file.parent.mkdir(exist_ok=True)
-            part.drop("day").write_parquet(file, compression="lz4", statistics=False)
+            if suffix == SMALL_SUFFIX:
+                part.drop("day").write_ipc_stream(file, compression="lz4")
+            else:
+                part.drop("day").write_parquet(file, compression="lz4", statistics=False)
             self.files.append(file)
 
     def _misreading(self) -> str | None:

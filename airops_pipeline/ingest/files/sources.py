@@ -1,4 +1,4 @@
-"""A CSV, JSON or Parquet file as DuckDB reads it: possible headings first, then rows in batches."""
+"""A CSV, JSON or Parquet file as a table: its possible headings first, then rows in batches."""
 
 import codecs
 import csv
@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -29,7 +29,7 @@ CELL_BYTES = 25  # of a key and its value in JSON
 MOST_COLUMNS = 2_500  # no log has a tenth as many, and each costs memory before any row is read
 # DuckDB keeps the text that it has read until it meets a limit, which must leave room for columns.
 CSV_MEMORY_MB, COLUMN_MEMORY_MB = 200, 0.5
-SMALL_BYTES = 2**18  # such a file is not worth a database or a thread of its own
+SMALL_BYTES = 2**17  # such a file is not worth a thread, and no cell of it is too long for `csv`
 HEAD_BYTES = 4096
 EMPTY_LINE = re.compile(rb"\n(?=\n)")
 TITLE_ROWS = 100  # the headings are looked for among so many rows
@@ -196,19 +196,39 @@ class Csv:
 
     def batches(self, heading: Heading, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         labels = [*heading.labels, OVERFLOW]
-        columns = {f"c{place}": "VARCHAR" for place in range(len(labels))}
-        memory_mb = round(CSV_MEMORY_MB + COLUMN_MEMORY_MB * len(labels))
-        connection = (
-            cursor(_database()) if _is_small(self.path) else connect(memory_limit=f"{memory_mb}MB")
-        )
-        options = {"columns": columns, "separator": heading.separator}
+        is_plain = _is_small(self.path) and not self._has_odd_quotes(heading.separator)
+        for batch in (self._split if is_plain else self._scanned)(len(labels), heading.separator):
+            batch.columns = [*labels, ROW]
+            batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
+            if not is_plain and self._has_quotes:
+                _check_quotes(batch, heading)
+            yield batch
+
+    def _has_odd_quotes(self, separator: str) -> bool:
+        """Whether any is not around a whole cell of one line. Parsers disagree about those."""
+        other = f"[^{separator}\n]"
+        text = self.path.read_text(encoding="utf-8")
+        return '"' in text and '"' in re.sub(rf'"(?<!{other}")[^"\n]*"(?!{other})', "", text)
+
+    def _split(self, width: int, separator: str) -> Iterator[pl.DataFrame]:
+        """As `_scanned`, in a tenth of the time that DuckDB takes to start on a file."""
+        with self.path.open(encoding="utf-8", newline="\n") as file:
+            rows = list(csv.reader(file, delimiter=separator))
+        columns = [
+            pl.Series(str(place), [cell or None for cell in cells], pl.String)
+            for place, *cells in islice(zip_longest(range(width), *rows), width)
+        ]
+        yield pl.DataFrame([*columns, pl.Series(ROW, [*range(1, len(rows) + 1)], pl.Int64)])
+
+    def _scanned(self, width: int, separator: str) -> Iterator[pl.DataFrame]:
+        """The first cells of every row, and its number."""
+        columns = {f"c{place}": "VARCHAR" for place in range(width)}
+        memory_mb = round(CSV_MEMORY_MB + COLUMN_MEMORY_MB * width)
+        connection = connect(memory_limit=f"{memory_mb}MB")
         try:
-            for batch in _scan(connection, "files/csv.sql", len(labels), self.path, **options):
-                batch.columns = [*labels, ROW]
-                batch = batch.slice(max(0, heading.row + 1 - batch[ROW][0]))
-                if self._has_quotes:
-                    _check_quotes(batch, heading)
-                yield batch
+            yield from _scan(
+                connection, "files/csv.sql", width, self.path, columns=columns, separator=separator
+            )
         except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow passes it on as an OSError
             if "Out of Memory" not in str(error):
                 raise
@@ -265,9 +285,8 @@ class Json:
         later = [name for name in wanted if name.casefold() not in known]
         columns = dict.fromkeys([*heading.names, *later], "VARCHAR")
         width = max(len(columns), self._sample[1] // CELL_BYTES)  # an object may hold a whole track
-        for batch in _scan(
-            cursor(_database()), "files/json.sql", width, self.path, columns=columns
-        ):
+        connection = cursor(_database())
+        for batch in _scan(connection, "files/json.sql", width, self.path, columns=columns):
             batch.columns = [*heading.labels, *later, ROW]
             yield batch.drop(name for name in later if not batch[name].count())
 

@@ -52,7 +52,7 @@ class Reader:
     needs: list[list[list[str]]] = field(default_factory=list)  # all of: one of: all of these
     fields: list[str] = field(default_factory=list)  # in their order, if there are no headings
 
-    @property
+    @cached_property
     def is_ours(self) -> bool:
         """Whether it passes our own columns through as they are."""
         return self.sql.rstrip().endswith("\nSELECT * FROM source")
@@ -94,7 +94,7 @@ class Reader:
         nearest = (min(need, key=share_missing) for need in self.needs)
         return [name for names in nearest for name in names if name not in found]
 
-    @property
+    @cached_property
     def needed_count(self) -> int:
         """Of two readers that fit a file, the one that needs more is the one meant."""
         return sum(len(need[0]) for need in self.needs)

@@ -52,6 +52,8 @@ def dated(cells: Cells, name: str, times: Times, date_column: str) -> Times:
 
 def _check_not_seconds(cells: Cells, name: str) -> None:
     """Some seconds of the day pass for a spreadsheet's dates, but for the steps between them."""
+    if ":" in str(cells.frame[name][0]):
+        return
     first = cells.frame.head(scalars.EVIDENCE_ROWS)
     counts = _as_numbers(first[name])
     aircraft = [column for column in ("icao24", "callsign") if column in first]

@@ -34,10 +34,8 @@ CRUISE_KT, LOWEST_CRUISE_M, CRUISING_SHARE = 390, 6_000, 0.2  # under 16,000 ft,
 CRUISE_CLIMB_M_S = 12  # what is that fast under 16,000 ft climbs or descends more steeply
 ALTITUDE_STEP_FT, MANY_ALTITUDES = 25, 12  # so many do not fall on its steps by chance
 SLOWEST_CRUISE_KT = 290  # no jet keeps less over the ground at its cruising level
-APPROACH_KT, GLIDE_FT_NM = (
-    (100, 190),
-    318,
-)  # at such speeds most descents follow a path of 3 degrees
+# At such speeds most descents follow a path of 3 degrees.
+APPROACH_KT, GLIDE_FT_NM = (100, 190), 318
 GLIDE_TOLERANCE, FEWEST_APPROACHES = 0.3, 5
 ROLLING_KT, STRAIGHT_S = 10, 60  # slow traffic shows its speed above the noise, and over short legs
 MPH_TOLERANCE = 0.03  # a leg that cuts a corner also makes knots seem too high
@@ -94,25 +92,23 @@ class _Legs:
 
     @classmethod
     def of(cls, reports: pl.DataFrame, units: Mapping[str, str]) -> "_Legs":
-        names = reports["name"].unique().drop_nulls().sort()
-        sampled = names.gather_every(len(names) // SAMPLED_AIRCRAFT + 1).implode()
-        reports = (
-            reports.filter(pl.col("name").is_in(sampled))
-            .drop_nulls(["timestamp", "latitude", "longitude"])
-            .with_columns(
-                pl.col("name").rank("dense"), seconds=pl.col("timestamp").dt.epoch("ms") / 1e3
-            )
-            .sort("name", "seconds")
-            .filter(pl.struct("name", pl.col("seconds") // LEG_S).is_first_distinct())
-        )
-        aircraft, elapsed = reports["name"].to_numpy(), np.diff(reports["seconds"].to_numpy())
+        names = reports["name"].unique().drop_nulls().sort().to_list()
+        sampled = names[:: len(names) // SAMPLED_AIRCRAFT + 1]
+        aircraft = reports["name"].cast(pl.Enum(sampled), strict=False).to_physical().to_numpy()
+        seconds = reports["timestamp"].to_physical().to_numpy() / 1e6
         position = reports["longitude"].to_numpy() + 1j * reports["latitude"].to_numpy()
+        rows = np.flatnonzero(~np.isnan(aircraft + seconds + position))
+        rows = rows[np.lexsort([seconds[rows], aircraft[rows]])]
+        leg = np.c_[aircraft[rows], seconds[rows] // LEG_S]
+        rows = rows[np.diff(leg, axis=0, prepend=-1).any(axis=1)]  # the first report of each
+        aircraft, position = aircraft[rows].astype(np.int64), position[rows]
+        elapsed = np.diff(seconds[rows])
         shown_kt = 3600 * np.abs(offset_nm(position[:-1], position[1:])) / elapsed.clip(1)
         is_leg = (aircraft[:-1] == aircraft[1:]) & (elapsed >= LEG_S / 4) & (elapsed <= STOPOVER_S)
         # A file of one area or height leaves out the middle of some flights.
         is_leg &= elapsed <= HOLE_STEPS * quantile(elapsed[is_leg])
         starts = np.flatnonzero(is_leg & (shown_kt < FASTEST_KT))
-        own = {name: reports[name].to_numpy() / UNITS[name][units[name]].factor for name in OURS}
+        own = {n: reports[n].to_numpy()[rows] / UNITS[n][units[n]].factor for n in OURS}
         return cls(units, own, starts, aircraft[starts], elapsed[starts], shown_kt[starts])
 
     def mean(self, name: str) -> Floats:

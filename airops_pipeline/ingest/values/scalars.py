@@ -1,5 +1,6 @@
 """Text, numbers and flags, as people and their programs write them."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -170,6 +171,8 @@ def numbers(
 
 def _has_thousands_points(cells: pl.Series) -> bool:
     """Whether it is like 900, 1.350, 35.000: a program that pads decimals would write 900.000."""
+    if re.search(r"\.(?!\d{3}\b)", str(cells[0])):  # most columns show it at once
+        return False
     has_point = cells.str.contains(".", literal=True)
     if not has_point.any() or has_point.all():
         return False
@@ -181,8 +184,7 @@ def _has_thousands_points(cells: pl.Series) -> bool:
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    finite = values.is_finite()
-    return values if finite.all() else blanked(values, ~finite)
+    return values if math.isfinite(values.sum()) else blanked(values, ~values.is_finite())
 
 
 def _bare(cells: pl.Series) -> pl.Series:
