@@ -3,14 +3,24 @@
 import dagster as dg
 
 from airops_pipeline.lifecycle.taxi import TAXI, predictions_recipe
+from airops_pipeline.lifecycle.unusual_day_causes import causes_recipe
 from airops_pipeline.orchestration.deployment import Context, Deployment, Results
 from airops_pipeline.orchestration.launchpad import config_schema
 from airops_pipeline.orchestration.refreshing import refresh_airports
 from airops_pipeline.orchestration.training import TRAINING_QUEUE, train
 from airops_pipeline.warehouse.tables.ingest import WEATHER
 from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
-from airops_pipeline.warehouse.tables.surface import FLIGHTS, IMPLAUSIBLE_FLIGHTS, USUAL_ROUTES
-from airops_pipeline.warehouse.tables.taxi import FLOW_FORECASTS, TAXI_PREDICTIONS
+from airops_pipeline.warehouse.tables.surface import (
+    FLIGHTS,
+    IMPLAUSIBLE_FLIGHTS,
+    TAXI_HOURS,
+    USUAL_ROUTES,
+)
+from airops_pipeline.warehouse.tables.taxi import (
+    FLOW_FORECASTS,
+    TAXI_PREDICTIONS,
+    UNUSUAL_DAY_CAUSES,
+)
 
 
 def define(site: Deployment) -> None:
@@ -40,3 +50,10 @@ def define(site: Deployment) -> None:
     )
     def taxi_predictions(context: Context) -> Results:
         yield from refresh_airports(context, site, predictions_recipe)
+
+    @site.multi_asset(
+        UNUSUAL_DAY_CAUSES,
+        deps=[model, TAXI_HOURS, FLIGHTS, IMPLAUSIBLE_FLIGHTS, WEATHER, USUAL_ROUTES, DAY_FAULTS],
+    )
+    def unusual_day_causes(context: Context) -> Results:
+        yield from refresh_airports(context, site, causes_recipe)
