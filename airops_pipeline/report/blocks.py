@@ -14,6 +14,7 @@ MOST_ROWS = 3000  # of a table on a page: more than a hub's flights in a day
 # For the room that a table needs, at the size of type in page.css.
 CHARACTER_PX, PADDING_PX = 8, 14
 WRAPPED_CHARACTERS = 22  # longer text takes further lines
+UNBROKEN_CHARACTERS = 14  # a longer word may be broken
 CARD_WIDTHS_PX = (260, 320, 440, 580, 760, 960, 1200)  # page.css stacks a table's cells below each
 HALF_PAGE_PX = 580
 
@@ -77,7 +78,7 @@ class Listing(Block):
         sums = {
             c.name: _cells(pl.Series([c.sum()]))[0] for c in self.table if c.name in self.summed
         }
-        label = f"Total of all {self.table.height:,}" if self.table.height > self.shown else "Total"
+        label = f"All {self.table.height:,}" if self.table.height > self.shown else "Total"
         return [label, *(sums.get(name, "") for name in self.table.columns[1:])]
 
     @cached_property
@@ -88,6 +89,12 @@ class Listing(Block):
             longest = min(max(map(len, cells)) + bool(self.summed), WRAPPED_CHARACTERS)
             needed += PADDING_PX + CHARACTER_PX * max(longest, *map(len, name.split()))
         return next((width for width in CARD_WIDTHS_PX if width >= needed), CARD_WIDTHS_PX[-1])
+
+    @property
+    def has_long_words(self) -> bool:
+        """Such as a file's name, which must then be broken anywhere."""
+        word = rf"\S{{{UNBROKEN_CHARACTERS + 1}}}"
+        return any(c.str.contains(word).any() for c in self.table if c.dtype == pl.String)
 
     @property
     def is_wide(self) -> bool:
@@ -108,9 +115,18 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
+def versions_of(numbers: pl.Series) -> str:
+    """Such as "version 3", or "versions 3 to 9"."""
+    known = numbers.drop_nulls().unique().sort().to_list()
+    if len(known) > 2:
+        return f"versions {known[0]} to {known[-1]}"
+    return f"version{'s' * (len(known) > 1)} {' and '.join(map(str, known))}"
+
+
 def _cells(column: pl.Series) -> list[str]:
     """A column of small numbers gets a second decimal."""
-    decimals = 2 if column.dtype.is_float() and (column.abs() < 2).all() else 1
+    is_small = column.dtype.is_float() and (column.abs() < 2).all() and "%" not in column.name
+    decimals = 2 if is_small else 1
     return [_cell(value, decimals) for value in column]
 
 

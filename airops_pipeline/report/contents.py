@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
+import polars as pl
+
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring.attention import unusual_notes
 from airops_pipeline.report.airport.accuracy import accuracy_chapter
+from airops_pipeline.report.airport.calendar import delay_calendar
 from airops_pipeline.report.airport.day import day_chapter
-from airops_pipeline.report.airport.month import month_chapter
+from airops_pipeline.report.airport.month import day_by_day, month_chapter
 from airops_pipeline.report.airport.view import AirportView
 from airops_pipeline.report.airspace.view import AirspaceView
 from airops_pipeline.report.blocks import Chapter
@@ -23,6 +26,7 @@ from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_TEST
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
 
 OVERVIEW_DAYS = 31
+WEEK = 7 * DAY
 CALENDAR_MONTHS = 12  # of those with data
 
 
@@ -43,7 +47,10 @@ class Contents:
             if not choice.airport:
                 raise AirOpsError("Name the airport of that runway or airline with --airport.")
             codes = [known_name("airport", choice.airport, codes)]
-        self.airports = [self._narrowed(AirportView(self.home, code, choice)) for code in codes]
+        self.airports = [
+            self._narrowed(AirportView(self.home, code, choice, self.status.last_trained(code)))
+            for code in codes
+        ]
         self.airspace = None
         if choice.sector:
             name = known_name(
@@ -71,16 +78,17 @@ class Contents:
         return replace(view, choice=replace(self.choice, period=period, **names))  # type: ignore[arg-type]
 
     def unusual_days(self) -> list[tuple[str, str]]:
-        """A line and an address for those of the page's airports and period."""
+        """A line and an address for each of the page's: the last week's, then the worst first."""
         notes = []
         for view in self.airports:
             period = view.choice.period
             days = view.days.filter(period.holds_day()) if period else view.days
-            notes += [
-                (note.text, view.href(Period.of_day(note.day)))
-                for note in unusual_notes(view.name, days)
-            ]
-        return notes
+            is_recent = pl.col("day") > pl.max("day") - WEEK
+            days = days.with_columns(recent=is_recent, ratio=pl.col("taxi_s") / pl.col("usual_s"))
+            for own in days.filter("unusual").partition_by("day"):
+                rank, (note,) = own["recent", "ratio"].max().row(0), unusual_notes(view.name, own)
+                notes.append((rank, note.text, view.href(Period.of_day(note.day))))
+        return [(text, href) for _, text, href in sorted(notes, reverse=True)]
 
     def chapters(self) -> list[Chapter]:
         period = self.choice.period
@@ -95,21 +103,20 @@ class Contents:
     def _airport(self, view: AirportView) -> Iterator[Chapter]:
         if period := view.choice.period:
             if period.is_day and view.flights(period).height:
-                yield day_chapter(view, period.first, self.status)
+                yield day_chapter(view, period.first)
             elif view.hours.filter(period.holds_day()).height:
                 yield month_chapter(view, period)
             else:
                 return
         elif period := _newest_days(view):
             if view.flights_by_day:
-                yield day_chapter(
-                    view, period.last, self.status, _calendar(view.flights_by_day, period.last)
-                )
+                calendar = delay_calendar(view, _calendar(view.flights_by_day, period.last))
+                yield day_chapter(view, period.last, [calendar, day_by_day(view, period)])
             yield month_chapter(view, period)
         else:
             yield Chapter(view.code, "No table has its taxi times yet. Run `airops run`.")
             return
-        yield accuracy_chapter(view, period, self.status)
+        yield accuracy_chapter(view, period)
 
     def _airspace(self, view: AirspaceView) -> Iterator[Chapter]:
         # Shapely and the paths are slow to import, and a page of an airport needs neither.

@@ -90,7 +90,7 @@ def add_airport(home):
         high_s=1300.0,
     )
     store(home, "taxi_predictions", predicted, "XSIM", "start_time")
-    store(home, "taxi_backtest", predicted.filter(days > BAD_DAY), "XSIM")
+    store(home, "taxi_backtest", predicted.filter(days > DAYS[-5]), "XSIM", "start_time")
     links = Warehouse(home).read(TABLES["taxi_links"], columns=["link_id"])
     rates = links.join(pl.DataFrame({"hour": range(24)}), how="cross")
     store(home, "link_delays", rates.with_columns(delay_per_aircraft_s=30.0), "XSIM")

@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import UTC, date, datetime, timedelta
+from io import BytesIO
 from zoneinfo import ZoneInfo
 
 import openpyxl
@@ -16,10 +17,12 @@ from airops_pipeline.report.blocks import Absent
 from airops_pipeline.report.choice import Choice
 from airops_pipeline.report.contents import Contents
 from airops_pipeline.report.page import write_report
+from airops_pipeline.report.sheets import workbook
 from airops_pipeline.report.status import ModelStatus, Status, status_of
 from airops_pipeline.surface import fuel, recipes
-from airops_pipeline.warehouse.recipe import refresh
+from airops_pipeline.warehouse.recipe import midnight, refresh
 from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.tables.taxi import TAXI_PREDICTIONS
 from tests.report.conftest import BAD_DAY, FORMULA, MARKUP, TRACKED_DAY, store
 
 
@@ -60,6 +63,48 @@ def test_an_airports_day(home):
     assert worst["Flight", "Taxi (min)", "Main cause"].row(0) == (MARKUP, 45, "weather")
     assert found["Bottlenecks"].table["Delay (min)"][0] == 12 * 2 * 30 / 60  # those on the hour
     assert "version 29" in model.blocks[0].caption
+    assert [bar.label for bar in causes.bars] == list(seconds)  # none that the model cannot know
+    assert found["By runway"].table.rows() == [("09R", 12, 20, 20), ("09L", 12, 45, 45)]
+    assert (day.headlines[1].value, day.headlines[1].note) == ("2", "departures, at 07:00")
+
+
+def test_a_day_without_causes_or_bottlenecks_says_why(home, tmp_path):
+    ignore = shutil.ignore_patterns("link_delays", "taxi_predictions", "tracks", "sector_*")
+    part = Home(shutil.copytree(home.root, tmp_path / "home", ignore=ignore))
+    found = blocks(part, day=str(BAD_DAY))
+    assert all("trained none yet" in found[title].caption for title in ("Causes", "Bottlenecks"))
+
+    store(part, "taxi_scores", {"method": ["model"], "direction": "all", "mae_s": 60.0}, "XSIM")
+    found = blocks(part, day=str(BAD_DAY))
+    assert "found none" in found["Bottlenecks"].caption
+    assert f"--from {BAD_DAY} --to {BAD_DAY}" in found["Causes"].caption
+    replayed = blocks(part, day=str(TRACKED_DAY), airport="XSIM")
+    assert "the backtest" in replayed["Causes for departures"].caption
+
+    explained = Warehouse(home).read(TAXI_PREDICTIONS, "XSIM", [BAD_DAY])
+    store(part, "unusual_day_causes", explained, "XSIM", "start_time")
+    assert "in hindsight" in blocks(part, day=str(BAD_DAY))["Causes for departures"].caption
+
+
+def test_every_unusual_day_is_named_and_a_month_is_set_beside_the_last_with_flights(make_home):
+    home = make_home("[airports.EGLL]")
+    days = [date(year, 1, 1 + n) for year in (2023, 2024) for n in range(31)]
+    bad = {days[n]: 20 + n for n in (2, 6, 10, 14, 18, 35, 40)} | {days[-2]: 16}
+    flights = pl.DataFrame(
+        {"callsign": f"A{n}", "start_time": midnight(day) + timedelta(hours=9, minutes=n)}
+        | {"direction": "departure", "taxi_s": 60 * bad.get(day, 10)}
+        for day in days
+        for n in range(10)
+    ).with_columns(end_time=pl.col("start_time") + pl.duration(seconds="taxi_s"))
+    store(home, "flights", flights, "EGLL", "start_time")
+    refresh(Warehouse(home), recipes.additional_taxi_times(home, "EGLL"))
+
+    notes = Contents(home, Choice(), Status(home, [], [])).unusual_days()
+    newest, *others = sorted(bad, reverse=True)  # among the others, the later are the worse
+    assert [href[-10:] for _, href in notes] == [str(day) for day in (newest, *others)]
+    additional = chapters(home, month="2024-01")[0].headlines[1]
+    assert additional.value == f"{(45 + 50 + 6) / 31:.1f} min"
+    assert additional.note == f"{(12 + 16 + 20 + 24 + 28) / 31:.1f} min on 31 days of January 2023"
 
 
 def test_a_runway_or_an_airline_can_be_chosen(home):
@@ -99,6 +144,14 @@ def test_a_month_as_a_workbook(home, tmp_path):
     )
     notes = " ".join(str(row[2]) for row in book["Assumptions and notes"].values)
     assert all(words in notes for words in ("OpenAP", "50% by their type", "50% by their wake"))
+
+
+def test_text_stays_text_in_a_sheet():
+    texts = [FORMULA, "{=1+1}", "+1", "@A1", "https://example.org", "<r>a & b</r>", "007"]
+    with workbook(content := BytesIO()) as opened:
+        pl.DataFrame({"Airline": texts}).write_excel(opened)
+    cells = openpyxl.load_workbook(content).active["A"][1:]
+    assert [(c.value, c.data_type, c.hyperlink) for c in cells] == [(t, "s", None) for t in texts]
 
 
 def test_fuel_flows_are_those_that_openap_gives():

@@ -5,13 +5,12 @@ from datetime import timedelta
 
 import polars as pl
 
-from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
-from airops_pipeline.report.blocks import Absent, Block, Chapter, Listing, drawn
+from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, FEWEST_IN_HOUR, AirportView
+from airops_pipeline.report.blocks import Absent, Block, Chapter, Listing, drawn, versions_of
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Bar, Bars, Chart, Plot, Series
 from airops_pipeline.report.drawing.colours import BLUE, GREY, ORANGE
 from airops_pipeline.report.period import DAY, HOUR, Period, period_of
-from airops_pipeline.report.status import Status
 from airops_pipeline.surface.days import local_day
 from airops_pipeline.warehouse.tables import taxi as tables
 from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
@@ -31,40 +30,36 @@ METHODS = {
     "GBRT": "Boosted trees",
     "DNN": "Plain network",
 }
-BASELINE = "The baseline is the median of like flights"
+BASELINE = "The baseline is the median of flights of the same airline, hour, stand and runway"
 ERROR = "Mean error (s)"
 IN_RANGE = "In range (%)"
 RANGE_AIM_PCT = 80
-FEWEST_IN_HOUR = 5  # or one flight at night would draw the highest peak
 
 
-def accuracy_chapter(view: AirportView, period: Period, status: Status) -> Chapter:
+def accuracy_chapter(view: AirportView, period: Period) -> Chapter:
     """The last test counts where it lies in the period, and always on the overview."""
     served = _scored(view, view.starting(tables.TAXI_PREDICTIONS, period))
     tested = _scored(view, view.warehouse.read(tables.TAXI_TEST_PREDICTIONS, view.code))
     scores = view.warehouse.read(tables.TAXI_SCORES, view.code).filter(direction="all")
     tested_in_period = view.chosen(tested, period)
     has_test = tested.height >= FEWEST_FLIGHTS and "model" in scores["method"]
-    whose = f"{status.last_trained(view.code)}, on {period_of(tested['day'])}" if has_test else ""
+    whose = f"{view.last_trained}, on {period_of(tested['day'])}" if has_test else ""
 
     def blocks() -> Iterator[Block]:
         if has_test and not view.choice.period:
             yield _beside_rivals(scores, whose)
         if served.height:
-            versions = ", ".join(map(str, served["version"].unique().sort()))
-            yield from _breakdown(view, served, f"Served by version {versions}")
+            yield from _breakdown(view, served, f"Served by {versions_of(served['version'])}")
             yield _by_version(served)
         elif has_test and tested_in_period.height:
-            yield from _breakdown(
-                view, tested_in_period, f"The test of {status.last_trained(view.code)}"
-            )
-        if served.is_empty() and has_test:
+            yield from _breakdown(view, tested_in_period, f"The test of {view.last_trained}")
+        if served.is_empty() and has_test and not period.is_day:
             why = f"No model has served on {period}: one serves only after its training days."
             yield Absent("Served predictions", why)
         if not period.is_day:
             yield from _backtest(view, period)
 
-    lead = f"No model has been tested yet on {FEWEST_FLIGHTS} flights or more."
+    lead = "None has been trained and tested yet."
     lead = _test_in_words(scores, whose) if has_test else lead
     return Chapter(f"{view.name}: the taxi-time model", lead, drawn(blocks()), place=view.code)
 
@@ -85,11 +80,11 @@ def _figures() -> dict[str, pl.Expr]:
 def _test_in_words(scores: pl.DataFrame, whose: str) -> str:
     errors, flights = (dict(scores["method", column].rows()) for column in ("mae_s", "flights"))
     text = (
-        f"The last test was of {whose}: it missed {flights['model']:,} taxi times that it had not "
-        f"seen by {errors['model']:.0f} s on average."
+        f"The last test was of {whose}. On {flights['model']:,} flights that it had not seen, it "
+        f"missed by {errors['model']:,.0f} s on average."
     )
     if (baseline := errors.get("baseline", errors.get("HA"))) is not None:
-        text += f" The baseline missed by {baseline:.0f} s."
+        text += f" The baseline missed by {baseline:,.0f} s."
     if (theirs := errors.get("airport estimate")) is not None:
         ours = errors.get("model where estimated", errors["model"])
         text += (
@@ -132,7 +127,7 @@ def _by_day(title: str, caption: str, flights: pl.DataFrame) -> Chart:
 def _breakdown(view: AirportView, flights: pl.DataFrame, whose: str) -> Iterator[Block]:
     whose = f"{whose}, {period_of(flights['day'])}."
     if flights["day"].n_unique() > 1:
-        yield _by_day("Error night by night", whose, flights)
+        yield _by_day("Error day by day", whose, flights)
     hour = pl.col("start_time").dt.convert_time_zone(view.zone).dt.hour()
     hourly = flights.group_by(start=time_of_day(hour)).agg(**_figures())
     hourly = hourly.filter(pl.col("Flights") >= min(FEWEST_IN_HOUR, flights.height / 24))
@@ -158,7 +153,8 @@ def _by_version(served: pl.DataFrame) -> Listing:
 def _backtest(view: AirportView, period: Period) -> Iterator[Block]:
     """On the overview all of it, and otherwise its days in the period."""
     flights = _scored(view, view.warehouse.read(TAXI_BACKTEST, view.code))
-    why = f"There is none yet. `airops backtest --airport {view.code}` replays past days."
+    command = f"airops backtest --airport {view.code} --from DAY --to DAY"
+    why = f"There is none yet. `{command}` replays past days."
     if flights.height and view.choice.period:
         why = f"The last one covers only {period_of(flights['day'])}."
         flights = view.chosen(flights, period)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from airops_pipeline.report.airport.view import FEWEST_FLIGHTS, AirportView
+from airops_pipeline.report.airport.view import DIRECTION, FEWEST_FLIGHTS, AirportView
 from airops_pipeline.report.blocks import HREF, Absent, Block, Headline, Listing, counted
-from airops_pipeline.report.period import Period
+from airops_pipeline.report.period import STUB_SHARE, Period
 from airops_pipeline.surface import fuel
 from airops_pipeline.surface.indicators import PLACE, REFERENCE_FLIGHTS, REFERENCE_QUANTILE
 
@@ -28,11 +28,12 @@ FUEL_BASES = {
     "wake class": "by their wake class",
     "assumed": f"as an {fuel.COMMONEST_TYPE}, since neither type nor wake class is known",
 }
+ADDITIONAL = {"departure": "Additional taxi-out time", "arrival": "Additional taxi-in time"}
 
 
 class AdditionalTime:
     def __init__(self, view: AirportView, period: Period) -> None:
-        self.view, self.period, self.earlier = view, period, period.before()
+        self.view, self.period, self.earlier = view, period, _period_before(view, period)
         self.now, self.before = (self._flights(one) for one in (period, self.earlier))
 
     def _flights(self, period: Period) -> pl.DataFrame:
@@ -40,20 +41,21 @@ class AdditionalTime:
         return flights.with_columns(fuel_t=pl.col("additional_s") * pl.col("idle_kg_s") / 1000)
 
     def headlines(self) -> Iterator[Headline]:
-        if self.now.is_empty():
+        for direction, label in ADDITIONAL.items():
+            yield from self._headline(label, MEAN, "{:z.1f} min", direction=direction)
+        yield from self._headline("Additional fuel", FUEL, "{:z,.0f} t")
+        yield from self._headline("Additional CO2", CO2, "{:z,.0f} t")
+
+    def _headline(self, label: str, figure: str, form: str, **only: str) -> Iterator[Headline]:
+        now, before = (flights.filter(True, **only) for flights in (self.now, self.before))
+        if now.is_empty():
             return
-        now, before = (one.select(**FIGURES).row(0, named=True) for one in (self.now, self.before))
-        days = self.before["day"].n_unique()
-        when = f"in {self.earlier}" if self.earlier.is_month else "in the period before"
-        for label, name, form in (
-            ("Additional taxi time a flight", MEAN, "{:z.1f} min"),
-            ("Its fuel, at idle", FUEL, "{:z,.0f} t"),
-            ("Its CO2", CO2, "{:z,.0f} t"),
-        ):
-            note = f"No flights {when}"
-            if days:
-                note = f"{form.format(before[name])} on {counted(days, 'day')} {when}"
-            yield Headline(label, form.format(now[name]), note)
+        when = str(self.earlier) if self.earlier.is_month else "the period before"
+        note = "No earlier figure"
+        if days := before["day"].n_unique():
+            earlier = form.format(before.select(FIGURES[figure]).item())
+            note = f"{earlier} on {counted(days, 'day')} of {when}"
+        yield Headline(label, form.format(now.select(FIGURES[figure]).item()), note)
 
     def blocks(self) -> Iterator[Block]:
         if self.now.is_empty():
@@ -69,13 +71,14 @@ class AdditionalTime:
                 yield self._by(column)
             else:
                 yield Absent(f"By {column}", f"The flights name no {column}.")
-        yield worst_stands(self.now)
+        if self.now["stand"].count():
+            yield worst_stands(self.now)
 
     def _summary(self) -> Listing:
         valid_s = pl.col("additional_s").filter("valid")
         strict = {
-            "Valid reference (%)": 100 * pl.mean("valid"),
-            "Of those (min)": valid_s.mean() / 60,
+            "Own reference (%)": 100 * pl.mean("valid"),
+            "Additional of those (min)": valid_s.mean() / 60,
         }
         periods = (
             flights.group_by(Period=pl.lit(str(period)), Direction="direction")
@@ -86,9 +89,9 @@ class AdditionalTime:
         shares = self.now["fuel_basis"].value_counts(sort=True, normalize=True).rows()
         bases = "; ".join(f"{share:.0%} {FUEL_BASES[basis]}" for basis, share in shares)
         caption = (
-            "Taxi time beyond the reference, which is the quickest tenth of the stand and runway "
-            "over 12 months. Only flights with such a valid reference count for EUROCONTROL; the "
-            "others have a coarser group's, which overstates. Flights over two hours, de-iced "
+            "Taxi time beyond the reference time, which the quickest tenth of a stand and runway "
+            "beat over 12 months. EUROCONTROL counts only flights with their own reference. The "
+            "others have that of a wider group, which overstates. Flights over two hours, de-iced "
             "flights and helicopters are left out. Fuel assumes all engines at idle, at the flow "
             f"that OpenAP gives, and {fuel.CO2_PER_FUEL} t of CO2 a tonne. Flights count {bases}."
         )
@@ -103,7 +106,7 @@ class AdditionalTime:
         rows = rows.sort(HOURS, *key, descending=True, nulls_last=True)
         table = rows.select(
             pl.col(column).fill_null("unknown").alias(column.title()),
-            pl.col("direction").alias("Direction"),
+            DIRECTION,
             *(name for figure in FIGURES for name in (figure, BEFORE.get(figure)) if name),
         )
         if column != "stand":
@@ -112,12 +115,20 @@ class AdditionalTime:
                 for name, flights in rows[column, "Flights"].rows()
             ]
             table = table.with_columns(pl.Series(HREF, hrefs, pl.String))
-        before_is = "Before is" if self.before.height else "There are no flights to compare in"
+        before_is = "Before is" if self.before.height else "There is nothing to compare in"
         caption = f"The most hours first. {before_is} {self.earlier}."
         return Listing(f"By {column}", caption, table, shown=6, summed=SUMMED)
 
 
-def worst_stands(flights: pl.DataFrame) -> Listing:
+def _period_before(view: AirportView, period: Period) -> Period:
+    """If the month before a month has no flights, the last one that has."""
+    flights = view.whole().flights_by_day
+    fewest = STUB_SHARE * max(flights.values(), default=0)
+    earlier = [day for day, count in flights.items() if day < period.first and count >= fewest]
+    return Period.of_month(earlier[-1]) if period.is_month and earlier else period.before()
+
+
+def worst_stands(flights: pl.DataFrame) -> Block:
     """Each against its own times, since a reference of the whole runway would rank distance."""
     own_s = pl.col("taxi_s").quantile(REFERENCE_QUANTILE, "linear").over(PLACE)
     lost = "Time lost (min)"
@@ -133,6 +144,8 @@ def worst_stands(flights: pl.DataFrame) -> Listing:
         .filter(pl.col("Flights") >= FEWEST_FLIGHTS)
         .sort(lost, "Stand", descending=True)
     )
+    if table.is_empty():
+        return Absent("The worst stands", f"No stand has {FEWEST_FLIGHTS} flights to judge it by.")
     caption = (
         "Mean time beyond the stand's own quickest tenth on the same runway in this period, so "
         f"that a far stand is not blamed for being far. Stands with {FEWEST_FLIGHTS}+ flights."

@@ -10,19 +10,19 @@ from airops_pipeline.report.drawing.colours import HEAT
 from airops_pipeline.report.period import Period
 from airops_pipeline.surface.unusual_days import FEWEST_FLIGHTS
 
+DELAY_S = pl.when(pl.col("flights") >= FEWEST_FLIGHTS).then(pl.col("taxi_s") - pl.col("usual_s"))
 DELAYS_MINUTES = (2, 4, 7, 10)  # where each further shade begins
 SHADES = dict(zip(["as usual", *(f"+{m} min" for m in DELAYS_MINUTES)], HEAT, strict=True))
 
 
 def delay_calendar(view: AirportView, period: Period) -> Calendar:
-    delay = pl.when(pl.col("flights") >= FEWEST_FLIGHTS).then(pl.col("taxi_s") - pl.col("usual_s"))
     minutes = (pl.col("taxi_s") / 60).round(1)
     days = (
         view.days.filter(period.holds_day())
         .sort("direction", descending=True)
         .group_by("day")
         .agg(
-            delay=(delay.max() / 60).round(),
+            delay=(DELAY_S.max() / 60).round(),
             unusual=pl.any("unusual"),
             told=pl.format("{} {}s, {} min", "flights", "direction", minutes).str.join("; "),
         )

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from airops_pipeline.report.airport.additional import AdditionalTime
-from airops_pipeline.report.airport.calendar import delay_calendar
+from airops_pipeline.report.airport.calendar import DELAY_S, delay_calendar
 from airops_pipeline.report.airport.left_out import left_out
 from airops_pipeline.report.airport.surface_map import surface_map
 from airops_pipeline.report.airport.view import DIRECTION, DIRECTIONS, AirportView
 from airops_pipeline.report.blocks import HREF, Block, Chapter, Headline, Listing, counted, drawn
 from airops_pipeline.report.drawing.axes import Axis, time_of_day
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series
-from airops_pipeline.report.drawing.colours import GREY, OF_DIRECTION
+from airops_pipeline.report.drawing.colours import GREY, OF_DIRECTION, RED
 from airops_pipeline.report.period import DAY, HOUR, Period, neighbouring_links, period_of
-from airops_pipeline.surface.unusual_days import FEWEST_FLIGHTS, MEAN_TAXI_S
+from airops_pipeline.surface.unusual_days import FEWEST_FLIGHTS, MEAN_TAXI_S, NEAREST_DAYS
 
 
 def month_chapter(view: AirportView, period: Period) -> Chapter:
@@ -23,9 +23,9 @@ def month_chapter(view: AirportView, period: Period) -> Chapter:
 
     def blocks() -> Iterator[Block]:
         if days.height:
-            if view.choice.period:  # the overview has a longer one, further up
+            if view.choice.period:  # the overview opens with these
                 yield delay_calendar(view, period)
-            yield _day_by_day(days)
+                yield day_by_day(view, period)
             yield _over_the_day(hours)
             yield _days_listing(view, days)
             yield from additional.blocks()
@@ -34,14 +34,13 @@ def month_chapter(view: AirportView, period: Period) -> Chapter:
 
     totals = hours.group_by("direction").agg(pl.sum("flights"), minutes=MEAN_TAXI_S / 60)
     headlines = [
-        Headline(
-            f"Mean taxi time of {direction}s", f"{minutes:.1f} min", counted(flights, "flight")
-        )
+        Headline(f"Mean taxi of {direction}s", f"{minutes:.1f} min", counted(flights, "flight"))
         for direction, flights, minutes in totals.sort("direction", descending=True).rows()
     ]
     lead = "Every flight of this period is blocked, excluded or still without an end."
     if days.height:
-        lead = f"{counted(days['day'].n_unique(), 'day')} with flights: {period_of(days['day'])}."
+        flown, count = period_of(days["day"]), days["day"].n_unique()
+        lead = f"{counted(count, 'day')} with flights, from {flown.first} to {flown.last}."
     return Chapter(
         f"{view.name}, {period}",
         lead,
@@ -52,17 +51,21 @@ def month_chapter(view: AirportView, period: Period) -> Chapter:
     )
 
 
-def _day_by_day(days: pl.DataFrame) -> Chart:
-    days = days.with_columns(pl.col("taxi_s", "usual_s") / 60)
+def day_by_day(view: AirportView, period: Period) -> Chart:
+    days = view.days.filter(period.holds_day())
+    is_enough = pl.col("flights") >= FEWEST_FLIGHTS  # not the few that ran over midnight
+    days = days.filter(is_enough | ~is_enough.any()).with_columns(pl.col("taxi_s", "usual_s") / 60)
     plots = []
     for direction in DIRECTIONS:
         own = days.filter(direction=direction)
         series = [
             Series("mean", own["day", "taxi_s"], DAY, OF_DIRECTION[direction], "columns"),
+            Series("unusual", own.filter("unusual")["day", "taxi_s"], DAY, RED, "columns"),
             Series("usual", own["day", "usual_s"], DAY, GREY, "dashed"),
         ]
         plots.append(Plot(f"Taxi time of {direction}s (min)", series))
-    return Chart("Day by day", "Local days.", Axis.of_days(period_of(days["day"])), plots)
+    caption = f"Local days. The usual is the median of up to {NEAREST_DAYS} nearest days."
+    return Chart("Day by day", caption, Axis.of_days(period_of(days["day"])), plots)
 
 
 def _over_the_day(hours: pl.DataFrame) -> Chart:
@@ -85,8 +88,7 @@ def _over_the_day(hours: pl.DataFrame) -> Chart:
 
 
 def _days_listing(view: AirportView, days: pl.DataFrame) -> Listing:
-    delay = pl.when(pl.col("flights") >= FEWEST_FLIGHTS).then(pl.col("taxi_s") - pl.col("usual_s"))
-    table = days.sort(delay, "day", descending=True, nulls_last=True).select(
+    table = days.sort(DELAY_S, "taxi_s", "day", descending=True, nulls_last=True).select(
         pl.col("day").alias("Day"),
         DIRECTION,
         pl.col("flights").alias("Flights"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from airops_pipeline.report.airport.view import AirportView
+from airops_pipeline.report.airport.view import NOT_TRAINED, AirportView
 from airops_pipeline.report.blocks import Absent, Block, Listing
 from airops_pipeline.report.drawing.maps import WIDTHS_PX, Frame, Label, PlacedLabel, lay_out, path
 from airops_pipeline.report.period import Period
@@ -60,12 +60,12 @@ def surface_map(view: AirportView, period: Period) -> Iterator[Block]:
     shares = routes["route_source"].value_counts(sort=True, normalize=True).rows()
     sources = "; ".join(f"{share:.0%} {ROUTE_SOURCES[source]}" for source, share in shares)
     caption = (
-        f"Flights whose route holds each link, {period}, by the hour of their start. North is up; "
-        f"enlarge it for more stands. Routes: {sources or 'none yet'}."
+        f"The flights over each link, {period}. The slider picks the hour of their start. North "
+        f"is up; enlarge it for more stands. Routes: {sources or 'none yet'}."
     )
     marked = bottlenecks["link_id"].head(BOTTLENECKS_MARKED).to_list()
     yield _drawn(caption, links, passes, _places(view, flights["stand"]), marked)
-    yield _bottleneck_listing(bottlenecks)
+    yield _bottleneck_listing(view, bottlenecks)
 
 
 def _places(view: AirportView, stands_used: pl.Series) -> pl.DataFrame:
@@ -137,10 +137,21 @@ def _bottlenecks(view: AirportView, period: Period, passes: pl.DataFrame) -> pl.
     )
 
 
-def _bottleneck_listing(bottlenecks: pl.DataFrame) -> Block:
+def _why_no_bottleneck(view: AirportView) -> str:
+    if view.warehouse.read(LINK_DELAYS, view.code).height:
+        return f"None of these flights met traffic on the bottlenecks of {view.last_trained}."
+    if not view.is_trained:
+        return NOT_TRAINED
+    return (
+        f"The training of {view.last_trained} found none: on its validation days, no single link's "
+        "traffic explained delay beyond that of the queues. So the map shows where the traffic "
+        "went, not where it was held up."
+    )
+
+
+def _bottleneck_listing(view: AirportView, bottlenecks: pl.DataFrame) -> Block:
     if bottlenecks.is_empty():
-        why = "No model has been trained, or the last one found no link whose traffic adds delay."
-        return Absent("Bottlenecks", why)
+        return Absent("Bottlenecks", _why_no_bottleneck(view))
     table = bottlenecks.select(
         pl.col("rank").alias("On the map"),
         pl.col("name").alias("Taxiway"),
@@ -149,7 +160,7 @@ def _bottleneck_listing(bottlenecks: pl.DataFrame) -> Block:
         (pl.col("delay_s") / 60).alias("Delay (min)"),
     )
     caption = (
-        "The minutes that the last trained model charges to these flights for the traffic on each "
-        f"link. The first {BOTTLENECKS_MARKED} are red on the map."
+        f"The minutes that {view.last_trained} of the model charges to these flights for the "
+        f"traffic on each link. The first {BOTTLENECKS_MARKED} are red on the map."
     )
     return Listing("Bottlenecks", caption, table, BOTTLENECKS_MARKED)

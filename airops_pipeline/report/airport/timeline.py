@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from airops_pipeline.report.airport.view import DIRECTIONS, AirportView
-from airops_pipeline.report.blocks import Absent, Block, Listing
+from airops_pipeline.report.airport.view import DIRECTIONS, FEWEST_IN_HOUR, AirportView
+from airops_pipeline.report.blocks import Absent, Block, Headline, Listing
 from airops_pipeline.report.drawing.axes import Axis
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series, Strips
 from airops_pipeline.report.drawing.colours import BLUE, GREEN, GREY, OF_DIRECTION, PINK
@@ -27,39 +27,58 @@ WEATHER_PLOTS = {
 }
 
 
-def timeline(view: AirportView, period: Period, hours: pl.DataFrame) -> Iterator[Block]:
-    """`hours` are as `taxi_hours`: those of the day and of the days around it."""
-    start, end = period.bounds(view.zone)
-    clock = pl.DataFrame({"start": pl.datetime_range(start, end, HOUR, closed="left", eager=True)})
-    local_hour = pl.col("start").dt.convert_time_zone(view.zone).dt.hour().cast(int)
-    taxi = clock.with_columns(hour=local_hour).join(_beside_usual(hours, period), on="hour")
+class Timeline:
+    def __init__(self, view: AirportView, period: Period, hours: pl.DataFrame) -> None:
+        """`hours` are as `taxi_hours`: those of the day and of the days around it."""
+        self.view, self.period = view, period
+        starts = pl.datetime_range(*period.bounds(view.zone), HOUR, closed="left", eager=True)
+        local_hour = pl.col("start").dt.convert_time_zone(view.zone).dt.hour().cast(int)
+        clock = pl.DataFrame({"start": starts}).with_columns(hour=local_hour)
+        self.taxi = clock.join(_beside_usual(hours, period), on="hour")
 
-    traffic = view.starting(FLIGHTS, period.widened(1))
-    queues = _queues(view, traffic, period)
-    on_runway = traffic.select("direction", "runway", time=RUNWAY_TIME).filter(
-        period.holds("time", view.zone)
-    )
-    throughput = _throughput(on_runway, queues, period, view.zone)
-    runways, weather = _runways(on_runway), list(_weather(view, period))
+        traffic = view.starting(FLIGHTS, period.widened(1))
+        self.queues = _queues(view, traffic, period)
+        self.on_runway = traffic.select("direction", "runway", time=RUNWAY_TIME).filter(
+            period.holds("time", view.zone)
+        )
 
-    panels = [
-        *(_taxi_plot(direction, taxi.filter(direction=direction)) for direction in DIRECTIONS),
-        Plot("Queue: aircraft taxiing", _by_direction(queues, SLOT)),
-        Plot("Throughput an hour", _by_direction(throughput, HOUR)),
-        runways,
-        *weather,
-    ]
-    caption = (
-        "Local time. A taxi time is the mean of the flights that started in the hour. The usual is "
-        f"the median of the {unusual_days.NEAREST_DAYS} nearest days, and the band holds 8 in 10 "
-        "of them. The queue is of 5-minute slots; throughput counts take-offs and landings."
-    )
-    axis, figures = Axis.of_clock(start, end, view.zone), _hours_listing(view, taxi, throughput)
-    yield Chart("Hour by hour", caption, axis, panels, wide=True, figures=figures)
-    if not runways:
-        yield Absent("Runways in use", "The day's flights name no runway.")
-    if not any(weather):
-        yield Absent("Weather", f"inbox/weather/{view.code} has brought none for this day.")
+    def headlines(self) -> Iterator[Headline]:
+        at = self.view.clock("start")
+        busy = self.taxi.filter(pl.col("flights") >= FEWEST_IN_HOUR)
+        for own in busy.sort(-pl.col("minutes"), "start").head(1).with_columns(at).to_dicts():
+            usual = "" if own["usual"] is None else f"; usually {own['usual']:.1f}"
+            note = f"{own['direction']}s from {own['start']}{usual}"
+            yield Headline("The slowest hour", f"{own['minutes']:.1f} min", note)
+        longest = self.queues.sort(
+            "count", "direction", "start", descending=[True, True, False]
+        ).head(1)
+        for slot, direction, count in longest.select(at, "direction", "count").rows():
+            yield Headline("The longest queue", f"{count}", f"{direction}s, at {slot}")
+
+    def blocks(self) -> Iterator[Block]:
+        view, period, taxi = self.view, self.period, self.taxi
+        throughput = _throughput(self.on_runway, self.queues, period, view.zone)
+        runways, weather = _runways(self.on_runway), list(_weather(view, period))
+        panels = [
+            *(_taxi_plot(direction, taxi.filter(direction=direction)) for direction in DIRECTIONS),
+            Plot("Queue: aircraft taxiing", _by_direction(self.queues, SLOT)),
+            Plot("Throughput an hour", _by_direction(throughput, HOUR)),
+            runways,
+            *weather,
+        ]
+        caption = (
+            "Local time. A taxi time is the mean of the flights that started in the hour. The "
+            f"usual is the median of up to {unusual_days.NEAREST_DAYS} nearest days, and the band "
+            "holds 8 in 10 of them. The queue counts all that taxied in each 5 minutes; throughput "
+            "counts take-offs and landings."
+        )
+        axis = Axis.of_clock(*period.bounds(view.zone), view.zone)
+        figures = _hours_listing(view, taxi, throughput)
+        yield Chart("Hour by hour", caption, axis, panels, wide=True, figures=figures)
+        if not runways:
+            yield Absent("Runways in use", "The day's flights name no runway.")
+        if not any(weather):
+            yield Absent("Weather", f"inbox/weather/{view.code} has brought none for this day.")
 
 
 def _beside_usual(hours: pl.DataFrame, period: Period) -> pl.DataFrame:

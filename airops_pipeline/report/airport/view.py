@@ -16,11 +16,14 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.ingest import FLIGHT_KEY
 from airops_pipeline.warehouse.tables.surface import ADDITIONAL_TAXI_TIMES, FLIGHTS, TAXI_HOURS
+from airops_pipeline.warehouse.tables.taxi import TAXI_SCORES
 
 DIRECTIONS = ("departure", "arrival")
 # A column of a table, which is empty and so dropped if the log has only one direction.
 DIRECTION = pl.when(pl.col("direction").n_unique() > 1).then("direction").alias("Direction")
+NOT_TRAINED = "They come from the taxi-time model, and `airops run` has trained none yet."
 FEWEST_FLIGHTS = 20  # for a mean to be ranked or judged
+FEWEST_IN_HOUR = 5  # or one flight at night would make the highest peak
 
 
 @dataclass
@@ -28,6 +31,7 @@ class AirportView:
     home: Home
     code: str
     choice: Choice
+    last_trained: str  # the version that the tables of its test are of, in words
 
     @cached_property
     def warehouse(self) -> Warehouse:
@@ -40,6 +44,10 @@ class AirportView:
     @property
     def zone(self) -> str:
         return self.barred.zone
+
+    @property
+    def is_trained(self) -> bool:
+        return bool(self.warehouse.digests(TAXI_SCORES, self.code))
 
     @property
     def only(self) -> dict[str, str]:
@@ -57,6 +65,8 @@ class AirportView:
 
     def whole(self) -> "AirportView":
         """With every runway and airline."""
+        if not self.only:
+            return self
         return replace(self, choice=replace(self.choice, runway=None, airline=None))
 
     @cached_property

@@ -1,5 +1,6 @@
 """The episodes in which sectors were busiest, and their hardest minutes, on the radar."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 from airops_pipeline.report.airspace.radar import Moment, Radar, radars
 from airops_pipeline.report.airspace.traffic import IS_LEARNED, IS_MOSTLY_LEARNED
 from airops_pipeline.report.airspace.view import AirspaceView, clock
-from airops_pipeline.report.blocks import HREF, Absent, Block, Listing, counted
+from airops_pipeline.report.blocks import HREF, Absent, Block, Listing, counted, versions_of
 from airops_pipeline.report.period import HALF_HOUR, Period
 from airops_pipeline.warehouse.tables.airspace import HOT_SPOTS, OPENING_SCHEME
 from airops_pipeline.warehouse.tables.complexity import DRIVERS, LEVELS
@@ -20,7 +21,6 @@ CAUSES = {
     "sustained": "over its sustained threshold",
     "busiest": "at its busiest",
 }
-CAUSE = pl.col("cause").str.replace_many(CAUSES)
 
 
 def hot_spots(view: AirspaceView, period: Period) -> pl.DataFrame:
@@ -36,28 +36,41 @@ def hot_spots(view: AirspaceView, period: Period) -> pl.DataFrame:
     return spots.sort(order, descending=True)
 
 
-def hot_spot_listing(view: AirspaceView, spots: pl.DataFrame) -> Block:
-    if spots.is_empty():
-        return Absent("Hot spots", "No threshold was passed, and no busy stretch stood out.")
+def hot_spot_listings(view: AirspaceView, spots: pl.DataFrame) -> Iterator[Block]:
+    """Among all sectors, those that the opening scheme avoids are set apart and folded away."""
+    caption = (
+        "The fullest first. The cause is the threshold that was passed, or a busiest stretch. A "
+        "converging pair was on course to pass near each other."
+    )
+    shown, avoided = spots, spots.clear()
+    if not view.sector:
+        shown, avoided = spots.filter("in_use"), spots.filter(~pl.col("in_use"))
+    if shown.height:
+        yield Listing("Hot spots", caption, _table(view, shown), shown=8)
+    else:
+        yield Absent("Hot spots", "No open sector passed a threshold or had a busy stretch.")
+    caption = "Of merged or proposed sectors, at times when the opening scheme keeps them closed."
+    yield Listing("Hot spots in sectors that were not open", caption, _table(view, avoided), 3)
+
+
+def _table(view: AirspaceView, spots: pl.DataFrame) -> pl.DataFrame:
+    """A row leads to its sector's day, and from there to its peak on the radar."""
     hrefs = [
-        view.href(Period.of_day(start.date()), sector)
-        for sector, start in spots["sector", "start_time"].rows()
+        view.href(Period.of_day(peak.date()), sector, peak if view.sector else None)
+        for sector, peak in spots["sector", "peak_time"].rows()
     ]
-    table = spots.select(
-        pl.col("sector").alias("Sector"),
+    is_closed = ~pl.col("in_use") & bool(view.sector)
+    return spots.select(
+        pl.when(not view.sector).then("sector").alias("Sector"),
         pl.col("start_time").alias("From (UTC)"),
         clock("end_time").alias("To"),
-        CAUSE.alias("It was"),
+        pl.col("cause").str.replace("entries", "capacity").alias("Cause"),
         pl.col("peak_occupancy").alias("Most aircraft"),
         pl.col("flights").alias("Flights"),
         pl.col("encounters").alias("Converging pairs"),
-        pl.when(~pl.col("in_use").all()).then("in_use").alias("In use"),
-        pl.Series(HREF, hrefs),
+        pl.when(is_closed.any()).then("in_use").alias("Open in the scheme"),
+        pl.Series(HREF, hrefs, pl.String),
     )
-    caption = "The fullest first. A converging pair was on course to pass near each other."
-    if not spots["in_use"].all():
-        caption += " A merged sector is in use only while the opening scheme has it open."
-    return Listing("Hot spots", caption, table, shown=6)
 
 
 def hard_minutes(levels: pl.DataFrame) -> pl.DataFrame:
@@ -80,8 +93,8 @@ def hard_minute_listing(view: AirspaceView, period: Period, hardest: pl.DataFram
         pl.col("driver_1").str.replace_all("_", " ").alias("Main factor"),
         pl.Series(HREF, hrefs, pl.String),
     )
-    versions = ", ".join(map(str, hardest["model_version"].unique().sort()))
-    caption = f"The hardest of each sector's half hours, by version {versions} of the model."
+    versions = versions_of(hardest["model_version"])
+    caption = f"The hardest of each sector's half hours, by {versions} of the model."
     return Listing("The hardest minutes", caption, table)
 
 
@@ -90,7 +103,8 @@ def pictures(
 ) -> list[Radar]:
     """The hot spots at their peaks, and the hardest minute; failing those, the fullest."""
     pictured = spots.sort("start_time") if view.sector else spots.filter("in_use")[:WORST_PICTURED]
-    moments = [_at_its_peak(spot) for spot in pictured.with_columns(CAUSE).to_dicts()]
+    cause = pl.col("cause").str.replace_many(CAUSES)
+    moments = [_at_its_peak(spot) for spot in pictured.with_columns(cause).to_dicts()]
     moments += [_moment("The hardest minute", row) for row in hardest.head(1).to_dicts()]
     if not moments:
         busy = occupancy.filter(pl.col("occupancy") > 0, view.is_ranked() | bool(view.sector))
@@ -112,9 +126,9 @@ def _moment(what: str, row: dict[str, Any]) -> Moment:
 def _at_its_peak(spot: dict[str, Any]) -> Moment:
     span = f"{spot['start_time']:%H:%M} to {spot['end_time']:%H:%M} UTC"
     caption = (
-        f"It was {spot['cause']}, with up to {spot['peak_occupancy']} aircraft in the minute to "
-        f"{spot['peak_time']:%H:%M}, which is shown. Most urgent pairs: {spot['pairs'] or 'none'}. "
-        f"{counted(spot['flights'], 'flight')}: {spot['callsigns']}."
+        f"The sector was {spot['cause']}. Up to {spot['peak_occupancy']} aircraft were inside in "
+        f"the minute to {spot['peak_time']:%H:%M}, whose end is shown. Most urgent pairs: "
+        f"{spot['pairs'] or 'none'}. {counted(spot['flights'], 'flight')}: {spot['callsigns']}."
     )
     return Moment(spot["sector"], spot["peak_time"], f"Hot spot: {spot['sector']}, {span}", caption)
 

@@ -26,8 +26,8 @@ def opening_scheme(view: AirspaceView, period: Period) -> Iterator[Block]:
         yield Absent("The opening scheme", "Run `airops run`." if view.settings.merged else why)
         return
     caption = (
-        f"In hindsight, the fewest sectors that avoid overloads: {scheme.height:,} half hours of "
-        f"an open sector on {period}, UTC."
+        f"In hindsight, the fewest sectors that avoid overloads in each half hour of {period}, "
+        f"UTC. They make {scheme.height / 2:,g} sector hours."
     )
     shades = {"open": BLUE, "open and overloaded": RED}
     panels = _panels(view, scheme.with_columns(shade=pl.col("overloaded")), shades, period)
@@ -71,12 +71,14 @@ def forecast_chapter(view: AirspaceView, period: Period | None) -> Chapter:
     issued, first, last = rows["issued_at"][0], minutes[0], minutes[-1]
     whose = f"Issued for {issued:%Y-%m-%d %H:%M} UTC, from {rows['basis'].mode().sort()[0]}."
     if period and not (period.last >= (issued - DAY / 2).date() and period.first <= last.date()):
-        return Chapter(title, f"Only the newest is kept, and it is of other days. {whose}")
+        again = f"`airops predict sectors --at {period.last}T12:00` gives one of this day."
+        return Chapter(title, f"Only the newest is kept, and it is of other days. {whose} {again}")
     axis, day = Axis.of_clock(first - MINUTE, last), Period.of_day(first.date())
 
     def blocks() -> Iterator[Block]:
         if view.sector:
-            yield Chart("The traffic ahead", "UTC.", axis, list(_plots(view, view.sector, rows)))
+            caption = "UTC. Aircraft should lie within the range in 8 of 10 minutes, or more."
+            yield Chart("The traffic ahead", caption, axis, list(_plots(view, view.sector, rows)))
         yield from _scheme_ahead(view, axis, day)
         if not view.sector:
             yield _fullest_ahead(view, rows, day)
@@ -115,7 +117,7 @@ def _fullest_ahead(view: AirspaceView, rows: pl.DataFrame, day: Period) -> Listi
         .sort(chance, most, "Sector", descending=True, nulls_last=True)
     )
     hrefs = pl.Series(HREF, [view.href(day, sector) for sector in table["Sector"]], pl.String)
-    caption = "The chance is that of the sector's worst minute."
+    caption = "Of each sector's worst minute. A chance of overload needs a threshold."
     return Listing("The traffic ahead", caption, table.with_columns(hrefs), shown=6)
 
 

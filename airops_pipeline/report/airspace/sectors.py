@@ -35,7 +35,7 @@ def sectors_chapter(
         yield from traffic.blocks()
         if period.is_day:
             yield from schemes.opening_scheme(view, period)
-        yield hot_spots.hot_spot_listing(view, spots)
+        yield from hot_spots.hot_spot_listings(view, spots)
         if period.is_day and view.sector:
             yield traffic.minutes()
         if hardest.height:

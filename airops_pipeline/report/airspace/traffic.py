@@ -6,10 +6,10 @@ from datetime import timedelta
 import polars as pl
 
 from airops_pipeline.report.airspace.view import AirspaceView, clock
-from airops_pipeline.report.blocks import HREF, Absent, Block, Headline, Listing
+from airops_pipeline.report.blocks import HREF, Absent, Block, Headline, Listing, versions_of
 from airops_pipeline.report.drawing.axes import Axis
 from airops_pipeline.report.drawing.charts import Chart, Plot, Series, Strips
-from airops_pipeline.report.drawing.colours import BLUE, BLUES, GREEN, HEAT, RED
+from airops_pipeline.report.drawing.colours import BLUE, BLUES, GREEN, GREY, HEAT, RED
 from airops_pipeline.report.period import DAY, HOUR, MINUTE, Period, period_of
 from airops_pipeline.warehouse.tables import airspace as tables
 from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_LEVELS, LEVELS
@@ -93,17 +93,22 @@ class Traffic:
         occupancy = Series("", self.occupancy["start", "occupancy"], MINUTE, BLUE)
         score = Series("", self.scores["start", "score"], HOUR, GREEN, "columns")
         levels = self.levels.select(
-            "start", name=pl.lit("Level"), shade=pl.when(IS_LEARNED).then(pl.col("level") - 1)
+            "start",
+            name=pl.lit("Level"),
+            shade=pl.when(IS_LEARNED).then(pl.col("level") - 1).otherwise(len(LEVELS)),
         )
+        shades = LEVEL_SHADES | {"unlike any rated traffic": GREY}
         panels: list[Plot | Strips] = [
             Plot("Entries an hour", columns, self.view.limits(sector, "entries")),
             Plot("Occupancy: aircraft", [occupancy], self.view.limits(sector, "peak", "sustained")),
             Plot("Complexity score", [score], is_small=True),
-            Strips("Complexity level", levels, MINUTE, LEVEL_SHADES),
+            Strips("Complexity level", levels, MINUTE, shades),
         ]
+        versions = versions_of(self.levels["model_version"])
+        whose = f" The levels are by {versions} of the model." if self.levels.height else ""
         caption = (
             f"UTC. Each count of entries is of the hour around it. {SCORE_IS} Blank where the "
-            "sector was not seen, and a level also where traffic was beyond what was rated."
+            f"sector was not seen.{whose}"
         )
         return Chart(
             "Over the day", caption, Axis.of_clock(*self.period.bounds()), panels, wide=True
@@ -111,7 +116,9 @@ class Traffic:
 
     def minutes(self) -> Listing:
         """Of one sector's day."""
-        rows = self.occupancy.join(self.levels["minute", "level"], "minute", "left")
+        rows = self.occupancy.join(
+            self.levels.filter(IS_LEARNED)["minute", "level"], "minute", "left"
+        )
         rows = rows.filter(pl.col("occupancy") > 0).sort(-pl.col("occupancy"), "minute")
         hrefs = [self.view.href(self.period, at=at) for at in rows["minute"]]
         table = rows.select(
@@ -120,7 +127,8 @@ class Traffic:
             Aircraft="occupancy",
             Level="level",
         )
-        return Listing("The minutes", "Those with traffic, the fullest first.", table)
+        caption = "The fullest first. One that is unlike any rated traffic has no level."
+        return Listing("The minutes", caption, table)
 
     def _sector_days(self, sector: str) -> Iterator[Block]:
         days = self.summary(pl.col("start").dt.date().alias("Day"))
