@@ -174,22 +174,32 @@ def tiled_home(root: Path, box: tuple[float, ...], across: int) -> Path:
     return root
 
 
+def speeds(root: Path) -> dict[str, str]:
+    """The CPU seconds and peak memory of whole commands."""
+    noon = "--at", (NEW_YEAR + timedelta(hours=12)).isoformat()
+    commands = {
+        "run --only tables": (),
+        "predict sectors": (*noon, "--out", root.with_suffix(".parquet")),
+        "predict opening": noon,
+    }
+    costs = {name: airops(root, *name.split(), *options) for name, options in commands.items()}
+    return {name: f"{own.cpu_seconds:.1f} s, {own.peak_mb:.0f} MB" for name, own in costs.items()}
+
+
 def europe(root: Path) -> None:
     """The whole SO6 day as it comes, and then a centre over Germany cut from it."""
     whole = tiled_home(root / "whole", (-10, 36, 26, 60), 10)
     shutil.copy(shared("data/europe/sample_m3.so6.7z"), whole / "inbox/tracks")
-    airops(whole, "run", "--only", "tables")
-    noon, speeds = [NEW_YEAR + timedelta(hours=12)] * 2, []
-    speeds.append({"500 sectors": "from tracks", "CPU seconds": f"{forecasts(whole, noon)[1]:.1f}"})
+    from_tracks = speeds(whole)
+    shutil.copy(shared("data/europe/sample_m3.so6.7z"), whole / "inbox/plans")
+    print_table(
+        [{"500 sectors": "tracks", **from_tracks}, {"500 sectors": "and plans", **speeds(whole)}]
+    )
 
     states = snapshots(paths(AirOps(whole).table("tracks"))).sort("step")
     flights = states.with_columns(
         callsign=pl.format("F{}", (pl.col("step").diff() > 1).fill_null(False).cum_sum())
     ).select("callsign", *PLACE, *MOTION, timestamp="minute")
-    shutil.copy(shared("data/europe/sample_m3.so6.7z"), whole / "inbox/plans")
-    airops(whole, "run", "--only", "tables")
-    speeds.append({"500 sectors": "and plans", "CPU seconds": f"{forecasts(whole, noon)[1]:.1f}"})
-    print_table(speeds)
 
     west, south, east, north = box = 8, 49, 13, 52
     is_over = pl.col("longitude").is_between(west, east) & pl.col("latitude").is_between(

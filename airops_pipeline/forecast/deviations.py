@@ -13,16 +13,20 @@ from scipy.spatial import KDTree
 
 from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.forecast.draws import FUTURES
-from airops_pipeline.forecast.matching import ABOVE, ASIDE, DELAY, Matches
-from airops_pipeline.forecast.routes import Routes
+from airops_pipeline.forecast.known import Known
+from airops_pipeline.forecast.matching import ABOVE, ASIDE, DELAY, Matches, ahead_and_aside
+from airops_pipeline.forecast.routes import Routes, between
+from airops_pipeline.ingest.tracks.motion import offset_nm
 
 KNOTS = np.linspace(0, 1, 13) ** 1.5  # shares of the rest of a plan; closer where more is known
 RECENT_MINUTES = 12
+FADING_MINUTES = np.array([8, 30])  # over which the present motion may cease to tell
 ANALOGUES = 64  # like situations, among which a flight's draws are shared out
 RIDGE = 30.0  # as so many situations in which nothing changed
 # Differences that make two situations equally unlike.
 ALIKE_LOG_MINUTES, ALIKE_CLIMB_FT, ALIKE_SEEN_MINUTES = 0.6, 2000, 10
-ALIKE_ASIDE_NM, ALIKE_ABOVE_FT = 15, 250
+ALIKE_ASIDE_NM, ALIKE_ABOVE_FT, ALIKE_FT_PER_MINUTE = 15, 250, 300
+ALIKE_SOON_FT, SOON_MINUTES = 1000, 10  # of the climb that is planned for the next minutes
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,12 @@ class Situations:
     progress: Floats
     deviation: Floats  # (3, situations)
     likeness: Floats  # coordinates in which like situations lie close, (situations, coordinates)
-    predictors: Floats  # what foretells each kind of change, (3, situations, predictors)
+    predictors: Floats  # of each kind of change, (3, knots, situations, predictors)
 
     @classmethod
-    def in_flight(cls, plans: Routes, matches: Matches, point: Ints) -> Self:
+    def in_flight(cls, known: Known, matches: Matches, point: Ints) -> Self:
+        """`point` is among those of the matches."""
+        plans = known.plans
         match, progress = matches.match[point], matches.progress[point]
         plan, deviation = matches.plan[match], matches.deviation[:, point]
         first = matches.first[match]
@@ -47,26 +53,32 @@ class Situations:
         mean = (sums[:, point] - sums[:, first] + matches.deviation[:, first]) / (point - first + 1)
         pace = overall[DELAY] / (seen + RECENT_MINUTES)  # shrunk to 0 while little has been seen
         # In minutes, NM and thousands of ft, so that one ridge suits them all.
-        predictors = [
+        so_far = [
             [pace * remaining, recent[DELAY] * remaining / 60, recent[DELAY]],
             [deviation[ASIDE], recent[ASIDE], mean[ASIDE]],
             np.array([deviation[ABOVE], recent[ABOVE], mean[ABOVE]]) / 1000,
         ]
-        likeness = _likeness(plans, plan, progress, deviation, seen)
-        return cls(plan, progress, deviation, likeness, np.array(predictors).transpose(0, 2, 1))
+        at_each_knot = np.array(so_far).transpose(0, 2, 1)[:, None].repeat(len(KNOTS), axis=1)
+        predictors = np.concatenate([at_each_knot, _straight_on(known, matches, point)], axis=3)
+        vertical_rate = known.tracks.vertical_rate[matches.point[point]]
+        likeness = _likeness(plans, plan, progress, deviation, seen, vertical_rate)
+        return cls(plan, progress, deviation, likeness, predictors)
 
     @classmethod
     def before_flight(cls, plans: Routes, plan: Ints, delay: Floats) -> Self:
         """Flights that have not been seen, and will start so many minutes late."""
         nothing, progress = np.zeros(len(plan)), plans.start[plan]
         deviation = np.stack([delay, nothing, nothing])
-        likeness = _likeness(plans, plan, progress, deviation, seen=nothing)
-        return cls(plan, progress, deviation, likeness, np.zeros((3, len(plan), 3)))
+        likeness = _likeness(plans, plan, progress, deviation, seen=nothing, vertical_rate=nothing)
+        return cls(plan, progress, deviation, likeness, np.zeros((3, len(KNOTS), len(plan), 0)))
 
     def knots(self, plans: Routes) -> Floats:
         """The progress at each knot, (situations, knots)."""
-        remaining = (plans.end[self.plan] - self.progress).clip(0)
-        return np.asarray(self.progress[:, None] + remaining[:, None] * KNOTS)
+        return self.progress[:, None] + _minutes_to_knots(plans, self.plan, self.progress)
+
+    def expected(self, slopes: Floats) -> Floats:
+        """The change by each knot that a regression gives, (3, situations, knots)."""
+        return (self.predictors @ slopes)[..., 0].swapaxes(1, 2)
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,7 @@ class Outcomes:
     """What became of some earlier situations."""
 
     index: KDTree
-    slopes: Floats  # (3, predictors, knots)
+    slopes: Floats  # (3, knots, predictors, 1)
     residuals: Floats  # (3, situations, knots)
 
     @classmethod
@@ -82,15 +94,16 @@ class Outcomes:
         knots = earlier.knots(plans)
         later = matches.deviation_at(np.repeat(match, len(KNOTS)), knots.ravel())
         changes = later.reshape(3, *knots.shape) - earlier.deviation[:, :, None]
-        transposed = earlier.predictors.transpose(0, 2, 1)
+        transposed = earlier.predictors.swapaxes(2, 3)
         slopes: Floats = np.linalg.solve(
-            transposed @ earlier.predictors + RIDGE * np.eye(3), transposed @ changes
+            transposed @ earlier.predictors + RIDGE * np.eye(transposed.shape[2]),
+            transposed @ changes.swapaxes(1, 2)[..., None],
         ).astype(float)
-        return cls(KDTree(earlier.likeness), slopes, changes - earlier.predictors @ slopes)
+        return cls(KDTree(earlier.likeness), slopes, changes - earlier.expected(slopes))
 
     def changes(self, now: Situations, share: Floats) -> Floats:
         """For `each_future` of some situations, the change by each knot, (3, draws, knots)."""
-        expected = np.repeat(now.predictors @ self.slopes, FUTURES, axis=1)
+        expected = np.repeat(now.expected(self.slopes), FUTURES, axis=1)
         if not (count := min(ANALOGUES, self.index.n)):
             return expected
         _, analogues = self.index.query(now.likeness, range(1, count + 1))
@@ -98,18 +111,48 @@ class Outcomes:
         return expected + self.residuals[:, np.take_along_axis(analogues, rank, 1).ravel()]
 
 
+def _minutes_to_knots(plans: Routes, plan: Ints, progress: Floats) -> Floats:
+    return np.outer((plans.end[plan] - progress).clip(0), KNOTS)
+
+
+def _straight_on(known: Known, matches: Matches, point: Ints) -> Floats:
+    """Predictors: how the deviation would change by flying straight on, for each fading.
+
+    They let the aircraft's own motion count for as much as it has beside this home's plans.
+    """
+    tracks, plans = known.tracks, known.plans
+    plan, progress = matches.plan[matches.match[point]], matches.progress[point]
+    own, minutes = matches.point[point], _minutes_to_knots(plans, plan, progress).T
+    way, climb = tracks.straight_on(own, minutes)  # (knots, situations)
+    knot = plans.point_at(plan, progress + minutes)
+    offset = way - offset_nm(tracks.position[own], between(plans.position, knot))
+    ahead, aside = ahead_and_aside(offset, plans.velocity[knot.astype(np.intp)])
+    above = tracks.altitude[own] + climb - between(plans.altitude, knot)
+    deviation = np.stack([-ahead, aside, above / 1000])
+    fading = np.exp(-minutes[..., None] / FADING_MINUTES)
+    return np.asarray((deviation - deviation[:, :1])[..., None] * fading)
+
+
 def _likeness(
-    plans: Routes, plan: Ints, progress: Floats, deviation: Floats, seen: Floats
+    plans: Routes,
+    plan: Ints,
+    progress: Floats,
+    deviation: Floats,
+    seen: Floats,
+    vertical_rate: Floats,
 ) -> Floats:
     """From the time to go, the phase of flight, the deviation, and the minutes it was seen for."""
     highest = np.maximum.reduceat(plans.altitude, plans.first)[plan]
-    below_top = highest - plans.place_at(plan, progress)[1]
+    now, soon = (plans.place_at(plan, progress + ahead)[1] for ahead in (0, SOON_MINUTES))
     return np.column_stack(
         [
             np.log((plans.end[plan] - progress).clip(1)) / ALIKE_LOG_MINUTES,
-            np.sqrt(below_top.clip(0) / ALIKE_CLIMB_FT),
+            np.sqrt((highest - now).clip(0) / ALIKE_CLIMB_FT),
+            # The arcsinh keeps a steep climb, or a plan far off in height, from outweighing all.
+            np.arcsinh((soon - now) / ALIKE_SOON_FT),
+            np.arcsinh(vertical_rate / ALIKE_FT_PER_MINUTE),
+            2 * np.arcsinh(deviation[ABOVE] / (2 * ALIKE_ABOVE_FT)),
             deviation[ASIDE] / ALIKE_ASIDE_NM,
-            deviation[ABOVE] / ALIKE_ABOVE_FT,
             np.log1p(seen / ALIKE_SEEN_MINUTES),
         ]
     )

@@ -21,13 +21,12 @@ def sample(known: Known, minutes: range) -> list[Draws]:
     on_plan = matches.track[followed]
     off_plan = np.setdiff1d(np.flatnonzero(known.is_airborne), on_plan)
     finished = np.setdiff1d(np.flatnonzero(tracks.end >= minutes.start), [*on_plan, *off_plan])
-    has_plan = np.isin(np.arange(len(tracks)), matches.track)
     return [
         _flown(tracks, finished),
         _after(tracks, on_plan, planned.under_way(known, matches, followed, random)),
         _after(tracks, off_plan, unplanned.in_the_air(known, off_plan, random)),
         planned.to_come(known, matches, minutes, random),
-        unseen.replayed(known, has_plan, minutes, random),
+        unseen.replayed(known, matches, minutes, random),
     ]
 
 

@@ -120,13 +120,20 @@ def reports_until(home: Home, at: datetime) -> pl.DataFrame:
 
 
 def plans_in_force(home: Home, at: datetime, until: datetime) -> pl.DataFrame:
-    """The waypoints of the days of `reports_until`, and of the days ahead."""
+    """The waypoints of the days of `reports_until`, and of the days ahead.
+
+    Adds `filed_at`, the issue of the first plan of that flight and day; null if that is unknown.
+    """
     warehouse = Warehouse(home)
     days = {one for day in track_days(warehouse, at) for one in around(day)}
     days |= {*around(at.date(), after=(until - at).days + 2)}
-    is_issued = pl.col("valid_from").is_null() | (pl.col("valid_from") <= at)
+    issued_at = pl.col("valid_from")
+    is_issued = issued_at.is_null() | (issued_at <= at)
     is_newest = pl.col("valid_until").is_null() | (pl.col("valid_until") > at)
-    return warehouse.read(PLANS, ALL, days, where=is_issued & is_newest)
+    flight = pl.coalesce("callsign", "aircraft"), pl.col("start_time").dt.date()
+    filed_at = pl.when(~issued_at.has_nulls()).then(issued_at.min()).over(flight)
+    versions = warehouse.read(PLANS, ALL, days, where=is_issued)
+    return versions.with_columns(filed_at=filed_at).filter(is_newest)
 
 
 def _usual_gap(reports: pl.DataFrame) -> float:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from airops_pipeline.airspace.runs import spread
 from airops_pipeline.arrays import Floats, Ints
 from airops_pipeline.forecast.routes import Routes, between, in_space_nm, locate
-from airops_pipeline.ingest.tracks.motion import offset_nm
+from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
 
 EARLIEST_MINUTES, LATEST_MINUTES = 120, 480  # a flight further from its plan's times is another
 FURTHEST_NM = 150  # and so is one that is further from its route
@@ -29,6 +29,7 @@ class Matches:
     track: Ints  # for each match
     plan: Ints
     match: Ints  # this and the rest: for each point
+    point: Ints  # among those of the tracks
     progress: Floats  # the minute at which the plan passes the point; it never goes back
     deviation: Floats  # minutes late, NM to the left and ft above, (3, points)
 
@@ -46,7 +47,7 @@ class Matches:
             measured.select(pl.col("progress").cum_max().over("match")).to_series().to_numpy()
         )
         deviation = np.stack([tracks.minute[point] - progress, aside, above])
-        return cls(track, plan, match, progress, deviation)
+        return cls(track, plan, match, point, progress, deviation)
 
     @cached_property
     def first(self) -> Ints:
@@ -82,21 +83,25 @@ class Projector:
             return np.zeros((3, 0))
         tracks, plans = self.tracks, self.plans
         _, nearest = self._index.query(_coordinates(tracks, point, plan))
-        velocity = plans.velocity[nearest]
-        speed = np.abs(velocity).clip(SLOWEST_NM_PER_MINUTE)
-        # Dividing by the direction of flight gives the distance ahead + i the distance to the left.
-        offset = (
-            offset_nm(plans.position[nearest], tracks.position[point]) * velocity.conj() / speed
-        )
-        progress = plans.minute[nearest] + offset.real / speed
+        offset = offset_nm(plans.position[nearest], tracks.position[point])
+        ahead, aside = ahead_and_aside(offset, plans.velocity[nearest])
+        progress = plans.minute[nearest] + ahead
         above = tracks.altitude[point] - plans.place_at(plan, progress)[1]
-        return np.stack([progress, offset.imag, above])
+        return np.stack([progress, aside, above])
 
     @cached_property
     def _index(self) -> KDTree:
         everything = np.arange(len(self.plans.route))
         coordinates = _coordinates(self.plans, everything, self.plans.route)
         return KDTree(coordinates, balanced_tree=False, compact_nodes=False)
+
+
+def ahead_and_aside(offset: Vectors, velocity: Vectors) -> tuple[Floats, Floats]:
+    """An offset in NM from a flight, as minutes ahead of it and NM to its left."""
+    speed = np.abs(velocity).clip(SLOWEST_NM_PER_MINUTE)
+    # Dividing by the direction of flight gives the distance ahead + i the distance to the left.
+    turned = offset * velocity.conj() / speed
+    return turned.real / speed, turned.imag
 
 
 def _coordinates(routes: Routes, point: Ints, plan: Ints) -> Floats:

@@ -38,11 +38,11 @@ def followed(known: Known, matches: Matches, since: int) -> Ints:
 def under_way(known: Known, matches: Matches, match: Ints, random: np.random.Generator) -> Draws:
     """Each goes on from its last report, also if it has since left the receivers' cover."""
     plans = known.plans
-    now = Situations.in_flight(plans, matches, matches.last[match])
+    now = Situations.in_flight(known, matches, matches.last[match])
 
     points = np.flatnonzero(~known.is_airborne[matches.track[matches.match]])
     points = points[:: len(points) // MOST_SITUATIONS + 1]
-    earlier = Situations.in_flight(plans, matches, points)
+    earlier = Situations.in_flight(known, matches, points)
     outcomes = Outcomes.of(plans, matches, matches.match[points], earlier)
     changes = outcomes.changes(now, even_shares(random, len(now.plan)))
     return _along_plans(plans, now, changes)

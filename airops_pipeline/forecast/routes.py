@@ -18,6 +18,7 @@ from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
 from airops_pipeline.ingest.values.callsigns import comparable
 
 PLAN_STEP_MINUTES = 2  # between points on a leg; so short a chord is the great circle
+LEVEL_OFF_MINUTES = 5  # for which an aircraft that flies straight on keeps its vertical rate
 EARTH_RADIUS_NM = math.degrees(NM_PER_DEGREE)
 Values = TypeVar("Values", Floats, Vectors)
 
@@ -32,6 +33,7 @@ class Routes:
 
     names: pl.DataFrame  # a row for each route: `aircraft`, and a comparable `callsign`
     issued: Floats  # for each route, the minute at which its plan was issued; NaN if unknown
+    filed: Floats  # the same for the first of its flight's plans
     route: Ints  # this and the rest: for each point
     minute: Floats
     position: Vectors
@@ -49,6 +51,7 @@ class Routes:
         names = _names(states)
         return cls(
             names,
+            np.full(names.height, np.nan),
             np.full(names.height, np.nan),
             route,
             _minutes(states["minute"], origin),
@@ -85,11 +88,11 @@ class Routes:
         position = np.unwrap(longitude, period=360) + 1j * latitude
         following = np.arange(len(leg)) + (share < 1)
         step_nm = offset_nm(position[following - 1], position[following])
+        plans = waypoints.filter(pl.col("route").is_first_distinct())
         return cls(
             _names(waypoints),
-            _minutes(
-                waypoints["valid_from"].filter(waypoints["route"].is_first_distinct()), origin
-            ),
+            _minutes(plans["valid_from"], origin),
+            _minutes(plans["filed_at"], origin),
             route[leg],
             minute[leg] + share * duration,
             position,
@@ -126,6 +129,11 @@ class Routes:
         """Position and altitude. Before a route's start and after its end, those of that end."""
         point = self.point_at(route, minute)
         return between(self.position, point), between(self.altitude, point)
+
+    def straight_on(self, point: Ints, minutes: Floats) -> tuple[Vectors, Floats]:
+        """The NM flown and ft climbed from some points, on the same heading and levelling off."""
+        climbing = minutes.clip(max=LEVEL_OFF_MINUTES)
+        return self.velocity[point] * minutes, self.vertical_rate[point] * climbing
 
 
 def locate(group: Ints, key: Floats, wanted_group: Ints, wanted_key: Floats) -> Floats:

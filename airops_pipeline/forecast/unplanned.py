@@ -14,8 +14,7 @@ ANALOGUES = 48  # points of earlier tracks, among which an aircraft's draws are 
 ALIKE_NM, ALIKE_RADIANS, ALIKE_FT, ALIKE_FT_PER_MINUTE = 20, 0.15, 4000, 500
 HALF_TRUSTED = 5  # an analogue that is so many such differences away is followed half of the time
 HALF_FADED_MINUTES = 30  # by then, half of the difference from the analogue's velocity is gone
-# An aircraft that flies straight on levels off, and is followed for as long as that may hold.
-LEVEL_OFF_MINUTES, STRAIGHT_MINUTES = 5, 120
+STRAIGHT_MINUTES = 120  # for which an aircraft with no analogue is followed
 
 
 def in_the_air(known: Known, track: Ints, random: np.random.Generator) -> Draws:
@@ -34,16 +33,9 @@ def in_the_air(known: Known, track: Ints, random: np.random.Generator) -> Draws:
         elapsed, start, like = (minute - begin[draw]).clip(0), own[draw], analogue[draw]
         position, altitude = tracks.place_at(route[draw], tracks.minute[like] + elapsed)
         turn = 1 + (to_own[draw] - 1) / (1 + elapsed / HALF_FADED_MINUTES)
-        way = np.where(
-            is_trusted[draw],
-            offset_nm(tracks.position[like], position) * turn,
-            velocity[draw] * elapsed,
-        )
-        climb = np.where(
-            is_trusted[draw],
-            altitude - tracks.altitude[like],
-            tracks.vertical_rate[start] * elapsed.clip(max=LEVEL_OFF_MINUTES),
-        )
+        way, climb = tracks.straight_on(start, elapsed)
+        way = np.where(is_trusted[draw], offset_nm(tracks.position[like], position) * turn, way)
+        climb = np.where(is_trusted[draw], altitude - tracks.altitude[like], climb)
         return moved(tracks.position[start], way), tracks.altitude[start] + climb
 
     return Draws(future, begin, begin + remaining, place_at)

@@ -12,6 +12,7 @@ import polars as pl
 from airops_pipeline.arrays import Floats, Ints, Mask
 from airops_pipeline.forecast.draws import DAY_MINUTES, FUTURES, HOUR_MINUTES, Draws
 from airops_pipeline.forecast.known import TRACKS_REACH_MINUTES, Known
+from airops_pipeline.forecast.matching import Matches
 
 SAME_TIME_MINUTES = 20  # so much sooner or later may an earlier day's flight come again
 LONG_FLIGHT_MINUTES = 180  # few tracks last longer
@@ -19,16 +20,14 @@ LATELY_MINUTES = 240
 RATE_MINUTES = 30  # over which new flights are counted
 
 
-def replayed(known: Known, has_plan: Mask, minutes: range, random: np.random.Generator) -> Draws:
-    """`has_plan` is for each track."""
-    tracks, planned = known.tracks, known.planned_periods
+def replayed(known: Known, matches: Matches, minutes: range, random: np.random.Generator) -> Draws:
+    tracks = known.tracks
     # A flight that appears within a minute has its first point at the end of that minute.
     first = max(known.heard_until, minutes.start - LONG_FLIGHT_MINUTES) + 0.5
     replay = Replay(known, first, minutes.stop, random)
     flights = pl.concat([replay.of_earlier_days(), replay.of_lately()])
     track, future, begin = (own.to_numpy() for own in flights)
-    # Where plans are given, only the like of a flight that lacked one is still to come.
-    is_missing = ~planned.hold(begin) | (~has_plan & planned.hold(tracks.start))[track]
+    is_missing = _lacks_plan(known, matches, track, begin)
     track, future, begin = track[is_missing], future[is_missing], begin[is_missing]
     shift = begin - tracks.start[track]
     return Draws(
@@ -37,6 +36,21 @@ def replayed(known: Known, has_plan: Mask, minutes: range, random: np.random.Gen
         tracks.end[track] + shift + 0.5,
         lambda draw, minute: tracks.place_at(track[draw], minute - shift[draw]),
     )
+
+
+def _lacks_plan(known: Known, matches: Matches, track: Ints, begin: Floats) -> Mask:
+    """Whether the like of each track, if it began at that minute, would have no plan by now.
+
+    So it is beyond the plans, and if that track had none, or none yet so long before it began.
+    """
+    planned, start = known.planned_periods, known.tracks.start[track]
+    never_planned = ~np.isin(track, matches.track) & planned.hold(start)
+    filed = np.full(len(known.tracks), np.nan)
+    filed[matches.track] = known.plans.filed[matches.plan]
+    as_long_before = start - begin
+    plans_were_coming = as_long_before >= np.nanmin(known.plans.filed, initial=np.inf)
+    filed_later = plans_were_coming & (filed[track] > as_long_before)
+    return np.asarray(~planned.hold(begin) | never_planned | filed_later)
 
 
 @dataclass(frozen=True)

@@ -104,16 +104,46 @@ def test_a_plan_holds_from_when_it_was_issued(centre):
 
 
 def test_plans_that_were_revised_in_flight_teach_no_delays(centre):
-    tracks, _ = history()
+    tracks, first = history()
     revised = [
         flight(f"OLD{n}", -120 - 7 * n, minutes=[30, 60]).with_columns(issued_at=at(-90 - 7 * n))
         for n in range(30)
     ]
-    plans = [*revised, plan("NEW", 10).with_columns(issued_at=at(-60))]
-    plans.append(plan("TONIGHT", 600).with_columns(issued_at=at(-60)))
+    first += [plan("NEW", 10), plan("TONIGHT", 600)]
+    plans = [*revised, *(own.with_columns(issued_at=at(-600)) for own in first)]
     rows = centre([*tracks, BYSTANDER], plans).predict_sectors(NOON)
 
     assert inside(rows, "A", 0.01)[0] == 31 - 5
+
+
+def test_flights_that_file_late_are_expected_and_no_others(centre):
+    """One starts every five minutes, so A holds two. Every other one files ten minutes before."""
+    starts = {f"F{n}": 5 * n for n in range(-60, 30)}
+    tracks = [flight(name, start) for name, start in starts.items()]
+    one_by_one = [
+        plan(name, start).with_columns(issued_at=at(start - (10 if start % 2 else 400)))
+        for name, start in starts.items()
+    ]
+    all_at_once = [own.with_columns(issued_at=at(-20)) for own in one_by_one]
+    for plans in (one_by_one, all_at_once):
+        rows = centre(tracks, plans).predict_sectors(NOON)
+        later = rows.filter(pl.col("minute") > at(60), sector="A")
+        assert later["aircraft"].mean() == pytest.approx(2, abs=0.2)
+
+
+def test_its_own_heading_counts_where_plans_are_far_from_what_is_flown(centre):
+    """All fly along the equator, while each plan has a corner somewhere to the north or south."""
+
+    def with_corner(name, start, minute, north):
+        rows = flight(name, start, minutes=[0, minute, 60])
+        return rows.with_columns(latitude=pl.Series([0.0, north, 0.0]))
+
+    tracks, _ = history()
+    plans = [with_corner(f"OLD{n}", -120 - 7 * n, 15 + n, (-1) ** n * 1.0) for n in range(30)]
+    plans.append(with_corner("NEW", -12, 25, 1.6))
+    rows = centre([*tracks, flight("NEW", -12)], plans).predict_sectors(NOON)
+
+    assert series(rows, "A")[13] > 0.8
 
 
 def test_with_no_plan_and_no_history_it_flies_straight_on(centre):
