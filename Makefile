@@ -39,4 +39,5 @@ soak: install
 
 bench: install
 	$(BIN)/python -m benchmarks.every_path
+	$(BIN)/python -m benchmarks.sector_tables
 	$(BIN)/python -m benchmarks.sector_forecasts
