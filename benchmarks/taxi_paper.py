@@ -15,14 +15,19 @@ from pathlib import Path
 import numpy as np
 
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.taxi import fitting, tuning
 from airops_pipeline.taxi.average import Average
 from airops_pipeline.taxi.baselines import baselines
 from airops_pipeline.taxi.evaluation import predicted
-from airops_pipeline.taxi.network import loop
+from airops_pipeline.taxi.inputs.question import Question
+from airops_pipeline.taxi.inputs.visibility import Visibility
+from airops_pipeline.taxi.network.batches import Feed
+from airops_pipeline.taxi.network.devices import training_device
+from airops_pipeline.taxi.network.inference import predict
 from airops_pipeline.taxi.network.model import TaxiNetwork
-from airops_pipeline.taxi.training import model_of
+from airops_pipeline.taxi.network.trainer import Trainer
+from airops_pipeline.taxi.training import afresh
 from airops_pipeline.taxi.training_set import TrainingSet
+from airops_pipeline.taxi.tuning import design_of
 from benchmarks.common import print_table
 from benchmarks.taxi_beijing import FEBRUARY, figures, make_home, read_dataset, rows_between
 
@@ -37,16 +42,18 @@ NETWORKS = {
 
 def paper_network(dataset, training, validation, test, settings):
     """The paper's task alone, with no flights asked about ahead of time. Seconds, and epochs."""
-    judged = np.append(validation, test)
-    training_set = TrainingSet.of(dataset, training, judged, settings)
-    stopping, testing = np.split(training_set.validation, [len(validation)])
-    network = TaxiNetwork.seeded(tuning.design_of(settings), training_set.schema, settings.seed)
-    feed = training_set.feed()
-    trainer = loop.Trainer(network, feed, flows=True, seed=settings.seed)
-    progress = loop.fit(
-        trainer, training_set.training[: len(training)], settings.max_epochs, stopping
-    )
-    return loop.predict(network, feed, testing)[:, 0], progress.best_epoch
+    own = TrainingSet.of(dataset, training, settings)
+    network = TaxiNetwork.seeded(design_of(settings), own.schema, settings.seed)
+    flights, start = dataset.flights, dataset.flights.start
+    rows = np.concatenate([training, validation, test])
+    history = own.encoder.history(flights, dataset.history.weather, dataset.site)
+    examples = own.encoder.examples(history, Question(flights[rows], Visibility.full(start[rows])))
+    examples.taxi_s[:] = flights.taxi_s[rows]
+    examples.windows.future_known[examples.window[: len(training)]] = True
+    feed = Feed(examples, own.schema, training_device())
+    parts = np.split(np.arange(len(rows)), np.cumsum([len(training), len(validation)]))
+    progress = Trainer(network, feed, settings.seed).stop_early(*parts[:2], settings.max_epochs)
+    return predict(network, feed, parts[2])[:, 0], progress.best_epoch
 
 
 def tables(dataset, rows, settings):
@@ -66,12 +73,9 @@ def tables(dataset, rows, settings):
     for name, switches in NETWORKS.items():
         own = settings.model_copy(update={"preset": "paper", **switches})
         found.append(row(name, *paper_network(dataset, training, validation, test, own)))
-    plan, _ = tuning.tune(dataset, training, validation, settings)
-    model = model_of(dataset, known, fitting.learn(dataset, known, plan, settings))
-    return [
-        *found,
-        row("AirOps default", predicted(model, dataset, test)["predicted_s"], plan.epochs),
-    ]
+    model, progress, _ = afresh(dataset, known, settings, tested=test[:0])
+    seconds = predicted(model, dataset, test)["predicted_s"]
+    return [*found, row("AirOps default", seconds, progress.best_epoch)]
 
 
 def main():

@@ -19,19 +19,20 @@ from airops_pipeline.home import Home
 from airops_pipeline.settings.taxi import TaxiSettings
 from airops_pipeline.taxi import training
 from airops_pipeline.taxi.model import TaxiModel
-from airops_pipeline.taxi.network import arrays, loop
+from airops_pipeline.taxi.network import arrays
+from airops_pipeline.taxi.network.devices import training_device
 from airops_pipeline.taxi.traffic import around
 from airops_pipeline.taxi.training_set import TrainingSet
 from benchmarks.common import print_table, timed
 from benchmarks.taxi_beijing import AIRPORT, FEBRUARY, make_home, read_dataset, rows_between
-from benchmarks.taxi_network import dense, throughput
+from benchmarks.taxi_network import dense, step_costs, throughput
 
 QUERIES = 60
 
 
 def paper_arrays(dataset):
     rows = rows_between(dataset, 0, FEBRUARY.test_from_s)
-    training_set = TrainingSet.of(dataset, rows, rows[:0], TaxiSettings(preset="paper"))
+    training_set = TrainingSet.of(dataset, rows, TaxiSettings(preset="paper"))
     return training_set.examples.of(np.arange(len(rows))), training_set.schema
 
 
@@ -56,7 +57,7 @@ def one_query_ms(model, home, dataset):
 
 
 def compare(root, home, dataset):
-    device = loop.best_device()
+    device = training_device()
     theirs = dense(device)
     examples, schema = paper_arrays(dataset)
     rows = throughput(examples, schema, device, theirs)
@@ -85,6 +86,7 @@ def compare(root, home, dataset):
     print_table(
         [*rows, {"Task": "Default training, peak memory (MB)", "AirOps": f"{cost.peak_mb:,.0f}"}]
     )
+    print_table(step_costs(examples, schema, device))
 
 
 def main():

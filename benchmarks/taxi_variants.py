@@ -42,10 +42,6 @@ def parts(dataset, test, model, test_from_s):
     models = {
         f"Default (network weight {model.blend.mix.network_weight})": (model, dataset),
         "Network alone": (alone, dataset),
-        "Network alone, graph off": (
-            trained(dataset, test_from_s, blend=False, graph=False),
-            dataset,
-        ),
         "Network alone, the paper's inputs only": (
             trained(dataset, test_from_s, blend=False, inputs="paper"),
             dataset,

@@ -12,7 +12,7 @@ from sklearn.linear_model import lars_path_gram
 from airops_pipeline.surface.flows import SLOT_S
 from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.dataset import Dataset
-from airops_pipeline.taxi.inputs.flights import DAY, HOUR
+from airops_pipeline.taxi.inputs.flights import DAY, HOUR, MINUTE
 from airops_pipeline.taxi.inputs.flows import count_flows, renumbered
 from airops_pipeline.taxi.network.arrays import ABSENT, Array, Examples
 from airops_pipeline.taxi.network.model import NUMBER_LIMIT, UNIT_S
@@ -21,7 +21,7 @@ from airops_pipeline.warehouse.tables.taxi import LINK_DELAYS
 
 MOST_LINKS = 100
 LEAST_GAIN = 0.005  # of the error, for a part of the graph to be worth its time
-REWEIGHTINGS = 2  # of least squares, towards the absolute error
+REWEIGHTINGS = 3  # of the flights towards the absolute error, and of the links towards few
 SMALL_ERROR_S = 120  # for a flight of ten minutes: smaller errors weigh no more than this one
 NUMBERS_RIDGE = 10.0  # in flights
 RARE_LINK = 30.0  # added to each link's scale, or a link of few flights would enter by chance
@@ -39,8 +39,8 @@ def find_bottlenecks(
 ) -> Bottlenecks | None:
     """A lasso of a model's errors on each route link's flow. None unless validation clearly gains.
 
-    The model has already explained some of a link's delay by the queues that go with it, so its
-    numbers are fitted beside the links, and what the links charge is not too little.
+    The model has already explained some of a link's delay by the queues that go with it. So its
+    errors say which links delay, and the taxi times themselves say by how much.
     """
     training, validation = (rows[examples.freshness[rows] == 1] for rows in (training, validation))
     flows, later_flows = (_route_flows(examples, rows, links) for rows in (training, validation))
@@ -48,18 +48,22 @@ def find_bottlenecks(
         return None
     numbers, later_numbers = (_numbers(examples, rows) for rows in (training, validation))
     scale = np.sqrt(examples.anchor_s[training] / UNIT_S)
-    left_s = error_s[training]
+    delay_s, per_aircraft_s = np.zeros(len(training)), None
     for _ in range(REWEIGHTINGS):
+        left_s = error_s[training] - delay_s
         weight = 1 / (scale * np.maximum(np.abs(left_s), SMALL_ERROR_S * scale))
-        path, explained = _lasso_path(flows, numbers, error_s[training], weight / weight.mean())
+        weight /= weight.mean()
+        path, explained = _lasso_path(flows, numbers, error_s[training], weight, per_aircraft_s)
         later_s = np.abs(error_s[validation, None] - later_flows @ path + later_numbers @ explained)
         best = later_s.mean(0).argmin()
         if not is_clearly_less(later_s[:, best], np.abs(error_s[validation])):
             return None
-        left_s = error_s[training] - flows @ path[:, best] + numbers @ explained[:, best]
+        per_aircraft_s = path[:, best]
+        delay_s = flows @ per_aircraft_s - numbers @ explained[:, best]
+    slope = (weight * delay_s) @ examples.taxi_s[training] / ((weight * delay_s) @ delay_s)
     routes = examples.routes[training]
     flights = np.bincount(routes[routes != ABSENT], minlength=links)
-    return Bottlenecks(path[:, best], flows.sum(0) / flights.clip(1))
+    return Bottlenecks(max(1, slope) * path[:, best], flows.sum(0) / flights.clip(1))
 
 
 def is_clearly_less(errors_s: Array, others_s: Array) -> bool:
@@ -106,17 +110,19 @@ def _route_flows(examples: Examples, rows: Array, links: int) -> sparse.csr_arra
 
 
 def _numbers(examples: Examples, rows: Array) -> Array:
-    """As the network reads them, and a constant."""
+    """As the network reads them, with the usual time that it corrects and a constant."""
     numbers = np.nan_to_num(examples.numbers[rows]).clip(-NUMBER_LIMIT, NUMBER_LIMIT)
-    return np.pad(numbers, ((0, 0), (0, 1)), constant_values=1)
+    anchor = examples.anchor_s[rows] / MINUTE
+    return np.column_stack([numbers, anchor, np.ones_like(anchor)])
 
 
 def _lasso_path(
-    flows: sparse.csr_array, numbers: Array, error_s: Array, weight: Array
+    flows: sparse.csr_array, numbers: Array, error_s: Array, weight: Array, earlier_s: Array | None
 ) -> tuple[Array, Array]:
     """Seconds per aircraft as (link, step), and as (number, step) what the numbers know of them.
 
-    The numbers are partialled out of the normal equations (Frisch and Waugh).
+    The numbers are partialled out of the normal equations (Frisch and Waugh). A link's penalty
+    is less by as much as it explained in an earlier fit (the adaptive lasso).
     """
     weight = weight.astype(np.float32)
     weighted = flows * weight[:, None]
@@ -127,9 +133,16 @@ def _lasso_path(
     pull = weighted.T @ error_s - by_numbers.T @ (numbers.T @ np.float32(weight * error_s))
     scale = np.sqrt(gram.diagonal().clip(0)) + RARE_LINK
     gram = gram / np.outer(scale, scale) + TIED_RIDGE * np.eye(len(gram))
+    favour = np.ones(len(gram)) if earlier_s is None else earlier_s * scale
+    favour /= favour.max()
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
         *_, path = lars_path_gram(
-            pull / scale, gram, n_samples=1, max_iter=MOST_LINKS, method="lasso", positive=True
+            favour * pull / scale,
+            gram * np.outer(favour, favour),
+            n_samples=1,
+            max_iter=MOST_LINKS,
+            method="lasso",
+            positive=True,
         )
-    path = path / scale[:, None]
+    path = path * (favour / scale)[:, None]
     return path, by_numbers @ path

@@ -68,7 +68,7 @@ def challenge(
         return _judged(model_of(dataset, split.known, None, TOO_FEW), dataset, split, settings)
     log.info("Starting afresh, since %s", why_afresh)
     tested = split.held_out if champion is None else split.held_out[:0]
-    challenger, progress, rivals = _afresh(dataset, split.known, settings, tested)
+    challenger, progress, rivals = afresh(dataset, split.known, settings, tested)
     fresh = _judged(challenger, dataset, split, settings, rivals)
     parameters = {
         **fresh.parameters,
@@ -98,7 +98,7 @@ def _why_afresh(model: TaxiModel | None, dataset: Dataset, settings: TaxiSetting
     return model.blend.origin.why_afresh(dataset, model.blend.encoder, settings.afresh_days)
 
 
-def _afresh(
+def afresh(
     dataset: Dataset, rows: Array, settings: TaxiSettings, tested: Array
 ) -> tuple[TaxiModel, Progress, dict[str, Array]]:
     """With the seconds that the paper's DNN, GBRT and RF give to the rows `tested`.
@@ -129,7 +129,7 @@ def _refitted(model: TaxiModel, dataset: Dataset, settings: TaxiSettings) -> Tax
     if not (model.blend and model.blend.origin):
         return model_of(dataset, rows, None, "" if model.median else TOO_FEW)
     if model.blend.origin.why_outgrown(dataset, model.blend.encoder):
-        return _afresh(dataset, rows, settings, tested=rows[:0])[0]
+        return afresh(dataset, rows, settings, tested=rows[:0])[0]
     stages = Stages.fit(dataset, rows, model.blend.encoder, settings.seed, model.stages)
     return _gone_on(replace(model, stages=stages), dataset, rows, settings)
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from airops_pipeline.warehouse.tables.taxi import LINK_DELAYS
 from tests.taxi.conftest import DAYS
 from tests.taxi.network.test_network import invented
 
-PER_AIRCRAFT_S = 40
+PER_AIRCRAFT_S = 90
 
 
 def random_traffic(seed):
@@ -29,7 +30,9 @@ def test_planted_links_are_found_with_their_seconds_and_noise_gives_none(seed):
     noise_s, planted = random.laplace(0, 40, len(examples)), random.choice(60, 3, replace=False)
     delay_s = 90 * (examples.route_flows * np.isin(examples.routes, planted)).sum(1)
     assert find_bottlenecks(examples, noise_s, *others) is None
-    found = find_bottlenecks(examples, noise_s + delay_s, *others).per_aircraft_s
+    delayed = replace(examples, taxi_s=examples.anchor_s + noise_s + delay_s)
+    # As if a model had already explained a third of the delay.
+    found = find_bottlenecks(delayed, noise_s + 2 / 3 * delay_s, *others).per_aircraft_s
     assert found[planted] == pytest.approx(90, abs=15)
     assert np.delete(found, planted).max() < 15
 
@@ -61,11 +64,12 @@ def test_the_model_charges_most_to_a_simulated_airports_planted_links(week, tmp_
         return tuple((routes == link).any(1))
 
     # Links that the very same flights take cannot be told apart.
-    charged = found.tables[LINK_DELAYS].group_by("link_id").agg(pl.col("delay_s").dot("flights"))
-    totals = {}
-    for link, seconds in charged.rows():
-        totals[flights_on(link)] = totals.get(flights_on(link), 0) + seconds
-    assert set(sorted(totals, key=totals.get)[-2:]) == set(map(flights_on, planted))
+    table = found.tables[LINK_DELAYS]
+    for seconds in pl.first("delay_per_aircraft_s"), pl.col("delay_s").mean():
+        charged = Counter()
+        for link, charge in table.group_by("link_id").agg(seconds).rows():
+            charged[flights_on(link)] += charge
+        assert {links for links, _ in charged.most_common(2)} == set(map(flights_on, planted))
     assert model.blend.mix.graph_gain > 0.05
     assert "The link graph saved" in model.description
 
