@@ -123,8 +123,8 @@ def is_refreshing(home: Home, tables: Collection[Table]) -> bool:
 
 
 def _compute(warehouse: Warehouse, recipe: Recipe, fingerprints: Mapping[date, str]) -> None:
-    """Two days are in hand at a time, so that one is written while the next is computed."""
-    turn = nullcontext() if recipe.thread_safe else Lock()
+    """Two days are computed at a time, or one while some others wait for the disk."""
+    turn, threads = (nullcontext(), 2) if recipe.thread_safe else (Lock(), 4)
 
     def make(day: date) -> None:
         with turn:
@@ -133,7 +133,7 @@ def _compute(warehouse: Warehouse, recipe: Recipe, fingerprints: Mapping[date, s
             warehouse.write(*output, day, frame, fingerprints[day])
 
     name, said = f"{recipe.tables[0].name} ({recipe.scope})", time.monotonic()
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for done, _ in enumerate(pool.map(make, fingerprints), 1):
             if time.monotonic() - said > PROGRESS_S:
                 log.info("%s: %d of %d days", name, done, len(fingerprints))
