@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -57,24 +57,21 @@ def inbox_sensor(wanted: Selection, job: Any) -> dg.SensorDefinition:
         context.update_cursor(json.dumps([now, now, 0]))
         if now == last_run:
             return dg.SkipReason("Nothing new.")
-        return _requests(wanted, context.instance, time.time())
+        return list(_requests(wanted, context.instance, time.time()))
 
     return sensor
 
 
-def _requests(wanted: Selection, instance: dg.DagsterInstance, tick: object) -> list[dg.RunRequest]:
-    """The runs may end in any order, so each ends with the report."""
-    own, shared = wanted.for_an_airport(with_results=True), wanted.keys - wanted.partitioned
-    runs = [(code, own, wanted.partitioned) for code in wanted.site.add_airports(instance) if own]
-    return [
-        dg.RunRequest(
-            run_key=f"{tick} {airport}",
-            partition_key=airport,
-            asset_selection=sorted(assets),
-            asset_check_keys=wanted.checks_of(checked),
+def _requests(
+    wanted: Selection, instance: dg.DagsterInstance, tick: object
+) -> Iterator[dg.RunRequest]:
+    for run in wanted.runs(wanted.site.add_airports(instance), in_any_order=True):
+        yield dg.RunRequest(
+            run_key=f"{tick} {run.airport}",
+            partition_key=run.airport,
+            asset_selection=sorted(run.assets),
+            asset_check_keys=run.checks,
         )
-        for airport, assets, checked in (*runs, (None, shared, shared))
-    ]
 
 
 def failure_sensor(ours: Selection, jobs: set[str]) -> dg.SensorDefinition:

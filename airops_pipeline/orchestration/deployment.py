@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import dagster as dg
 
@@ -18,6 +18,8 @@ from airops_pipeline.warehouse.table import Table
 Context = dg.AssetExecutionContext
 Results = Iterator[dg.MaterializeResult[None]]
 Compute = Callable[[Context], Results]
+# Where Dagster finds the airports: in its database, in the definitions, or nowhere.
+Partitions = Literal["dynamic", "static", None]
 PARTITION = "dagster/partition"  # the tag of a run that names its airport
 
 
@@ -25,6 +27,7 @@ PARTITION = "dagster/partition"  # the tag of a run that names its airport
 class Deployment:
     root: Path
     prefix: str = ""
+    partitions: Partitions = "dynamic"
     assets: list[dg.AssetsDefinition] = field(default_factory=list)
 
     def home(self) -> Home:
@@ -43,10 +46,13 @@ class Deployment:
             return Settings()
 
     @cached_property
-    def airports(self) -> dg.DynamicPartitionsDefinition | None:
+    def airports(self) -> dg.PartitionsDefinition[str] | None:
         """None for a home of sectors alone, since the UI can launch nothing with no partition."""
-        if self.settings.airspace.sectors and not self.airport_codes():
+        codes = self.airport_codes()
+        if not self.partitions or (self.settings.airspace.sectors and not codes):
             return None
+        if self.partitions == "static":
+            return dg.StaticPartitionsDefinition(codes)
         return dg.DynamicPartitionsDefinition(name=self.name("airport"))
 
     def airport_codes(self) -> list[str]:

@@ -18,7 +18,7 @@ from airops_pipeline.orchestration.assets import (
     taxi,
 )
 from airops_pipeline.orchestration.checks import asset_checks
-from airops_pipeline.orchestration.deployment import PARTITION, Deployment
+from airops_pipeline.orchestration.deployment import PARTITION, Deployment, Partitions
 from airops_pipeline.orchestration.launchpad import recompute
 from airops_pipeline.orchestration.selections import Selection
 
@@ -30,16 +30,18 @@ def build_definitions(
     executor: dg.ExecutorDefinition | None = None,
     schedule: bool = True,
     sensor: bool = True,
+    by_airport: bool = True,
 ) -> dg.Definitions:
     """The assets, jobs, schedule and sensors of one home.
 
     `prefix` goes before every asset key, and the name of every model, job and resource. `executor`
     runs the jobs; the rest of a deployment keeps its own. `schedule` and `sensor` say whether
-    to include the nightly retraining and the watch on the inbox.
+    to include the nightly retraining and the watch on the inbox. Without `by_airport` nothing is
+    partitioned, and each step takes the airports in turn.
     """
-    site = deployment(home, prefix)
+    site = deployment(home, prefix, "dynamic" if by_airport else None)
     everything, untrained = Selection(site, None), Selection(site, "refresh")
-    airports = site.airport_codes()
+    airports = site.airport_codes() if by_airport else []
     default = {PARTITION: airports[0]} if len(airports) == 1 else {}  # for a run that names none
     nightly, refresh, _ = jobs = [
         dg.define_asset_job(
@@ -48,11 +50,7 @@ def build_definitions(
         for name, keys, text in (
             ("nightly", everything.keys, "Brings everything up to date."),
             ("refresh", untrained.keys, "Everything but training."),
-            (
-                "backtest",
-                {site.key("taxi_backtest")},
-                "Replays the nights that the launchpad names.",
-            ),
+            ("backtest", {site.key("taxi_backtest")}, "Replays the nights that you name."),
         )
     ]
     sensors = [automation.failure_sensor(everything, {nightly.name, refresh.name})]
@@ -61,9 +59,11 @@ def build_definitions(
     return definitions(site, jobs=jobs, schedules=schedules, sensors=sensors)
 
 
-def deployment(home: str | Path, prefix: str = "") -> Deployment:
+def deployment(
+    home: str | Path, prefix: str = "", partitions: Partitions = "dynamic"
+) -> Deployment:
     """With all its assets."""
-    site = Deployment(Path(home).expanduser().resolve(), prefix)
+    site = Deployment(Path(home).expanduser().resolve(), prefix, partitions)
     # The report depends on all that comes before it.
     for group in (ingest, surface, taxi, airspace, complexity, forecast, results, backtest):
         group.define(site)

@@ -6,7 +6,7 @@ import sqlite3
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dagster as dg
@@ -23,7 +23,7 @@ from airops_pipeline.orchestration import automation, cluster, factory
 from airops_pipeline.orchestration.deployment import PARTITION, Deployment
 from airops_pipeline.orchestration.housekeeping import HOST, dagster_home, note_beginning
 from airops_pipeline.orchestration.launchpad import DAYS
-from airops_pipeline.orchestration.selections import Keys, Selection
+from airops_pipeline.orchestration.selections import Run, Selection
 from airops_pipeline.packaged import DAGSTER_YAML
 
 # The command line prints its own progress; the UI still gets every event.
@@ -54,21 +54,20 @@ def run(home: Home, only: str | None = None, prepare: Callable[[], None] | None 
     """Each airport's run, and then that of all the rest. A new process first calls `prepare`."""
     note_beginning(home, os.getpid(), ends_with_report=only != "tables")
     wanted = Selection(factory.deployment(home.root), only)
-    own = wanted.for_an_airport(with_results=False)
-    airports = home.airports() if own else []
+    *airports, rest = wanted.runs(home.airports(), in_any_order=False)
     side_by_side = Parallel(
         max(1, min(len(airports), _airports_at_once(home))),
         prefer="threads" if home.settings.cluster else "processes",
         initializer=prepare,
     )
-    runs = side_by_side(delayed(execute)(home, own, [], airport) for airport in airports)
-    rest = wanted.keys - wanted.partitioned - {key for one in runs for key in one.shown}
-    runs.append(last := execute(home, rest, wanted.checks_of(wanted.keys)))
+    runs = side_by_side(delayed(execute)(home, airport) for airport in airports)
+    made = {key for one in runs for key in one.shown}
+    runs.append(last := execute(home, replace(rest, assets=rest.assets - made)))
 
     LastRun.note_end(home)
     failures = [line for one in runs for line in (one.failure or "").splitlines()]
     if failure := "\n".join(dict.fromkeys(failures)):
-        is_report_due = dg.AssetKey("report") in rest - last.shown.keys()
+        is_report_due = dg.AssetKey("report") in rest.assets - last.shown.keys()
         first = next(one for one in runs if one.failure)
         automation.tell_of_failure(home, first.run_id, failure, with_report=is_report_due)
     recomputed = sum(one.recomputed_parts for one in runs)
@@ -79,20 +78,18 @@ def run_backtest(home: Home, airport: str, period: Period) -> str:
     """Return the address of its MLflow run."""
     key, days = dg.AssetKey("taxi_backtest"), {name: str(getattr(period, name)) for name in DAYS}
     config = {**days, "every_days": period.every_days}
-    result = execute(home, {key}, [], airport, taxi_backtest={"config": config})
+    result = execute(home, Run(airport, {key}), taxi_backtest={"config": config})
     if result.failure:
         raise AirOpsError(result.failure)
     return str(result.shown[key]["mlflow"].value)
 
 
-def execute(
-    home: Home, assets: Keys, checks: list[dg.AssetCheckKey], airport: str = "", **ops: object
-) -> Result:
+def execute(home: Home, run: Run, **ops: object) -> Result:
     """One Dagster run. `ops` holds the config of its steps."""
     site, config = Deployment(home.root), {**QUIET, "ops": ops}
-    names = ([key.to_user_string() for key in keys] for keys in (assets, checks))
+    names = ([key.to_user_string() for key in keys] for keys in (run.assets, run.checks))
     arguments: Any = str(home.root), *names
-    tags = {HOST: socket.gethostname()} | ({PARTITION: airport} if airport else {})
+    tags = {HOST: socket.gethostname()} | ({PARTITION: run.airport} if run.airport else {})
     with open_instance(home) as instance:
         site.add_airports(instance)
         if factory.own_executor(site) is dg.in_process_executor:
@@ -113,7 +110,9 @@ def execute(
 
 
 def build_job(root: str, assets: list[str], checks: list[str]) -> dg.JobDefinition:
-    site, check_keys = factory.deployment(root), map(dg.AssetCheckKey.from_user_string, checks)
+    """With static partitions, since Dagster would look up a dynamic one for each input."""
+    site = factory.deployment(root, partitions="static")
+    check_keys = map(dg.AssetCheckKey.from_user_string, checks)
     selection = dg.AssetSelection.assets(*assets).without_checks()
     job = dg.define_asset_job("airops_run", selection | dg.AssetSelection.checks(*check_keys))
     definitions = factory.definitions(site, jobs=[job], executor=factory.own_executor(site))

@@ -49,7 +49,8 @@ def scopes_of(context: Context, home: Home) -> list[str]:
     if context.assets_def.partitions_def is None:
         return home.airports()
     if not context.has_partition_key:
-        raise AirOpsError("This run names no airport. Give it a partition, or use `airops run`.")
+        cure = "Give it a partition, or build the definitions with by_airport=False."
+        raise AirOpsError(f"This run names no airport. {cure}")
     return [context.partition_key]
 
 

@@ -3,6 +3,7 @@
 A Dagster run has one partition. So there is a run for each airport, and one for all the rest.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,13 @@ from airops_pipeline.orchestration.deployment import Deployment
 Keys = set[dg.AssetKey]
 HALVES = {"taxi": ("surface", "taxi"), "complexity": ("airspace", "complexity", "forecast")}
 select = dg.AssetSelection
+
+
+@dataclass(frozen=True)
+class Run:
+    airport: str | None
+    assets: Keys
+    checks: Sequence[dg.AssetCheckKey] = ()
 
 
 @dataclass(frozen=True)
@@ -37,20 +45,22 @@ class Selection:
         left_out = trainings if self.only == "refresh" else trainings.downstream()
         return self._resolved(nightly - left_out)
 
-    @property
-    def partitioned(self) -> Keys:
-        return self.keys & {
-            key for one in self.site.assets if one.partitions_def for key in one.keys
-        }
+    def runs(self, airports: list[str], *, in_any_order: bool) -> list[Run]:
+        """The last is for all that no other makes. An only airport needs no run of its own."""
+        own = self.keys & {key for a in self.site.assets if a.partitions_def for key in a.keys}
+        if not own or len(airports) == 1:
+            return [Run(airports[0] if own else None, self.keys, self._checks(self.keys))]
+        rest, needed = self.keys - own, self._resolved(select.assets(*own).upstream())
+        if in_any_order:  # so each has its own checks, and ends with the report
+            assets, checks, later = needed | self._results, self._checks(own), self._checks(rest)
+        else:
+            assets, checks, later = needed, [], self._checks(self.keys)
+        return [
+            *(Run(code, assets & self.keys, checks) for code in airports),
+            Run(None, rest, later),
+        ]
 
-    def for_an_airport(self, *, with_results: bool) -> Keys:
-        """Its run begins with the shared assets that it needs."""
-        if not (own := self.partitioned):
-            return set()
-        needed = self._resolved(select.assets(*own).upstream())
-        return self.keys & (needed | self._results if with_results else needed)
-
-    def checks_of(self, keys: Keys) -> list[dg.AssetCheckKey]:
+    def _checks(self, keys: Keys) -> list[dg.AssetCheckKey]:
         checks = (dg.AssetCheckKey(self.site.key(one.table.name), one.name) for one in CHECKS)
         return [check for check in checks if check.asset_key in keys]
 

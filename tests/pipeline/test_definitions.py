@@ -9,7 +9,7 @@ import pytest
 from dagster._utils.schedules import schedule_execution_time_iterator
 
 from airops_pipeline.api import AirOps
-from airops_pipeline.orchestration.automation import MOST_WAITS
+from airops_pipeline.orchestration.automation import MOST_WAITS, causes
 from airops_pipeline.orchestration.factory import build_definitions, deployment
 from airops_pipeline.orchestration.selections import Selection
 from airops_pipeline.orchestration.up_to_date import UpToDate
@@ -20,6 +20,7 @@ from benchmarks.servers import BIN
 from benchmarks.simulated import tiny_home
 
 ML_LIBRARIES = {"torch", "xgboost", "sklearn", "cleanlab", "mlflow"}
+WEATHER = "time,wind_kt\n2024-03-01 10:00,5\n"
 
 
 def imported_by(code):
@@ -43,7 +44,7 @@ def test_start_up_imports_only_what_it_needs(make_home):
 
 
 def test_a_run_with_nothing_new_imports_neither_dagster_nor_an_ml_library(make_home):
-    home = make_home(files={"inbox/weather/EDDH/a.csv": "time,wind_kt\n2024-03-01 10:00,5\n"})
+    home = make_home(files={"inbox/weather/EDDH/a.csv": WEATHER})
     run = airops("run", "--only", "tables", "--home", home.root)
     assert "dagster" in imported_by(run)
     assert not imported_by(run) & {*ML_LIBRARIES, "dagster"}
@@ -63,8 +64,8 @@ def test_the_two_halves_are_everything(make_home):
     assert not UpToDate(home, "taxi").holds()
 
 
-def test_the_status_imports_no_ml_library_but_mlflow(trained):
-    assert imported_by(airops("status", "--home", trained.root)) & ML_LIBRARIES <= {"mlflow"}
+def test_the_status_imports_no_ml_library_but_mlflow(tiny):
+    assert imported_by(airops("status", "--home", tiny.root)) & ML_LIBRARIES <= {"mlflow"}
 
 
 def test_the_checkouts_workspace_loads(tmp_path, monkeypatch):
@@ -107,9 +108,10 @@ def test_the_schedule_is_on_and_fires_once_a_night_over_a_clock_change(make_home
     ]
 
 
-def test_the_schedule_asks_for_each_airport_and_then_the_rest(make_home):
+def test_the_schedule_asks_for_each_airport_and_then_the_rest(make_home, tmp_path):
     definitions = build_definitions(make_home("[airports.EDDH]\n[airports.EDDM]").root)
-    with dg.instance_for_test() as instance:
+    # Dagster goes on reading the folder of the last instance, so it must stay.
+    with dg.instance_for_test(temp_dir=str(tmp_path)) as instance:
         repository = definitions.get_repository_def()
         tick = dg.build_schedule_context(instance, datetime.now(UTC), repository_def=repository)
         runs = definitions.schedules[0].evaluate_tick(tick).run_requests
@@ -152,7 +154,7 @@ def test_the_sensor_finds_a_new_airport_piles_no_runs_up_and_survives_a_typo(mak
         answers = sensor(context), sensor(context)
         return [one.partition_key for a in answers if isinstance(a, list) for one in a]
 
-    assert airports_asked_for() == ["EDDH", None]
+    assert airports_asked_for() == ["EDDH"]
     (home.inbox / "flights/EDDM").mkdir()
     (home.inbox / "flights/EDDM/a.csv").touch()
     under_way = instance.create_run_for_job(definitions.resolve_job_def("refresh"))
@@ -185,3 +187,20 @@ def test_two_homes_join_a_users_own_deployment(tmp_path):
     names = [model.name for model in models_of(home)]
     assert names == ["north-taxi-time-XSIM", "north-sector-complexity"]
     assert AirOps(home.root).taxi_champion("XSIM").airport == "XSIM"
+
+
+def test_a_job_that_names_no_airport_takes_them_all_or_says_how(make_home):
+    files = {f"inbox/weather/{code}/a.csv": WEATHER for code in ("EDDH", "EDDM")}
+    home = make_home(files=files)
+
+    def weather_run(**options):
+        job = build_definitions(home.root, **options).resolve_job_def("refresh")
+        names = "deliveries", "rejected_cells", "corrected_rows", "weather"
+        part = job.get_subset(
+            asset_selection=set(map(dg.AssetKey, names)), asset_check_selection=set()
+        )
+        return part.execute_in_process(raise_on_error=False)
+
+    assert "by_airport=False" in causes(weather_run().all_events)
+    assert weather_run(by_airport=False).success
+    assert sorted(AirOps(home.root).table("weather")["airport"]) == ["EDDH", "EDDM"]

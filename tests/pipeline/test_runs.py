@@ -17,6 +17,7 @@ from airops_pipeline.orchestration import local
 from airops_pipeline.orchestration.automation import causes
 from airops_pipeline.orchestration.factory import build_definitions
 from airops_pipeline.orchestration.housekeeping import fail_dead_runs
+from airops_pipeline.orchestration.selections import Run
 from airops_pipeline.registry.models import models_of, registered
 from airops_pipeline.registry.records import REASON
 from airops_pipeline.report.status import status_of
@@ -159,7 +160,7 @@ def test_a_training_that_raises_fails_the_run_and_keeps_the_champion(own_trained
     runs = model.store.client.search_runs([model.store.experiment(model.name)])
     assert [run.info.status for run in runs] == ["FAILED"]  # a copied home has a new experiment
     assert model.record().aliases == {"champion": 1}
-    assert local.execute(own_trained, {dg.AssetKey("taxi_links")}, [], "XSIM").failure is None
+    assert local.execute(own_trained, Run("XSIM", {dg.AssetKey("weather")})).failure is None
     assert any("ZeroDivisionError" in line for line in status_of(own_trained).attention)
 
 
@@ -239,7 +240,7 @@ def test_a_home_without_ratings_succeeds_and_says_what_to_do(tmp_path):
 def test_old_dagster_runs_are_removed(make_home):
     home = make_home("[registry]\nkeep_runs = 2")
     first_step = set(map(dg.AssetKey, ["deliveries", "rejected_cells", "corrected_rows"]))
-    newest = [local.execute(home, first_step, []).run_id for _ in range(3)][-2:]
+    newest = [local.execute(home, Run(None, first_step)).run_id for _ in range(3)][-2:]
     with local.open_instance(home) as instance:
         assert instance.get_run_ids() == newest[::-1]
     logs = {path.stem for path in home.state.glob("dagster/history/runs/*.db")}
