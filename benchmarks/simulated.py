@@ -35,6 +35,8 @@ def tiny_home(root: Path, settings: str = "") -> Home:
     home = small_home(root, settings, days=1)
     thin_out(home, "flights/*/*.csv", 3)
     thin_out(home, "ratings/*.csv", 10)
+    log = next(home.inbox.glob("flights/*/*.csv"))
+    shutil.copyfile(log, log.with_name("sent_twice.csv"))
     return home
 
 

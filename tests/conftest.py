@@ -7,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from airops_pipeline.home import Home
-from benchmarks.simulated import call, copy_of, small_home
+from benchmarks.simulated import call, copy_of, small_home, tiny_home
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -51,16 +51,32 @@ def make_home(tmp_path):
     return make
 
 
-@pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """A small simulated home after its first run, shared by all workers. Do not change it."""
+def after_first_run(make, tmp_path_factory):
+    """One home for all workers."""
     folder = tmp_path_factory.getbasetemp()
-    root = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "trained"
+    root = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / make.__name__
     with FileLock(f"{root}.lock"):
         if not Home(root).report.exists():
             shutil.rmtree(root, ignore_errors=True)
-            call(small_home(root), "run")
+            call(make(root), "run")
     return Home(root)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A small simulated home after its first run. Do not change it."""
+    return after_first_run(small_home, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The same, with so little data that a training takes a moment."""
+    return after_first_run(tiny_home, tmp_path_factory)
+
+
+@pytest.fixture
+def own_tiny(tiny, tmp_path):
+    return copy_of(tiny, tmp_path / "own")
 
 
 @pytest.fixture

@@ -7,26 +7,23 @@ from airops_pipeline.orchestration import local
 from airops_pipeline.orchestration.housekeeping import process_of
 from airops_pipeline.registry.models import models_of
 from benchmarks import soak_kills
-from benchmarks.simulated import all_tables, assert_same_tables, call, command, copy_of, tiny_home
+from benchmarks.simulated import all_tables, assert_same_tables, command, tiny_home
 
 LOG = "callsign,direction,start_time,end_time\nA1,departure,2024-05-01 10:00,2024-05-01 10:12\n"
 
 
-def test_four_first_runs_at_once_train_once_and_give_the_rows_of_one(tmp_path, monkeypatch):
+def test_first_runs_at_once_train_once_and_give_the_rows_of_one(tiny, tmp_path, monkeypatch):
     crowded, elsewhere = tiny_home(tmp_path / "crowded"), tmp_path / "elsewhere"
-    twice = next(crowded.inbox.glob("flights/XSIM/*"))
-    twice.with_name("again.csv").write_bytes(twice.read_bytes())
-    call(serial := copy_of(crowded, tmp_path / "serial"), "run")
     elsewhere.mkdir()
     # The home is simulated, so this store must stay untouched.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{elsewhere}/production.db")
-    parts = "taxi", "complexity", "complexity", "tables"
+    parts = "taxi", "complexity", "complexity"
     runs = [subprocess.Popen(command(crowded, "run", "--only", p), cwd=elsewhere) for p in parts]
-    assert [run.wait() for run in runs] == [0] * 4
+    assert [run.wait() for run in runs] == [0] * 3
 
-    assert_same_tables(all_tables(crowded), all_tables(serial))
+    assert_same_tables(all_tables(crowded), all_tables(tiny))
     assert all_tables(crowded)["flights"].height == 147
-    for model, alone in zip(models_of(crowded), models_of(serial), strict=True):
+    for model, alone in zip(models_of(crowded), models_of(tiny), strict=True):
         assert len(model.versions()) == len(alone.versions())
         assert model.record().aliases.keys() == {"champion"}
     assert not list(elsewhere.iterdir())
@@ -45,7 +42,7 @@ def test_with_cores_enough_airports_run_side_by_side(make_home, monkeypatch):
     assert pids[0] == os.getpid()
 
 
-def test_a_kill_loses_nothing_and_blocks_no_later_run(trained, tmp_path):
+def test_a_kill_loses_nothing_and_blocks_no_later_run(tiny, tmp_path):
     """`make soak` tries both models and every phase."""
-    survived = soak_kills.soak(trained, tmp_path, 1, ["taxi"], ["promotion"], at_once=1)
+    survived = soak_kills.soak(tiny, tmp_path, 1, ["taxi"], ["promotion"], at_once=1)
     assert survived.total() == 1

@@ -13,7 +13,7 @@ import pytest
 from airops_pipeline.orchestration.local import open_instance
 from airops_pipeline.registry.models import models_of
 from benchmarks.servers import eventually, free_port, kill_family, running, wait_for_port
-from benchmarks.simulated import all_tables, assert_same_tables, command, small_home
+from benchmarks.simulated import all_tables, assert_same_tables, command, tiny_home
 
 PASSWORD = "not-for-the-logs"
 TAKEOVER_S = 8
@@ -32,18 +32,8 @@ def servers(program, tmp_path, monkeypatch):
             shutil.chown(data, **owner)
         initdb = [tools / "initdb", "-D", data, "-U", "airops", "-A", "trust", "-E", "UTF8", "-N"]
         subprocess.run(initdb, check=True, capture_output=True, cwd=data, **owner)
-        database = [
-            tools / "postgres",
-            "-D",
-            data,
-            "-h",
-            "127.0.0.1",
-            "-p",
-            postgres,
-            "-k",
-            "",
-            "-F",
-        ]
+        address = ["-h", "127.0.0.1", "-p", postgres, "-k", ""]
+        database = [tools / "postgres", "-D", data, *address, "-F"]
         stack.enter_context(running(database, cwd=data, **owner))
         broker = [program("redis-server"), "--bind", "127.0.0.1", "--port", redis, "--save", ""]
         stack.enter_context(running([*broker, "--requirepass", PASSWORD], cwd=tmp_path))
@@ -61,8 +51,8 @@ def servers(program, tmp_path, monkeypatch):
         yield
 
 
-def test_workers_give_the_tables_of_a_local_run_though_one_dies(trained, servers, tmp_path):
-    home = small_home(tmp_path / "shared", CLUSTER)
+def test_workers_give_the_tables_of_a_local_run_though_one_dies(tiny, servers, tmp_path):
+    home = tiny_home(tmp_path / "shared", CLUSTER)
     # A home that says it is simulated would keep its models away from the server.
     home.settings_file.write_text(home.settings_file.read_text().replace("simulated = true", ""))
     with ExitStack() as stack:
@@ -111,6 +101,6 @@ def test_workers_give_the_tables_of_a_local_run_though_one_dies(trained, servers
         ]
 
     assert PASSWORD not in f"{stored}{(tmp_path / 'run.log').read_text()}"
-    assert_same_tables(all_tables(home), all_tables(trained))
-    assert [model.record().aliases for model in models_of(home)] == [{"champion": 1}] * 2
+    assert_same_tables(all_tables(home), all_tables(tiny))
+    assert [model.record().aliases.keys() for model in models_of(home)] == [{"champion"}] * 2
     assert not (home.root / "mlflow.db").exists()

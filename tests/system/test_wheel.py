@@ -19,7 +19,7 @@ app(["report", "--home", "home"])
 def test_a_wheel_holds_all_that_a_run_needs(tmp_path):
     target = tmp_path / "installed"
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
-    subprocess.run([*install, "--target", target, ROOT], check=True)
+    subprocess.run([*install, "--no-compile", "--target", target, ROOT], check=True)
     environment = os.environ | {"PYTHONPATH": str(target)}
     subprocess.run([sys.executable, "-c", RUN, target], check=True, cwd=tmp_path, env=environment)
     assert "46,349 rows were kept" in (tmp_path / "home/report.html").read_text()
