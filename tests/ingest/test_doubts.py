@@ -17,7 +17,7 @@ from tests.ingest.test_corrections import (
     moved,
     series,
 )
-from tests.ingest.test_track_units import SPEED_KM_H, SPEED_M_S, fleet, suggested
+from tests.ingest.test_track_units import METRES, SPEED_KM_H, SPEED_M_S, fleet, suggested
 from tests.ingest.traffic import MOTION, NOON, cleaned, flight, names
 
 KNOTS = np.random.default_rng(0).gamma(3, 3, 600).round()
@@ -41,10 +41,17 @@ def test_slow_traffic_shows_the_unit_of_its_speeds(change):
     assert len(suggested(taxiing.with_columns(change))) == 1
 
 
+def test_a_snapshot_shows_its_units_by_its_cruising_aircraft():
+    cruising = fleet(6, knots=450, feet=35_013, seconds=5).unique("icao24")
+    assert suggested(cruising) == []
+    assert suggested(cruising.with_columns(METRES)) == ['altitude = "m"']
+    assert suggested(cruising.with_columns(SPEED_KM_H)) == ['groundspeed = "km/h"']
+
+
 def test_approaches_show_the_unit_of_their_altitudes():
     landing = fleet(knots=140, feet=3017, climb=-731, seconds=200).drop(MOTION)
     assert suggested(landing) == []
-    assert suggested(landing.with_columns(pl.col("altitude") * 0.3048)) == ['altitude = "m"']
+    assert suggested(landing.with_columns(METRES)) == ['altitude = "m"']
 
 
 def test_low_slow_traffic_that_shows_no_unit_is_read_and_queried(desk):
@@ -111,6 +118,14 @@ def test_an_export_that_is_wrong_by_whole_days_is_replaced(desk, hours):
     for export in (before, wrong, wrong.reverse(), right):
         desk.run({EXPORT: export.write_csv()})
     assert_flights(desk, before, right)
+    assert alarms(desk) == []
+
+
+def test_days_that_were_dated_too_early_are_replaced_where_the_versions_overlap(desk):
+    days = [day_of_flights(day, count=30) for day in range(3)]
+    right = pl.concat(days)
+    desk.run({EXPORT: moved(right, -24).write_csv()}).run({EXPORT: right.write_csv()})
+    assert_flights(desk, *days)
     assert alarms(desk) == []
 
 

@@ -96,3 +96,22 @@ def test_a_plan_is_replaced_after_many_versions_of_the_day_before(desk):
     desk.run({"plans/a.csv": HEADING + between + ends})
     newest = [start for start, until in starts(desk, "valid_until") if until is None]
     assert newest == ["2024-03-01 06:24", "2024-03-02 07:00"]
+
+
+def test_a_plan_that_is_added_to_its_file_replaces_the_one_above(desk):
+    filed = HEADING + plan(6) + plan(6, callsign="CD2") + plan(9, BACK) + plan(30)
+    desk.run({"plans/a.csv": filed}).run({"plans/a.csv": filed + plan(6.25)})
+    assert [start[8:] for start, name in starts(desk, "callsign") if name == "AB1"] == [
+        "01 06:15",
+        "01 09:00",
+        "02 06:00",
+    ]
+    assert outcomes(desk) == [("plans/a.csv", "used", 16), ("plans/a.csv", "superseded", 4)]
+
+
+def test_plans_in_any_order_and_with_a_placeholder_for_an_address_are_whole(desk):
+    rows = (plan(6) + plan(6.1, callsign="CD2")).splitlines()
+    lines = (f"000000,{rows[place]}\n" for place in (0, 3, 5, 1, 7, 2, 6, 4))
+    desk.run({"plans/a.csv": f"icao24,{HEADING}{''.join(lines)}"})
+    assert desk["plans"].height == 8
+    assert starts(desk, "aircraft") == [("2024-03-01 06:00", "AB1"), ("2024-03-01 06:06", "CD2")]

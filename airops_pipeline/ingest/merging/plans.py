@@ -16,6 +16,7 @@ from airops_pipeline.ingest.merging.deduplication import (
     split_rejected,
 )
 from airops_pipeline.ingest.tracks.motion import STOPOVER_S, TAXI_KT
+from airops_pipeline.ingest.tracks.names import PLACEHOLDERS
 from airops_pipeline.ingest.values.callsigns import comparable
 from airops_pipeline.warehouse.table import TIME
 from airops_pipeline.warehouse.tables.ingest import PLANS
@@ -27,6 +28,9 @@ SAME_PLACE_NM = 50  # a new route may enter an area by another point
 LOW_FT = 10_000  # nearly all airports lie lower
 
 TIMESTAMP = pl.col("timestamp")
+OVERLAP = (pl.col("start_time") < pl.col("end_time_new")) & (
+    pl.col("start_time_new") < pl.col("end_time")
+)
 WAYPOINT = ["latitude", "longitude", "altitude"]
 
 
@@ -36,10 +40,15 @@ def merge_plans(rows: pl.DataFrame, received_at: Mapping[int, datetime]) -> Merg
     `received_at` is by delivery. It orders the plans whose files do not say when they were issued.
     """
     received = pl.col("delivery").replace_strict(received_at, return_dtype=TIME)
-    rows = rows.with_columns(
-        aircraft=pl.coalesce("icao24", "flight_id", "callsign"), received_at=received
-    ).with_columns(known_at=pl.coalesce("issued_at", "received_at"))
-    rows = rows.with_columns(version=pl.struct("known_at", "delivery", "member").rank("dense"))
+    rows = (
+        rows.with_columns(pl.col("icao24").replace(PLACEHOLDERS, None), received_at=received)
+        .with_columns(
+            aircraft=pl.coalesce("icao24", "flight_id", "callsign", pl.lit(PLACEHOLDERS[0])),
+            known_at=pl.coalesce("issued_at", "received_at"),
+        )
+        .with_columns(version=pl.struct("known_at", "delivery", "member").rank("dense"))
+    )
+    rows, relisted = _without_relisted(rows)
     rows = _with_plans(rows, apart=["version"])
     rows = rows.join(_validity(_summaries(rows)), "plan")
 
@@ -49,7 +58,21 @@ def merge_plans(rows: pl.DataFrame, received_at: Mapping[int, datetime]) -> Merg
     rows = rows.filter(pl.col("never_valid").is_null())
     rows = mark_replaced(rows, PLANS.key, WAYPOINT, REPLACED.format("plan and time"))
     replaced = never_valid.with_columns(reason=pl.lit(REPLACED.format("flight")))
-    return split_rejected(pl.concat([rows, replaced]), PLANS.key)
+    return split_rejected(pl.concat([rows, replaced, relisted], how="diagonal"), PLANS.key)
+
+
+def _without_relisted(rows: pl.DataFrame) -> Merged:
+    """Of plans that one file lists for the same flight, route and time, the last holds."""
+    rows = rows.sort(*DELIVERY_ORDER, "timestamp")
+    is_another = pl.struct("version", "aircraft", "callsign").rle_id().diff() != 0
+    begins = (is_another | (TIMESTAMP.diff() < timedelta(0)) | _follows_stopover()).fill_null(True)
+    rows = rows.with_columns(plan=begins.cum_sum())
+    # A file in another order than plan by plan falls into pieces that go nowhere.
+    listed = _summaries(rows).filter(~_are_near("first_{}", "last_{}"))
+    pairs = listed.join(listed, ["version", "flight"], suffix="_new")
+    earlier = pairs.filter(pl.col("plan") < pl.col("plan_new"), OVERLAP, _have_one_route())["plan"]
+    is_relisted, reason = pl.col("plan").is_in(earlier.implode()), REPLACED.format("flight")
+    return rows.filter(~is_relisted), rows.filter(is_relisted).with_columns(reason=pl.lit(reason))
 
 
 def _with_plans(rows: pl.DataFrame, apart: list[str]) -> pl.DataFrame:
@@ -82,12 +105,23 @@ def _distance_nm(
     return 60 * (east**2 + (other_latitude - latitude) ** 2).sqrt()
 
 
+def _are_near(one: str, other: str) -> pl.Expr:
+    """Of two positions, each given as a pattern for the names of its columns."""
+    names = (place.format(axis) for place in (one, other) for axis in ("latitude", "longitude"))
+    return _distance_nm(*map(pl.col, names)) <= SAME_PLACE_NM
+
+
+def _have_one_route() -> pl.Expr:
+    return _are_near("first_{}", "first_{}_new") & _are_near("last_{}", "last_{}_new")
+
+
 def _summaries(rows: pl.DataFrame) -> pl.DataFrame:
     position = pl.col("latitude", "longitude")
     plans = rows.group_by("plan").agg(
-        pl.first("version", "known_at", "issued_at", "start_time", "callsign", "aircraft"),
+        pl.first("version", "known_at", "issued_at", "callsign", "aircraft"),
         position.first().name.prefix("first_"),
         position.last().name.prefix("last_"),
+        start_time=TIMESTAMP.first(),
         end_time=TIMESTAMP.last(),
         waypoints=pl.struct("timestamp", *WAYPOINT).hash().sum(),
     )
@@ -147,18 +181,10 @@ def _same_flights(pairs: pl.DataFrame) -> pl.DataFrame:
     They overlap in time, or else have one route. Where a callsign flies several times a day, a
     plan replaces only the likest of those that a file lists.
     """
-
-    def is_near(end: str) -> pl.Expr:
-        names = (f"{end}_{axis}{new}" for new in ("", "_new") for axis in ("latitude", "longitude"))
-        return _distance_nm(*map(pl.col, names)) <= SAME_PLACE_NM
-
-    start, new_start = pl.col("start_time"), pl.col("start_time_new")
-    overlap = (start < pl.col("end_time_new")) & (new_start < pl.col("end_time"))
+    delay = pl.col("start_time_new") - pl.col("start_time")
     pairs = (
-        pairs.with_columns(
-            other_route=~(is_near("first") & is_near("last")), delay=new_start - start
-        )
-        .filter(overlap | (~pl.col("other_route") & (pl.col("delay").abs() < LONGEST_DELAY)))
+        pairs.with_columns(other_route=~_have_one_route(), delay=delay)
+        .filter(OVERLAP | (~pl.col("other_route") & (delay.abs() < LONGEST_DELAY)))
         .sort("other_route", pl.col("delay").abs(), "plan", "plan_new")
     )
     is_likest = (

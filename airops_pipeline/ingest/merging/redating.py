@@ -25,6 +25,7 @@ from airops_pipeline.ingest.merging.corrections import (
 from airops_pipeline.ingest.rows.kinds import KINDS
 
 DAY = timedelta(days=1)
+OVERLAP_SHARE = 1 / 3  # of the rows: more than the late ones of a day that run into the next
 Span = tuple[datetime, datetime]
 
 
@@ -44,15 +45,24 @@ class Redating:
         measured = pl.col("taxi_s") if self.old.kind == "flights" else values
         columns = {"time": time, "values": values, "measured": measured}
         rows = old.select("delivery", "member", "row", **columns).collect()
-        again = new.select(**columns).with_columns(TIME - self.shift).collect()
+        later = new.select(**columns).collect()
+        again = later.with_columns(TIME - self.shift)
         matched = rows.join(again, list(columns), "semi").sort("time")
         changes = (matched["measured"] != matched["measured"].shift()).sum()
         if matched.height < LEAST_SHARE * rows.height or changes < FEWEST_ROWS:
             return CORRECTIONS.to_frame()
+        is_correction = not self.may_be_next or _contradicts(later, rows)
         found = rows.join(again, ["time", "values"], "semi").with_columns(
-            shift=self.shift, corrected_by=self.new.number, replaced=not self.may_be_next
+            shift=self.shift, corrected_by=self.new.number, replaced=is_correction
         )
         return found.select(*CORRECTIONS).cast(CORRECTIONS)
+
+
+def _contradicts(later: pl.DataFrame, rows: pl.DataFrame) -> bool:
+    """Whether it has other rows for much of the same time, as the next export would not."""
+    shared = rows.filter(pl.col("time") >= later["time"].min())
+    kept = shared.join(later, ["time", "values", "measured"], "semi")
+    return shared.height >= OVERLAP_SHARE * rows.height and 2 * kept.height < shared.height
 
 
 def redatings(deliveries: Sequence[Delivery]) -> Iterator[Redating]:

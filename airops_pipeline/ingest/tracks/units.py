@@ -34,6 +34,7 @@ CRUISE_KT, LOWEST_CRUISE_M, CRUISING_SHARE = 390, 6_000, 0.2  # under 16,000 ft,
 CRUISE_CLIMB_M_S = 12  # what is that fast under 16,000 ft climbs or descends more steeply
 ALTITUDE_STEP_FT, MANY_ALTITUDES = 25, 12  # so many do not fall on its steps by chance
 SLOWEST_CRUISE_KT = 290  # no jet keeps less over the ground at its cruising level
+FASTEST_CRUISE_KT, FEWEST_CRUISING = 720, 5  # nor do most of several keep more, in any jet stream
 # At such speeds most descents follow a path of 3 degrees.
 APPROACH_KT, GLIDE_FT_NM = (100, 190), 318
 GLIDE_TOLERANCE, FEWEST_APPROACHES = 0.3, 5
@@ -146,10 +147,14 @@ def _speed_unit(legs: _Legs, altitude_unit: str | None) -> str | None:
         ratios = said * UNITS["groundspeed"][unit].factor / legs.shown_kt.clip(1)
         if legs.agree(judged, ratios, tolerance):
             return unit
-    if altitude_unit == "m" and not among.any():  # one report of each aircraft shows no movement
-        cruising = legs.reports["groundspeed"][legs.reports["altitude"] > 1.5 * LOWEST_CRUISE_M]
-        if len(cruising) and np.median(cruising) < SLOWEST_CRUISE_KT:
+    if not among.any():  # one report of each aircraft shows no movement
+        lowest = 1.5 * LOWEST_CRUISE_M / (1 if altitude_unit == "m" else FOOT_M)
+        cruising = legs.reports["groundspeed"][legs.reports["altitude"] > lowest]
+        usual = quantile(cruising[cruising > 0])
+        if altitude_unit == "m" and 0 < usual < SLOWEST_CRUISE_KT:
             return "m/s"
+        if len(cruising) >= FEWEST_CRUISING and usual > FASTEST_CRUISE_KT:
+            return "km/h"
     return None
 
 
@@ -174,6 +179,10 @@ def _altitude_unit(legs: _Legs) -> str | None:
     cruising = legs.count(is_level & (legs.shown_kt > CRUISE_KT) & (altitude >= LOWEST_CRUISE_M))
     # Round numbers may be metric levels, or the feet of a few fighters.
     is_round = are_multiples(values, ALTITUDE_STEP_FT).all()
+    if not (flying or is_round):  # in a snapshot, the speeds that are reported have to serve
+        speeds = legs.reports["groundspeed"][legs.reports["altitude"] >= LOWEST_CRUISE_M]
+        is_cruise = np.sum(speeds > CRUISE_KT) >= max(FEWEST_CRUISING, MAJORITY * len(speeds))
+        return "m" if highest <= HIGHEST_M and is_cruise else None
     fewest = max(MAJORITY * flying, 3) if is_round else max(CRUISING_SHARE * flying, 1)
     return "m" if highest <= HIGHEST_M and cruising >= fewest else None
 
