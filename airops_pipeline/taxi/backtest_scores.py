@@ -12,7 +12,7 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
 
 CONFIDENCE = 0.95
-RIVALS = {"baseline": "baseline_s", "airport estimate": "estimated_s"}
+RIVALS = {"baseline": "baseline_s", "historical average": "ha_s", "airport estimate": "estimated_s"}
 FIGURES = (
     "mae_s",
     "rival_mae_s",
@@ -21,6 +21,7 @@ FIGURES = (
     "difference_low_s",
     "difference_high_s",
 )
+_LINE = "{:20}{:>8}{:>6}{:>9}{:>11}{:>15}{:>9}"
 
 
 def stored_scores(home: Home, airport: str) -> pl.DataFrame:
@@ -77,13 +78,14 @@ def backtest_sentences(scores: pl.DataFrame) -> list[str]:
 
 
 def backtest_text(scores: pl.DataFrame) -> str:
-    """For a terminal: the sentences, and a table for each rival."""
-    parts = backtest_sentences(scores)
-    for (rival,), own in scores.group_by("rival", maintain_order=True):
-        columns = f"{'flights':>8}{'model':>7}{'rival':>7}{'difference':>12}{'95% interval':>15}"
-        parts += ["", f"Mean absolute error in seconds. The rival is the {rival}."]
-        parts += [f"{'':22}{columns}{'in range':>10}", *map(_line, own.to_dicts())]
-    return "\n".join(parts)
+    """For a terminal: every group beside the baseline, and then the sentences."""
+    if scores.is_empty():
+        return ""
+    heading = _LINE.format(
+        "Mean error (s)", "flights", "model", "baseline", "difference", "95% interval", "in range"
+    )
+    lines = map(_line, scores.filter(rival="baseline").to_dicts())
+    return "\n".join([heading, *lines, "", *backtest_sentences(scores)])
 
 
 def backtest_metrics(scores: pl.DataFrame) -> dict[str, list[float]]:
@@ -105,10 +107,9 @@ def _line(row: dict[str, Any]) -> str:
     label = "all" if row["by"] == "all" else f"{row['by']} {row['group']}"
     low_s, high_s = row["difference_low_s"], row["difference_high_s"]
     interval = "" if low_s is None else f"{low_s:+.0f} to {high_s:+.0f}"
-    return (
-        f"{label:22}{row['flights']:8,}{row['mae_s']:7.0f}{row['rival_mae_s']:7.0f}"
-        f"{row['difference_s']:+12.0f}{interval:>15}{row['coverage_pct']:9.0f}%"
-    )
+    errors = f"{row['mae_s']:.0f}", f"{row['rival_mae_s']:.0f}", f"{row['difference_s']:+.0f}"
+    held = f"{row['coverage_pct']:.0f}%"
+    return _LINE.format(label, f"{row['flights']:,}", *errors, interval, held)
 
 
 def _scores(flights: pl.DataFrame, rival: str) -> pl.DataFrame:

@@ -135,9 +135,8 @@ def _parts_of(names: dict[str, list[str]]) -> Array:
 
 def _regressed(values: Array, taxi_s: Array, part: Array) -> Array:
     """Weights (input, part) that turn the inputs of (flight, input) into each part's seconds."""
-    surprise = np.eye(
-        len(part)
-    )  # turns inputs into what earlier tiers would not lead one to expect
+    # It turns inputs into what the earlier tiers would not lead one to expect.
+    surprise = np.eye(len(part))
     earlier = np.isin(part, TIERS[0])
     for tier in TIERS[1:]:
         own = np.isin(part, tier)

@@ -110,7 +110,7 @@ def test_each_local_day_is_predicted_from_earlier_ones_only(home, trainings):
     rows = replay(home, 1, 4)
     assert rows.group_by("day").len().sort("day").rows() == [(june(day), 24) for day in (2, 3, 4)]
     assert rows["start_time"].min() == midnight(2) + timedelta(minutes=55)
-    assert rows["predicted_s"].to_list() == rows["baseline_s"].to_list() == [600] * 72
+    assert rows["predicted_s", "baseline_s", "ha_s"].rows() == [(600, 600, 600)] * 72
     for day, learned_until in rows["day", "learned_until"].rows():
         assert learned_until < midnight(day.day)
     assert [champion is None for champion in trainings.champions] == [True, False, False]

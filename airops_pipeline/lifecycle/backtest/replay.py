@@ -122,6 +122,7 @@ class Replay:
         answers = answers["predicted_s", "low_s", "high_s", "usual_s", *CAUSES]
         return flights.hstack(answers).with_columns(
             models.baseline.baseline_s(flights),
+            models.baseline.average_s(flights),
             day=day,
             learned_until=models.champion.learned_until,
         )

@@ -71,13 +71,14 @@ def _scores(home: Home) -> pl.DataFrame:
 
 def _drift(home: Home) -> list[Problem]:
     drifting = _scores(home).filter(pl.col("error") > MOST_ERROR_GROWTH * pl.col("earlier"))
+    drifting = drifting.select("airport", "direction", "error", "earlier")
     return [
         Problem(
             airport,
             f"The error for {direction}s has grown from {earlier:.0f} s to {error:.0f} s.",
             CURE,
         )
-        for airport, direction, _, error, earlier, _ in drifting.rows()
+        for airport, direction, error, earlier in drifting.rows()
     ]
 
 
@@ -85,7 +86,7 @@ def _coverage(home: Home) -> list[Problem]:
     off = _scores(home).filter(~pl.col("held").is_between(*COVERAGE))
     return [
         Problem(airport, f"The 80% ranges lately held {held:.0%} of {direction}s.", CURE)
-        for airport, direction, *_, held in off.rows()
+        for airport, direction, held in off["airport", "direction", "held"].rows()
     ]
 
 
@@ -103,12 +104,20 @@ def _lost_to_estimate(home: Home) -> list[Problem]:
             airport,
             f"The airport's own estimate is better than the model: it missed the last {count:,} "
             f"{direction}s by {theirs:.0f} s on average, and the model by {ours:.0f} s.",
-            f"If it is fixed before each flight starts, let the model read it: set "
-            f"estimate_known_before_start = true under [airports.{airport}]. If it is revised "
-            "later, it is no fair rival: leave it out of the log.",
+            _estimate_cure(home, airport),
         )
         for airport, direction, count, theirs, ours in lost.rows()
     ]
+
+
+def _estimate_cure(home: Home, airport: str) -> str:
+    if home.airport(airport).estimate_known_before_start:
+        return "Prefer it for now. The model is set to read it, and should catch up as it learns."
+    return (
+        "If it is fixed before each flight starts, let the model read it: set "
+        f"estimate_known_before_start = true under [airports.{airport}]. If it is revised "
+        "later, it is no fair rival: leave it out of the log."
+    )
 
 
 CHECKS = (

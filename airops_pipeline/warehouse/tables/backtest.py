@@ -16,6 +16,7 @@ TAXI_BACKTEST = Table(
         "baseline_s": Column(
             pl.Float64, "The prediction of the last training's baseline, in seconds."
         ),
+        "ha_s": TAXI_PREDICTIONS.declared["ha_s"],
         "estimated_s": FLIGHT["estimated_s"],
         **{name: TAXI_PREDICTIONS.declared[name] for name in ("usual_s", *CAUSES)},
         "day": Column(pl.Date, "The local day of the flight's start."),
