@@ -16,7 +16,7 @@ from airops_pipeline.taxi.inputs.flights import MINUTE, Flights
 from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.input_names import Inputs, stacked
 from airops_pipeline.taxi.inputs.question import Question
-from airops_pipeline.taxi.inputs.queues import LATE_S, QueueFeatures
+from airops_pipeline.taxi.inputs.queues import GROUPS, LATE_S, QueueFeatures
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
 from airops_pipeline.taxi.stored import load_arrays, save_arrays
@@ -40,6 +40,11 @@ TRAFFIC = {
         "pier_own_way_taxiing", "pier_other_way_taxiing",
     ),
 }  # fmt: skip
+READ_GROUPS = tuple(
+    group
+    for group in GROUPS
+    if any(name.startswith(group.label) for names in TRAFFIC.values() for name in names)
+)
 FROST_C, STRONG_WIND_KT, POOR_VISIBILITY_M = 3, 20, 1500  # de-icing, wider spacing, slow taxiing
 MOST_FLIGHTS = 12_000  # to learn from, spread evenly over the days
 PRIOR_FLIGHTS = 20.0  # each effect is drawn towards 0 as if by so many flights
@@ -109,7 +114,7 @@ def _inputs(
 ) -> dict[str, Inputs]:
     asked, visibility = question.asked, question.visibility
     usual_s = effects.usual_s(asked)
-    traffic = QueueFeatures(history, asked, usual_s, visibility).numbers()
+    traffic = QueueFeatures(history, asked, usual_s, visibility, READ_GROUPS).numbers()
     weather = history.weather.at(visibility.now, visibility.weather)
     late_s = np.where(visibility.lateness, asked.late_s, np.nan).clip(*LATE_S)
     return {

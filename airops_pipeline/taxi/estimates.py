@@ -1,6 +1,6 @@
-"""What the network's blend and the historical average have in common."""
+"""What the blend, the median and the historical average are asked, and what they answer."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,11 +34,7 @@ class Estimates:
     basis: Array
     sparse: Array  # it took fewer flights than usual for a lull
     warming_up: Array  # it saw only the beginning of a request's traffic
-    links_s: Array = field(default_factory=lambda: np.zeros(0))  # of the median: from link flows
-
-    def __post_init__(self) -> None:
-        if not len(self.links_s):
-            object.__setattr__(self, "links_s", np.zeros(len(self.median_s)))
+    links_s: Array  # the part of the median that the links of its route add
 
     @staticmethod
     def without_traffic(median_s: Array, below_s: Array, above_s: Array, basis: str) -> "Estimates":

@@ -57,7 +57,8 @@ def predictions(
     if situation:
         found, parts_s = situation.explained(found)
     else:  # an average or a median adds nothing to its usual time, and an older blend cannot say
-        parts_s = np.outer(found.median_s, np.full(len(PARTS), np.nan if model.blend else 0))
+        parts_s = np.full((count, len(PARTS)), np.nan if model.blend else 0.0)
+        parts_s[np.isnan(found.median_s)] = np.nan
     taxiing = asked["start_time"].is_not_null().to_numpy() & (at is not None)
     if taxiing.any():
         start_s = found.median_s
