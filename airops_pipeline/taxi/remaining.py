@@ -36,6 +36,10 @@ AMPLE_FLIGHTS, MOST_DECAY = 160_000, 4.0
 UNIT_S = 600  # it learns the root of the time in this unit: errors then scale alike
 FIRST_GUESS = torch.tensor([0.6, 1.0, 1.4])  # of those roots
 SOONEST_S = 1.0  # a flight that has not ended has at least this to go
+# Powers of the share still to go. What the start knew of a median soon stops helping, but a day
+# of large errors goes on being one.
+MEDIAN_FADING, RANGE_FADING = 4, 0.5
+WIDENING_LIMITS = 0.5, 2.5
 
 
 @dataclass(frozen=True)
@@ -77,8 +81,7 @@ class Remaining:
     ) -> Array:
         """(flight, quantile), from the second before each flight's `visibility.now`.
 
-        The estimate at the start knows more of a flight than this network did then. Their ratio
-        corrects the answer: in full at the start, and less as the flight goes on.
+        `start` is what was estimated when each flight started.
         """
         flights, count = question.asked, len(question.asked)
         twice = question[np.tile(np.arange(count), 2)]
@@ -88,9 +91,7 @@ class Remaining:
         inputs = self._scaled(progress_numbers(history, effects, both))
         roots = np.sort(self._roots(inputs).detach().numpy()).astype(float)
         now_s, then_s = np.split((UNIT_S * roots.clip(0) ** 2).clip(SOONEST_S), 2)
-        share_to_go = now_s[:, 1] / (now_s[:, 1] + question.visibility.now - 1 - flights.start)
-        correction = (start.median_s / then_s[:, 1]) ** (share_to_go**2)
-        return np.asarray((now_s * correction[:, None]).clip(SOONEST_S))
+        return corrected(now_s, then_s, start, gone_s=question.visibility.now - 1 - flights.start)
 
     def _scaled(self, numbers: Inputs) -> torch.Tensor:
         """An unknown input becomes its centre."""
@@ -132,6 +133,23 @@ class Remaining:
         centre, spread = arrays.pop("centre"), arrays.pop("spread")
         layers = [torch.from_numpy(arrays[str(depth)]) for depth in range(len(arrays))]
         return cls(tuple(names), centre, spread, layers)
+
+
+def corrected(now_s: Array, then_s: Array, start: Estimates, gone_s: Array) -> Array:
+    """The network's (flight, quantile) now, corrected by how it differed at the start, `then_s`.
+
+    The estimate at the start knows more of a flight, and its range follows the day's errors. It
+    counts in full at the start, and less as the flight goes on.
+    """
+    median_s, (low_then_s, median_then_s, high_then_s) = now_s[:, 1], then_s.T
+    share_to_go = median_s / (median_s + gone_s)
+    scale = (start.median_s / median_then_s) ** (share_to_go**MEDIAN_FADING)
+
+    width = (start.below_s + start.above_s) / start.median_s
+    width_then = (high_then_s - low_then_s).clip(SOONEST_S) / median_then_s
+    widening = (width / width_then).clip(*WIDENING_LIMITS) ** (share_to_go**RANGE_FADING)
+    over_median = (now_s / median_s[:, None]) ** widening[:, None]
+    return np.asarray(((scale * median_s)[:, None] * over_median).clip(SOONEST_S))
 
 
 def from_range_alone(start: Estimates, gone_s: Array) -> Array:

@@ -104,7 +104,11 @@ class Situation:
 
     @cached_property
     def _is_by_schedule(self) -> Array:
-        """With no traffic to see, the blend beats the medians only if it knows stand and runway."""
-        names = self.query.asked.names
-        has_place = (names["stand"] != UNKNOWN) & (names["runway"] != UNKNOWN)
-        return np.where(self._sees_traffic, self._is_far, ~has_place)
+        """With no traffic to see, the blend beats the medians only if it knows more than they do.
+
+        That is the stand and the runway, or the airport's own estimate.
+        """
+        asked = self.query.asked
+        has_place = (asked.names["stand"] != UNKNOWN) & (asked.names["runway"] != UNKNOWN)
+        has_estimate = ~np.isnan(asked.estimated_s) & ("estimated_s" in self.encoder.names.numbers)
+        return np.where(self._sees_traffic, self._is_far, ~(has_place | has_estimate))

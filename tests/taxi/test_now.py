@@ -17,7 +17,7 @@ from airops_pipeline.taxi.inputs.history import TrafficHistory
 from airops_pipeline.taxi.inputs.weather import Weather
 from airops_pipeline.taxi.model import TaxiModel
 from airops_pipeline.taxi.progress import Queue
-from airops_pipeline.taxi.remaining import from_range_alone
+from airops_pipeline.taxi.remaining import corrected, from_range_alone
 from airops_pipeline.warehouse.tables.taxi import CAUSES
 from tests.taxi.conftest import DAYS, NOON, log
 
@@ -141,6 +141,16 @@ def test_the_time_to_go_from_a_range_matches_a_simulation():
     start = Estimates.without_traffic(*np.repeat([[600.0], [200], [600]], 3, axis=1), "")
     expected = [np.quantile(taxi_s[taxi_s > gone] - gone, [0.1, 0.5, 0.9]) for gone in gone_s]
     np.testing.assert_allclose(from_range_alone(start, gone_s), expected, rtol=0.04)
+
+
+def test_the_estimate_of_the_start_corrects_less_as_a_flight_goes_on():
+    """It was twice the network's, and its range twice as wide for its size."""
+    now_s, then_s = np.tile([50.0, 100, 200], (2, 1)), np.tile([80.0, 100, 130], (2, 1))
+    start = Estimates.without_traffic(*np.repeat([[200.0], [50], [150]], 2, axis=1), "")
+    at_start, with_a_quarter_to_go = corrected(now_s, then_s, start, gone_s=np.array([0, 300]))
+    np.testing.assert_allclose(at_start, [50, 200, 800])
+    median_s, ratio = 100 * 2 ** (1 / 256), 2 ** (2**0.5)
+    np.testing.assert_allclose(with_a_quarter_to_go, [median_s / ratio, median_s, median_s * ratio])
 
 
 def test_a_place_in_the_queue_worked_by_hand(week):
