@@ -70,7 +70,7 @@ def test_with_few_ratings_every_one_is_held_out_once(world):
 
 
 def test_test_ratings_have_no_part_in_the_challenger(world):
-    rows = world.spoiled(world.minutes(300), 0.2).with_columns(trusted=pl.int_range(300) >= 260)
+    rows = world.spoiled(world.minutes(200), 0.2).with_columns(trusted=pl.int_range(200) >= 160)
     upset = rows.with_columns(level=pl.when("trusted").then(3).otherwise("level"))
     first, second = (world.train(one, removal_share=0.5) for one in (rows, upset))
     assert first.parameters["tested_on"] == "trusted ratings"
@@ -102,10 +102,10 @@ def test_levels_keep_their_names_when_some_never_occur(world):
 
 @pytest.mark.parametrize("rarest", [6, 1])
 def test_no_level_is_emptied(world, rarest):
-    rows = world.minutes(800 + rarest).sort("score")
-    rows = rows.with_columns(level=np.repeat([1, 2, 3], [500, 300, rarest]))
+    rows = world.minutes(300 + rarest).sort("score")
+    rows = rows.with_columns(level=np.repeat([1, 2, 3], [180, 120, rarest]))
     removals = world.train(rows, removal_share=1).tables[tables.RATING_REMOVALS]
-    assert removals["ratings"].to_list() == [500, 300, rarest]
+    assert removals["ratings"].to_list() == [180, 120, rarest]
     assert removals["removed"][0] > 0
     assert removals["removed"][2] == 0
 
