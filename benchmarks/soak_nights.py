@@ -3,7 +3,7 @@
     python -m benchmarks.soak_nights [--nights 14] [--window 60]
 
 Each night's file overwrites `export.csv`, as an airport's export would. The corrupted day must
-never reach a champion.
+never be learnt from, and must cost no sound champion its place.
 """
 
 import argparse
@@ -18,8 +18,10 @@ from airops_pipeline.home import Home
 from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.monitoring.recipes import training_days
 from airops_pipeline.registry.models import registered
-from airops_pipeline.registry.records import REASON
+from airops_pipeline.registry.records import OUTDATED, REASON
+from airops_pipeline.taxi.dataset import Dataset
 from benchmarks.common import airops, print_table, shared
+from benchmarks.taxi_beijing import FEBRUARY
 
 FIRST_DAY = date(2014, 3, 1)
 CORRUPTED_NIGHT = 3
@@ -44,26 +46,29 @@ def replay(root: Path, nights: int, window: int) -> list[dict[str, object]]:
     log = pl.read_csv(shared("data/beijing/flights_march_april.csv"), infer_schema=False)
     log = log.with_columns(pl.col("end_time").str.to_datetime())
 
-    rows, spoilt, versions = [], set(), 0
+    rows, spoilt, versions = [], [], 0
     for night in range(1, nights + 1):
         day = FIRST_DAY + timedelta(night - 1)
         export = log.filter(pl.col("end_time").dt.date() == day)
         if night == CORRUPTED_NIGHT:
             export = export.with_columns(pl.col("end_time") + CLOCK_ERROR)
-            spoilt = {day - timedelta(1), day}  # the UTC days of this local one
+            spoilt = export["end_time"].dt.replace_time_zone(FEBRUARY.zone).dt.epoch("s")
+            spoilt = list(zip(export["callsign"], spoilt, strict=True))
         export.write_csv(root / "inbox/flights/ZBAA/export.csv")
         tables, training = airops(home.root, "run", "--only", "tables"), airops(home.root, "run")
 
         model = registered(home, TAXI, "ZBAA")
-        learned = set(training_days(home, "ZBAA"))
-        assert not learned & spoilt, f"the corrupted days could be learned from on {day}"
+        dataset = Dataset.read(home, "ZBAA", training_days(home, "ZBAA"))
+        learned = dataset.frame[dataset.usable].select("callsign", pl.col("end_time").dt.epoch("s"))
+        assert not set(learned.rows()) & set(spoilt), f"corrupted flights were learnt on {day}"
+        assert not any(OUTDATED in version.tags for version in model.versions()), day
         new, versions = model.versions()[versions:], len(model.versions())
         rows.append(
             {
                 "Night": f"{day}{' (corrupted)' * (night == CORRUPTED_NIGHT)}",
                 "Tables (CPU s)": f"{tables.cpu_seconds:.1f}",
                 "The rest (CPU s)": f"{training.cpu_seconds:.0f}",
-                "Days learned": len(learned),
+                "Flights learned": learned.height,
                 "Champion": model.required_champion().number,
                 "Reason": new[-1].tags[REASON] if new else "Nothing new to learn from.",
             }
