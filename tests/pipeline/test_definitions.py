@@ -108,10 +108,9 @@ def test_the_schedule_is_on_and_fires_once_a_night_over_a_clock_change(make_home
     ]
 
 
-def test_the_schedule_asks_for_each_airport_and_then_the_rest(make_home, tmp_path):
+def test_the_schedule_asks_for_each_airport_and_then_the_rest(make_home):
     definitions = build_definitions(make_home("[airports.EDDH]\n[airports.EDDM]").root)
-    # Dagster goes on reading the folder of the last instance, so it must stay.
-    with dg.instance_for_test(temp_dir=str(tmp_path)) as instance:
+    with dg.instance_for_test() as instance:
         repository = definitions.get_repository_def()
         tick = dg.build_schedule_context(instance, datetime.now(UTC), repository_def=repository)
         runs = definitions.schedules[0].evaluate_tick(tick).run_requests
