@@ -44,11 +44,17 @@ PAGES = {
 
 
 def make_year(root: Path) -> None:
-    warehouse = Warehouse(real(root))
+    home = real(root)
     airops(root, "run")
+    repeat_days(Warehouse(home))
+
+
+def repeat_days(warehouse: Warehouse) -> None:
+    """No model has served yet, so the flights of its test stand in for each day's predictions."""
     tested = warehouse.read(TAXI_TEST_PREDICTIONS).with_columns(version=1)
-    for (day,), rows in tested.group_by(pl.col("start_time").dt.date()):
-        warehouse.write(TAXI_PREDICTIONS, "ZBAA", day, rows)
+    for day in REAL_DAYS["ZBAA"]:
+        moved = tested.with_columns(cs.temporal() + (day - tested["start_time"].dt.date().min()))
+        warehouse.write(TAXI_PREDICTIONS, "ZBAA", day, moved)
 
     for scope, days in REAL_DAYS.items():
         later = [days[0] + timedelta(n) for n in range(len(days), YEAR_DAYS)]

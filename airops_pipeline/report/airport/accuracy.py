@@ -152,12 +152,14 @@ def _by_version(served: pl.DataFrame) -> Listing:
 
 def _backtest(view: AirportView, period: Period) -> Iterator[Block]:
     """On the overview all of it, and otherwise its days in the period."""
-    flights = _scored(view, view.warehouse.read(TAXI_BACKTEST, view.code))
+    days = view.warehouse.parts(TAXI_BACKTEST, view.code)
     command = f"airops backtest --airport {view.code} --from DAY --to DAY"
     why = f"There is none yet. `{command}` replays past days."
-    if flights.height and view.choice.period:
-        why = f"The last one covers only {period_of(flights['day'])}."
-        flights = view.chosen(flights, period)
+    if days:
+        why = f"The last one covers only {Period(days[0], days[-1])}."
+        period = view.choice.period or Period(days[0], days[-1])
+    replayed = view.warehouse.read(TAXI_BACKTEST, view.code, period.days)
+    flights = _scored(view, view.chosen(replayed, period))
     if flights.is_empty():
         yield Absent("The backtest", why)
         return
