@@ -16,7 +16,6 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
-import polars as pl
 import polars.selectors as cs
 
 from airops_pipeline.home import Home
@@ -73,7 +72,7 @@ def measure(root: Path) -> None:
     listener = socket.create_server(("127.0.0.1", 0))
     serve(root, listener, ["127.0.0.1"])
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    urlopen(address).read()  # as when `airops up` has been opened
+    urlopen(address).read()  # as `airops up` does when it starts
 
     rows = []
     for name, options in PAGES.items():

@@ -44,6 +44,7 @@ def up(
     from airops_pipeline.orchestration.housekeeping import dagster_home
     from airops_pipeline.registry import links, location
     from airops_pipeline.registry.store import Store
+    from airops_pipeline.report.server import warm_up
 
     opened, names = open_home(home), host_names(host, name or [])
     runs_mlflow = not location.tracking_uri(opened).startswith("http")
@@ -56,6 +57,7 @@ def up(
     os.environ["AIROPS_MLFLOW_URL"] = f"http://{names[0]}:{mlflow_port}"
     links.remember_addresses(opened, dagster=dagster_url, mlflow=links.mlflow_url(opened))
     _update_links(opened)
+    warm_up(opened.root)
 
     environment = os.environ | {
         "AIROPS_HOME": str(opened.root),

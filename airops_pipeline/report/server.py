@@ -3,6 +3,9 @@
 import socket
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 import uvicorn
@@ -15,6 +18,8 @@ from starlette.routing import Route
 
 from airops_pipeline.errors import AirOpsError, redacted
 from airops_pipeline.home import Home
+from airops_pipeline.monitoring.checks import problems
+from airops_pipeline.monitoring.checks.check import Problem
 from airops_pipeline.report.choice import Choice
 from airops_pipeline.report.contents import Contents
 from airops_pipeline.report.page import render, render_refusal
@@ -33,7 +38,7 @@ def application(root: Path, host_names: Sequence[str]) -> Starlette:
     """Each request opens the home anew, and so sees the settings and tables as they are."""
 
     def page(request: Request) -> Response:
-        status = status_of(home := Home(root))
+        status = status_of(home := Home(root), _remembered_problems)
         try:
             text = render(home, Choice.parse(request.query_params), status, served=True)
         except AirOpsError as error:
@@ -42,7 +47,7 @@ def application(root: Path, host_names: Sequence[str]) -> Starlette:
 
     def sheets(request: Request) -> Response:
         home, choice = Home(root), Choice.parse(request.query_params)
-        content = workbook_of(Contents(home, choice, status_of(home)))
+        content = workbook_of(Contents(home, choice, status_of(home, _remembered_problems)))
         name = choice.file_stem.encode("ascii", "ignore").decode()
         download = {"Content-Disposition": f'attachment; filename="{name}.xlsx"'}
         return Response(content, headers=HEADERS | download, media_type=XLSX)
@@ -55,6 +60,35 @@ def application(root: Path, host_names: Sequence[str]) -> Starlette:
         middleware=[Middleware(TrustedHostMiddleware, host_names, www_redirect=False)],
         exception_handlers={AirOpsError: refusal},
     )
+
+
+def warm_up(root: Path) -> None:
+    """Make a page in the background, so that the first click waits for no import and no check."""
+
+    def overview() -> None:
+        with suppress(AirOpsError):  # the first click will be told
+            home = Home(root)
+            render(home, Choice(), status_of(home, _remembered_problems), served=True)
+
+    threading.Thread(target=overview, daemon=True).start()
+
+
+def _remembered_problems(home: Home) -> list[Problem]:
+    """The checks take longer than a page, so they are repeated only when their inputs change.
+
+    A table's folder changes with each of its files.
+    """
+    airports = home.settings.airports.values()
+    named = [home.settings.airspace.sectors, *(own.layout for own in airports)]
+    paths = [home.settings_file, *(home.resolve(path) for path in named if path)]
+    paths += [*home.state.glob("*json"), *home.tables.glob("*/*")]
+    changes = tuple(path.stat().st_mtime_ns for path in paths if path.exists())
+    return _problems(home.root, changes, datetime.now(UTC).date())
+
+
+@lru_cache(maxsize=1)
+def _problems(root: Path, *_inputs: object) -> list[Problem]:
+    return problems(Home(root))
 
 
 def serve(root: Path, listener: socket.socket, host_names: Sequence[str]) -> uvicorn.Server:

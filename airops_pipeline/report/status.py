@@ -1,5 +1,6 @@
 """A home's state in a few sentences, for `airops status` and the top of every page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -10,6 +11,7 @@ from airops_pipeline.errors import redacted
 from airops_pipeline.home import Home
 from airops_pipeline.monitoring import attention
 from airops_pipeline.monitoring.checks import problems
+from airops_pipeline.monitoring.checks.check import Problem
 from airops_pipeline.monitoring.inventory import Stock, inventory
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.registry.links import RUN_ID
@@ -70,9 +72,10 @@ class Status:
     home: Home
     models: list[ModelStatus]
     model_warnings: list[str]
+    checks: Callable[[Home], list[Problem]] = problems
 
     def __post_init__(self) -> None:
-        self.problems = problems(self.home)
+        self.problems = self.checks(self.home)
         self.failures = attention.failures(self.home, self.problems)
         self.warnings = [*self.model_warnings, *attention.warnings(self.home, self.problems)]
 
@@ -114,7 +117,7 @@ class Status:
         return "the last model to be trained"
 
 
-def status_of(home: Home) -> Status:
+def status_of(home: Home, checks: Callable[[Home], list[Problem]] = problems) -> Status:
     try:
         records = [(model, model.record()) for model in models_of(home)]
         warnings = [warning for model, record in records if (warning := model.warning(record))]
@@ -124,5 +127,5 @@ def status_of(home: Home) -> Status:
             if record.champion and not model.why_unloadable(record.champion)
         ]
     except Exception as error:  # the rest is worth telling without them
-        return Status(home, [], [f"The model registry cannot be read: {redacted(str(error))}"])
-    return Status(home, models, warnings)
+        models, warnings = [], [f"The model registry cannot be read: {redacted(str(error))}"]
+    return Status(home, models, warnings, checks)

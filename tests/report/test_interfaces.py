@@ -3,14 +3,16 @@
 import socket
 import subprocess
 import sys
+from datetime import UTC, datetime
 from http.client import HTTPConnection
+from urllib.request import urlopen
 
 import pytest
 from typer.testing import CliRunner
 
 from airops_pipeline.cli.main import app
 from airops_pipeline.report.server import serve
-from tests.report.conftest import BAD_DAY, MARKUP
+from tests.report.conftest import BAD_DAY, MARKUP, store
 
 
 def test_the_command_writes_where_it_is_told_and_never_among_the_data(home, tmp_path):
@@ -59,6 +61,23 @@ def test_the_server_only_reads_and_only_under_its_own_names(ask, home):
     assert ask("/", host="example.org")[0] == ask("/", host="localhost.example.org")[0] == 400
     assert ask("/", "POST")[0] == 405
     assert ask("/airops.toml")[0] == 404
+
+
+def test_the_server_sees_new_settings_and_tables_at_once(make_home):
+    home = make_home("[airports.KORD]")
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = serve(home.root, listener, ["127.0.0.1"])
+
+    def says_stale():
+        with urlopen(f"http://127.0.0.1:{listener.getsockname()[1]}") as response:
+            return b"There are no flights after" in response.read()
+
+    assert not says_stale()
+    store(home, "flights", {"start_time": [datetime(2020, 1, 1, tzinfo=UTC)]}, "KORD", "start_time")
+    assert says_stale()
+    home.settings_file.write_text("[airports.KORD]\n[nightly]\nstale_after_days = 0")
+    assert not says_stale()
+    server.should_exit = True
 
 
 def test_a_wrong_address_gets_the_reason_as_text(ask):

@@ -21,6 +21,8 @@ PREDICTORS = {
     "Baseline": ("baseline_s", GREY),
     "Airport": ("estimated_s", ORANGE),
 }
+SERVED_COLUMNS = ["direction", "runway", "start_time", "taxi_s", "low_s", "high_s", "version"]
+SERVED_COLUMNS += [column for column, _ in PREDICTORS.values()]
 METHODS = {
     "model": "Model",
     "network": "Its network alone",
@@ -38,7 +40,7 @@ RANGE_AIM_PCT = 80
 
 def accuracy_chapter(view: AirportView, period: Period) -> Chapter:
     """The last test counts where it lies in the period, and always on the overview."""
-    served = _scored(view, view.starting(tables.TAXI_PREDICTIONS, period))
+    served = _scored(view, view.starting(tables.TAXI_PREDICTIONS, period, SERVED_COLUMNS))
     tested = _scored(view, view.warehouse.read(tables.TAXI_TEST_PREDICTIONS, view.code))
     scores = view.warehouse.read(tables.TAXI_SCORES, view.code).filter(direction="all")
     tested_in_period = view.chosen(tested, period)
