@@ -145,7 +145,7 @@ class Forecast:
         """(sectors, minutes ahead). Tracks alone say nothing of a sector that they never showed."""
         minute = np.arange(1, self.minutes + 1)
         plans_tell, tracks_tell = self.known.plans_tell(minute), self.known.tracks_tell(minute)
-        is_shown = self.counts.aircraft.any(axis=(1, 2))
+        is_shown = np.asarray(self.counts.aircraft.any(axis=(1, 2)))
         if not (is_shown.all() or plans_tell.all()):
             seen = seen_minutes(self.known.snapshots, self.volumes)["sector"]
             is_shown |= self.thresholds["sector"].is_in(seen.implode()).to_numpy()

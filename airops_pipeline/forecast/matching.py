@@ -62,7 +62,7 @@ class Matches:
     def earliest(self) -> Ints:
         """The first match of each plan that has any: a track may break into several."""
         order = np.lexsort((self.progress[self.first], self.plan))
-        return order[np.diff(self.plan[order], prepend=-1) != 0]
+        return np.asarray(order[np.diff(self.plan[order], prepend=-1) != 0])
 
     def deviation_at(self, match: Ints, progress: Floats) -> Floats:
         """(3, rows). Beyond the ends of its track, a flight is taken to keep its deviation."""
