@@ -22,8 +22,8 @@ from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
 from benchmarks.common import airops
 
-WIDTH_PX, TALLEST_PX, MARGIN_PX = 1040, 2000, 6
-COLOURS, MOST_BYTES = 96, 80_000
+WIDTH_PX, TALLEST_PX, MARGIN_PX = 1180, 2000, 6
+COLOURS, MOST_BYTES = 40, 80_000
 DAY, MONTH = "airport=XSIM&day=2026-01-14", "airport=XSIM&month=2026-01"
 SECTOR = "sector=SIM_WEST&day=2026-01-05"
 BACKTEST = "--airport", "XSIM", "--from", "2026-01-12", "--to", "2026-01-14"
@@ -42,7 +42,7 @@ PICTURES = {
     "pictures/backtest": (MONTH, *[figure("The backtest")] * 2),
     "pictures/sector-day": (SECTOR, ".heading", figure("Over the day")),
     "pictures/opening-scheme": ("day=2026-01-05", *[figure("The opening scheme")] * 2),
-    "pictures/hot-spot": (SECTOR, *[figure("Hot spot: ")] * 2),
+    "pictures/hot-spot": (SECTOR, 'h3:has-text("Hot spot: ")', ".Radar > small"),
     "pictures/sector-forecast": (
         "sector=SIM_WEST&day=2026-01-06",
         figure("The traffic ahead"),
@@ -63,7 +63,9 @@ def screenshot(page: Page, first: str, last: str) -> Image.Image:
 
 def save(picture: Image.Image, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
-    picture.quantize(COLOURS, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    picture.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE).save(
+        path, optimize=True
+    )
     print(f"{path.relative_to(ROOT)}: {path.stat().st_size // 1000} kB")
     if path.stat().st_size > MOST_BYTES:
         raise SystemExit("That is too large for the manual.")

@@ -77,14 +77,20 @@ def forecast_chapter(view: AirspaceView, period: Period | None) -> Chapter:
 
     def blocks() -> Iterator[Block]:
         if view.sector:
+            plots = list(_plots(view, view.sector, rows))
             caption = "UTC. Aircraft should lie within the range in 8 of 10 minutes, or more."
-            yield Chart("The traffic ahead", caption, axis, list(_plots(view, view.sector, rows)))
+            yield Chart("The traffic ahead", caption, axis, plots, wide=_is_long(axis))
         yield from _scheme_ahead(view, axis, day)
         if not view.sector:
             yield _fullest_ahead(view, rows, day)
         yield _scores(view)
 
     return Chapter(title, whose, drawn(blocks()), place=view.sector or "")
+
+
+def _is_long(axis: Axis) -> bool:
+    """Plans can reach into tomorrow, which needs the whole width of the page."""
+    return axis.high - axis.low > (DAY / 4).total_seconds()
 
 
 def _plots(view: AirspaceView, sector: str, rows: pl.DataFrame) -> Iterator[Plot]:
@@ -130,7 +136,7 @@ def _scheme_ahead(view: AirspaceView, axis: Axis, day: Period) -> Iterator[Block
         caption = "The sectors to open in each half hour of UTC."
         figures = _by_half_hour("Sectors to open", caption, scheme, risk)
         panels = _panels(view, marked, shades, day)
-        yield Chart("The scheme ahead", caption, axis, panels, figures=figures)
+        yield Chart("The scheme ahead", caption, axis, panels, wide=_is_long(axis), figures=figures)
 
 
 def _scores(view: AirspaceView) -> Listing:
