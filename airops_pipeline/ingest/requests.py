@@ -12,15 +12,9 @@ import polars as pl
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.files.sources import ROW, Heading
 from airops_pipeline.ingest.files.unpack import check_file_size
+from airops_pipeline.ingest.formats.footers import is_not_data, last_good_row
 from airops_pipeline.ingest.formats.readers import own_readers, readers_for
-from airops_pipeline.ingest.formats.reading import (
-    ReadTask,
-    RowBatch,
-    Sheet,
-    is_not_data,
-    last_good_row,
-    read_sheets,
-)
+from airops_pipeline.ingest.formats.reading import ReadTask, RowBatch, Sheet, read_sheets
 from airops_pipeline.ingest.formats.recognise import UnrecognisedError, recognise
 from airops_pipeline.ingest.formats.unrecognised import SkippedMembers
 from airops_pipeline.ingest.rows.flights import NO_START

@@ -9,10 +9,11 @@ import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
+from airops_pipeline.ingest.files.errors import explaining_errors
 from airops_pipeline.ingest.files.sources import TableSource, open_source
 from airops_pipeline.ingest.files.unpack import Unpacker
+from airops_pipeline.ingest.formats.footers import TOTALS
 from airops_pipeline.ingest.formats.readers import heading_key
-from airops_pipeline.ingest.formats.reading import TOTALS, explaining_errors
 from airops_pipeline.ingest.values import scalars
 from airops_pipeline.ingest.values.cells import UNDECODED
 from airops_pipeline.surface.stands import name_key, stand_key

@@ -71,8 +71,9 @@ class Desk:
 
 
 @pytest.fixture
-def new_desk(make_home):
+def new_desk(make_home, monkeypatch):
     """Make an empty home. LFPO's clocks show UTC there, to keep expected times plain."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # it guards against power cuts alone
     names = (f"home{number}" for number in itertools.count())
     settings = '[airports.LFPO]\ntimezone = "UTC"\n'
     return lambda: Desk(make_home(settings, name=next(names)).root)

@@ -16,6 +16,7 @@ def ratings(levels, heading="level"):
         ("scale = [0, 100]", [0, 12.4, 50, 88, 100], [1, 1, 3, 5, 5]),
         ("scale = [5, 1]", [1, 2, 5], [5, 4, 1]),
         ('words = { low = "1", High = "5" }', ["Low", "high", 3], [1, 5, 3]),
+        ('words = { "Mod." = "3" }', ["mod", "Mod.", 4], [3, 3, 4]),
         ('words = { 2 = "1", 6 = "5", 7 = "5" }', [1, 2, 3, 6, 7], [1, 1, 3, 5, 5]),
     ],
 )
@@ -35,12 +36,22 @@ def test_a_rating_sheet_is_on_our_scale_whatever_the_rule(desk):
     assert desk["ratings"]["level"].to_list() == [3, 5]
 
 
-def test_a_longer_scale_is_refused_with_a_rule_that_works(desk):
-    desk.run({"ratings/a.csv": ratings([*range(1, 8)] * 5)})
+@pytest.mark.parametrize(
+    ("theirs", "ours"), [(range(1, 8), [1, 2, 2, 3, 4, 4, 5]), (range(5), [1, 2, 3, 4, 5])]
+)
+def test_another_scale_is_refused_with_a_rule_that_works(desk, theirs, ours):
+    desk.run({"ratings/a.csv": ratings([*theirs, *theirs[:1], *theirs[-1:]] * 6)})
     assert desk["ratings"].is_empty()
     problem = desk.problems["ratings/a.csv"]
     desk.run(settings=problem[problem.index("[[ingest.files]]") :])
-    assert desk["ratings"]["level"].to_list() == [1, 2, 2, 3, 4, 4, 5] * 5
+    assert desk["ratings"]["level"].to_list() == [*ours, 1, 5] * 6
+
+
+def test_a_full_stop_makes_no_other_sector(desk):
+    desk.run(
+        {"ratings/a.csv": ratings([1, 2]).replace("A,2024-03-05 12:01", "a.,2024-03-05 12:01")}
+    )
+    assert desk["ratings"]["sector"].to_list() == ["A", "A"]
 
 
 def test_a_code_for_no_answer_is_no_scale(desk):

@@ -108,7 +108,9 @@ class StagedDays:
         """Their rows, with `member`, `row`, `reason`, `record` and `delivery`."""
         parts = (part for one in inputs for part in self._parts(*one))
         # Small ones are joined first, as a query would be planned anew for each of them.
-        groups = (pl.concat(alike, how="diagonal").lazy() for _, alike in groupby(parts, type))
+        groups: list[pl.LazyFrame] = [
+            pl.concat(alike, how="diagonal").lazy() for _, alike in groupby(parts, type)
+        ]
         return pl.concat(groups, how="diagonal")
 
     def _parts(self, delivery: Delivery, days: Collection[date]) -> Iterator[Any]:

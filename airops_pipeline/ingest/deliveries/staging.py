@@ -19,16 +19,11 @@ from airops_pipeline.ingest.deliveries.ledger import (
     StagedDay,
 )
 from airops_pipeline.ingest.deliveries.staged_days import SMALL_ROWS, SMALL_SUFFIX
+from airops_pipeline.ingest.files.errors import explaining_errors
 from airops_pipeline.ingest.files.sources import ROW
+from airops_pipeline.ingest.formats.footers import is_not_data
 from airops_pipeline.ingest.formats.readers import readers_for
-from airops_pipeline.ingest.formats.reading import (
-    ReadTask,
-    RowBatch,
-    Sheet,
-    explaining_errors,
-    is_not_data,
-    read_sheets,
-)
+from airops_pipeline.ingest.formats.reading import ReadTask, RowBatch, Sheet, read_sheets
 from airops_pipeline.ingest.formats.unrecognised import SkippedMembers
 from airops_pipeline.ingest.rows.flights import NO_START
 from airops_pipeline.ingest.rows.kinds import KINDS

@@ -1,25 +1,23 @@
 """One file, from its bytes to checked rows. The inbox and prediction requests share it."""
 
-import errno
-import logging
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import duckdb
 import polars as pl
 
 from airops_pipeline.airport_codes import codes_of, known_airports
 from airops_pipeline.errors import AirOpsError
+from airops_pipeline.ingest.files.errors import explaining_errors
 from airops_pipeline.ingest.files.sources import OVERFLOW, ROW, TableSource, open_source
 from airops_pipeline.ingest.files.unpack import Member, Unpacker
 from airops_pipeline.ingest.formats import written_units
 from airops_pipeline.ingest.formats.bad_cells import named_by_heading, traced_to_headings
 from airops_pipeline.ingest.formats.conversion import Converter, columns_beside, stated_units
+from airops_pipeline.ingest.formats.footers import only_data
 from airops_pipeline.ingest.formats.quantities import standardise
 from airops_pipeline.ingest.formats.readers import Reader, heading_key, readers_for
 from airops_pipeline.ingest.formats.recognise import (
@@ -43,13 +41,7 @@ from airops_pipeline.ingest.values.cells import Cells, Style
 from airops_pipeline.settings.ingest import FileRule, IngestSettings
 from airops_pipeline.settings.units import UNITS
 
-log = logging.getLogger(__name__)
-
 LISTED_UNUSED = 15
-FOOTER_ROWS = 20
-LONGEST_CAUSE = 300  # characters of a library's message
-QUOTED_PATH = r""" (in )?(file )?["']/[^"']*["'],?"""
-TOTALS = r"(?i)^\s*(grand )?(total|sum|average|mean)s?\b"
 
 
 @dataclass(frozen=True)
@@ -94,6 +86,7 @@ class Sheet:
     match: FormatMatch
     source: TableSource
     task: ReadTask
+    _units_in_row: dict[str, str] = field(default_factory=dict, init=False)
 
     @cached_property
     def style(self) -> Style:
@@ -110,7 +103,7 @@ class Sheet:
             decimal=rule.decimal or task.settings.decimal,
             words=rule.words,
             scale=rule.scale,
-            units=self._written_units | rule.units,
+            units=self._stated_units,
             mapped=self._our_columns.mapped,
         )
 
@@ -143,12 +136,13 @@ class Sheet:
     def _our_columns(self) -> ColumnSources:
         return self.match.source if self.match.reader.is_ours else self.match.beside
 
-    @cached_property
-    def _written_units(self) -> dict[str, str]:
-        """Those that the headings name which a rule maps. A row of units adds to them."""
+    @property
+    def _stated_units(self) -> dict[str, str]:
+        """From the headings that a rule maps, from a row of units, and above all from the rule."""
         ours = self._our_columns
-        units = {n: written_units.in_heading(n, ours.labels[n]) for n in ours.mapped & set(UNITS)}
-        return {name: unit for name, unit in units.items() if unit}
+        headed = {n: written_units.in_heading(n, ours.labels[n]) for n in ours.mapped & set(UNITS)}
+        known = {name: unit for name, unit in headed.items() if unit}
+        return known | self._units_in_row | self.task.rule.units
 
     def _below_units(self, given: pl.DataFrame) -> pl.DataFrame:
         """The rows without a row of units, whose units then hold for the sheet."""
@@ -156,8 +150,8 @@ class Sheet:
         units = written_units.in_row(given, self._our_columns.labels) if is_first else None
         if units is None:
             return given
-        self._written_units.update(units)
-        self.style.units = self._written_units | self.task.rule.units
+        self._units_in_row.update(units)
+        self.style.units = self._stated_units
         return given.slice(1)
 
     @cached_property
@@ -191,7 +185,7 @@ class Sheet:
             kept = rows["row"].filter(rows["reason"].is_null())
             bad_cells = bad_cells.filter(pl.col("row").is_in(kept.implode()))
             bad_cells = bad_cells.unique(["row", "column"], keep="first").sort("row", "column")
-        return RowBatch(given, _only_data(rows, given), bad_cells, others)
+        return RowBatch(given, only_data(rows, given), bad_cells, others)
 
     def _cells(self, given: pl.DataFrame) -> Cells:
         """The columns that the reader wants, under its names for them."""
@@ -211,7 +205,7 @@ class Sheet:
             rows = rows.with_columns(column)
             if heading_key(beside.labels.get(column.name, "")) not in self.match.reader.spellings:
                 units.pop(column.name, None)  # not a heading of the format, so not in its unit
-        self.style.units = units | self._written_units | self.task.rule.units
+        self.style.units = units | self._stated_units
         return Cells(rows, self.style)
 
 
@@ -287,56 +281,3 @@ def _unrecognised(
 
 def _named(error: AirOpsError, member: Member) -> AirOpsError:
     return AirOpsError(f"in {member.name}, {error}") if member.name else error
-
-
-@contextmanager
-def explaining_errors(reader: str = "") -> Iterator[None]:
-    """Turn whatever a bad file or a faulty reader raises into a message, so that others load.
-
-    What the machine is short of is no fault of the file's, and is raised as it is.
-    """
-    try:
-        yield
-    except (AirOpsError, MemoryError, duckdb.OutOfMemoryException):
-        raise
-    except Exception as error:
-        # Arrow passes DuckDB's errors on with no number, and a damaged zip seeks to nowhere.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise
-        log.debug("A file could not be read", exc_info=True)
-        # The file that it names is our copy, under a name that means nothing to the user.
-        first_line = str(error).partition("\n")[0]
-        cause = re.sub(QUOTED_PATH, "", first_line)[:LONGEST_CAUSE]
-        cure = f"Mend it, or {reader}" if reader.endswith(".sql") else "Export or copy it again"
-        raise AirOpsError(f"it cannot be read ({cause}). {cure}.") from None
-
-
-def is_not_data(given: pl.DataFrame, last_good_row: int) -> pl.Series:
-    """Rows that are no data: empty ones, repeated headings, a footer below the last good row."""
-    if set(given.drop(ROW).dtypes) != {pl.String}:  # a typed file has none of these
-        return pl.repeat(False, given.height, eager=True)
-    # By place, since Polars would take a heading such as * for a pattern.
-    texts = [pl.nth(place).str.strip_chars() for place in range(given.width - 1)]
-    filled = pl.sum_horizontal((text != "").fill_null(False) for text in texts)
-    repeated_headings = pl.sum_horizontal(
-        (text == name.strip()).fill_null(False)
-        for text, name in zip(texts, given.columns, strict=False)
-    )
-    is_last = (pl.col(ROW) > last_good_row) & (pl.int_range(pl.len(), 0, -1) <= FOOTER_ROWS)
-    is_footer = is_last & ((filled == 1) | texts[0].str.contains(TOTALS))
-    return given.select(
-        ((filled == 0) | (repeated_headings > 1) | is_footer).fill_null(False)
-    ).to_series()
-
-
-def last_good_row(rows: pl.DataFrame) -> int:
-    good = rows["row"].filter(rows["reason"].is_null())
-    return good[-1] if len(good) else 0
-
-
-def _only_data(rows: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
-    if not rows["reason"].count() or "record" in rows:
-        return rows
-    bad = given.filter(pl.col(ROW).is_in(rows.drop_nulls("reason")["row"].implode()))
-    dropped = bad[ROW].filter(is_not_data(bad, last_good_row(rows)))
-    return rows.filter(~pl.col("row").is_in(dropped.implode()))

@@ -12,8 +12,8 @@ from airops_pipeline.ingest.merging.deduplication import DELIVERY_ORDER
 
 
 def name_key(name: str) -> str:
-    """What the spellings of one name share: they differ only in case and in their spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """What the spellings of one name share: they differ in case, spaces and a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 @dataclass(frozen=True)

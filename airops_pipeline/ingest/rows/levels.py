@@ -1,11 +1,10 @@
 """A rating's level, from the scale of its file to ours."""
 
-import json
-
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.ingest.values.cells import Cells
+from airops_pipeline.settings.ingest import rule_to_paste
 from airops_pipeline.warehouse.tables.complexity import LEVELS
 
 EASIEST, HARDEST = LEVELS[0], LEVELS[-1]
@@ -38,11 +37,12 @@ def _refuse_another_scale(level: pl.Series, file: str) -> None:
     above = level.filter(level > HARDEST)
     # One value far above the rest, such as 9 or 99, is a code for no answer.
     is_scale = above.n_unique() > 1 or (above == HARDEST + 1).any()
-    if is_scale and len(above) >= max(FEWEST_OFF_SCALE, OFF_SCALE_SHARE * len(level)):
+    fewest = max(FEWEST_OFF_SCALE, OFF_SCALE_SHARE * len(level))
+    counts_from_zero = (level == 0).sum() >= fewest and level.max() == HARDEST - 1
+    if counts_from_zero or (is_scale and len(above) >= fewest):
         low, high = level.to_frame().select(low=pl.min("level"), high=pl.max("level")).row(0)
         raise AirOpsError(
             f"Its levels run from {low:g} to {high:g}, and ours from 1 to 5. Add this at the end "
             "of airops.toml, with the easiest and the hardest level of its scale:\n"
-            f"[[ingest.files]]\nmatch = {json.dumps(file, ensure_ascii=False)}\n"
-            f"scale = [{min(low, EASIEST):g}, {high:g}]"
+            + rule_to_paste(file, [f"scale = [{min(low, EASIEST):g}, {high:g}]"])
         )

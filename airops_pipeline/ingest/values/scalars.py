@@ -121,10 +121,12 @@ def runway(value: str) -> str | None:
 
 def keyword(value: str, words: Mapping[str, str]) -> str:
     """A word in lower case, or the word of ours that the user's `words` give for it."""
-    word = tidy(value).casefold().rstrip(".")
-    return next(
-        (ours.casefold() for theirs, ours in words.items() if theirs.casefold() == word), word
-    )
+    word = _word(value)
+    return next((ours.casefold() for theirs, ours in words.items() if _word(theirs) == word), word)
+
+
+def _word(value: str) -> str:
+    return tidy(value).casefold().rstrip(".")
 
 
 def flags(values: pl.Series, words: Mapping[str, str]) -> pl.Series:

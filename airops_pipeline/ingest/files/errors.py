@@ -1,0 +1,38 @@
+"""What libraries raise over a bad file, as a message for its user."""
+
+import errno
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from airops_pipeline.errors import AirOpsError
+
+log = logging.getLogger(__name__)
+
+LONGEST_CAUSE = 300  # characters of a library's message
+QUOTED_PATH = r""" (in )?(file )?["']/[^"']*["'],?"""
+
+
+@contextmanager
+def explaining_errors(reader: str = "") -> Iterator[None]:
+    """Turn whatever a bad file or a faulty reader raises into a message, so that others load.
+
+    What the machine is short of is no fault of the file's, and is raised as it is.
+    """
+    try:
+        yield
+    except (AirOpsError, MemoryError, duckdb.OutOfMemoryException):
+        raise
+    except Exception as error:
+        # Arrow passes DuckDB's errors on with no number, and a damaged zip seeks to nowhere.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        log.debug("A file could not be read", exc_info=True)
+        # The file that it names is our copy, under a name that means nothing to the user.
+        first_line = str(error).partition("\n")[0]
+        cause = re.sub(QUOTED_PATH, "", first_line)[:LONGEST_CAUSE]
+        cure = f"Mend it, or {reader}" if reader.endswith(".sql") else "Export or copy it again"
+        raise AirOpsError(f"it cannot be read ({cause}). {cure}.") from None
