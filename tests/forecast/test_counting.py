@@ -64,7 +64,7 @@ def test_scores_worked_by_hand():
 
 
 def test_the_tables_reach_as_far_as_the_plans_and_score_the_past(centre):
-    starts = {f"F{n}": 7 * n for n in range(-50, 60)}
+    starts = {f"F{n + 50}": 7 * n for n in range(-50, 60)}
     tracks = [flight(name, start + 4) for name, start in starts.items()]
     api = centre(
         [own.filter(pl.col("timestamp") <= at(0)) for own in tracks],

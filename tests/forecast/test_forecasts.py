@@ -85,9 +85,9 @@ def test_plans_count_for_as_many_as_were_flown(centre):
 
 def test_plans_are_not_added_to_the_traffic_of_days_that_had_none(centre):
     yesterday = [flight(f"OLD{n}", -1440 + 10 * n) for n in range(-20, 40)]
-    rows = centre(yesterday, [plan(f"NEW{n}", 10 * n) for n in range(-20, 40)]).predict_sectors(
-        NOON
-    )
+    rows = centre(
+        yesterday, [plan(f"NEW{n + 20}", 10 * n) for n in range(-20, 40)]
+    ).predict_sectors(NOON)
 
     assert rows.filter(sector="A")["aircraft"].mean() == pytest.approx(1, abs=0.05)
 
@@ -118,7 +118,7 @@ def test_plans_that_were_revised_in_flight_teach_no_delays(centre):
 
 def test_flights_that_file_late_are_expected_and_no_others(centre):
     """One starts every five minutes, so A holds two. Every other one files ten minutes before."""
-    starts = {f"F{n}": 5 * n for n in range(-60, 30)}
+    starts = {f"F{n + 60}": 5 * n for n in range(-60, 30)}
     tracks = [flight(name, start) for name, start in starts.items()]
     one_by_one = [
         plan(name, start).with_columns(issued_at=at(start - (10 if start % 2 else 400)))
