@@ -27,6 +27,14 @@ CLOSE_S = 4 * MINUTE  # flights that are due this close together often swap plac
 LEADS_S = -10 * MINUTE, -CLOSE_S, 0, CLOSE_S, 10 * MINUTE  # others are counted between these
 MUCH_LATER_S = 20 * MINUTE  # against the schedule: such a flight may be let go first
 SPACINGS_S = 80, 120  # between take-offs from a fast queue and a slow one
+# Times whose effect is far from a straight line, and the minutes at which it may bend.
+BENDS_MIN = {
+    "gone_s": (0, 2, 4, 7, 10, 14, 20, 30, 60),
+    "due_in_s": (-40, -15, -6, -2, 1, 4, 7, 11, 18),
+    "late_s": (-10, -3, 1, 5, 10, 20, 35, 60, 180),
+    "past_schedule_s": (-5, 5, 12, 20, 28, 38, 55, 90, 200),
+    "time_of_day_s": (0, 360, 480, 600, 720, 870, 1020, 1170, 1320, 1440),
+}
 
 
 def progress_numbers(history: TrafficHistory, effects: GroupEffects, question: Question) -> Inputs:
@@ -40,7 +48,9 @@ def progress_numbers(history: TrafficHistory, effects: GroupEffects, question: Q
         "gone_s": gone_s,
         "due_in_s": usual_s - gone_s,
         "share_gone": np.log1p(gone_s / usual_s),
+        "past_schedule_s": numbers["late_s"] + gone_s,
     }
+    numbers |= _between_bends(numbers)
     pairs = overlaps(now, history.flights.start, history.gone)
     for names in QUEUES:
         queue = Queue(history, asked, now, names, pairs)
@@ -50,6 +60,15 @@ def progress_numbers(history: TrafficHistory, effects: GroupEffects, question: Q
         unknown = np.where(asked.key(names) == UNKNOWN, np.nan, 0)
         numbers |= {"_".join([*names, name]): values + unknown for name, values in own.items()}
     return numbers
+
+
+def _between_bends(numbers: Inputs) -> Inputs:
+    """How far each time is through each of its stretches, from 0 to 1."""
+    return {
+        f"{name}_{first}_to_{last}": ((numbers[name] / MINUTE - first) / (last - first)).clip(0, 1)
+        for name, bends in BENDS_MIN.items()
+        for first, last in pairwise(bends)
+    }
 
 
 @dataclass(frozen=True)

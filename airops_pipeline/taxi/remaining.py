@@ -1,7 +1,7 @@
 """The time still to go of an aircraft that is taxiing.
 
-A small network reads the traffic as it stands, and the aircraft's place in it. It learns from
-random moments of past flights and from no other model's estimates, so it can serve beside any.
+Small networks read the traffic as it stands, and the aircraft's place in it. They learn from
+random moments of past flights and from no other model's estimates, so they can serve beside any.
 """
 
 from dataclasses import dataclass, replace
@@ -26,10 +26,11 @@ from airops_pipeline.taxi.ranges import RANGE_ENDS
 from airops_pipeline.taxi.stored import load_arrays, save_arrays
 
 QUANTILES = np.array([RANGE_ENDS[0], 0.5, RANGE_ENDS[1]], np.float32)
-MOST_MOMENTS, MOMENTS_A_FLIGHT = 60_000, 4  # to learn from; more gained nothing
+MOST_MOMENTS, MOMENTS_A_FLIGHT = 120_000, 3  # to learn from
 SCALE_MOMENTS = 5000  # that centres and spreads are taken from
 WIDTHS = 96, 48  # of the hidden layers
-BATCH, PASSES, FEWEST_STEPS, LEARNING_RATE = 256, 3.5, 200, 6e-3
+MEMBERS = 3  # networks that learn side by side, and whose mean answers
+BATCH, PASSES, FEWEST_STEPS, LEARNING_RATE = 256, 2.6, 200, 5e-3
 # Many moments of one flight tempt it to learn the flight. Weight decay is 1 with so many flights,
 # and more with fewer, up to a limit.
 AMPLE_FLIGHTS, MOST_DECAY = 160_000, 4.0
@@ -47,7 +48,7 @@ class Remaining:
     names: Names
     centre: Array
     spread: Array
-    layers: list[torch.Tensor]  # each (output, input), with the bias as one more input
+    layers: list[torch.Tensor]  # each (member, output, input), with the bias as one more input
 
     @classmethod
     def fit(cls, history: TrafficHistory, effects: GroupEffects, rows: Array, seed: int) -> Self:
@@ -60,14 +61,14 @@ class Remaining:
 
         sample = {name: values[:SCALE_MOMENTS] * 1.0 for name, values in numbers.items()}
         names = tuple(n for n, own in sample.items() if np.fmax.reduce(own) > np.fmin.reduce(own))
-        layers = [
-            torch.from_numpy(random.uniform(-1, 1, (outputs, inputs + 1)) / inputs**0.5).float()
+        weights = (
+            random.uniform(-1, 1, (MEMBERS, outputs, inputs + 1)) / inputs**0.5
             for inputs, outputs in pairwise([len(names), *WIDTHS, len(QUANTILES)])
-        ]
-        model = cls(names, *centres_and_spreads(stacked(sample, names)), layers)
-        batches = random.integers(
-            count, size=(max(int(PASSES * count / BATCH), FEWEST_STEPS), BATCH)
         )
+        layers = [torch.from_numpy(own).float() for own in weights]
+        model = cls(names, *centres_and_spreads(stacked(sample, names)), layers)
+        steps = max(int(PASSES * count / BATCH), FEWEST_STEPS)
+        batches = random.integers(count, size=(steps, MEMBERS, BATCH))
         decay = min(max(AMPLE_FLIGHTS / len(rows), 1) ** 0.5, MOST_DECAY)
         model._learn(model._scaled(numbers), flights.end - at, batches, decay)
         return model
@@ -89,7 +90,8 @@ class Remaining:
         has_started = np.ones(len(moments), bool)
         both = Question(twice.asked, replace(twice.visibility, now=moments, lateness=has_started))
         inputs = self._scaled(progress_numbers(history, effects, both))
-        roots = np.sort(self._roots(inputs).detach().numpy()).astype(float)
+        by_member = self._roots(inputs).detach().numpy().reshape(-1, len(inputs), len(QUANTILES))
+        roots = np.sort(by_member.mean(0, dtype=float))
         now_s, then_s = np.split((UNIT_S * roots.clip(0) ** 2).clip(SOONEST_S), 2)
         return corrected(now_s, then_s, start, gone_s=question.visibility.now - 1 - flights.start)
 
@@ -99,9 +101,10 @@ class Remaining:
         return torch.from_numpy(scaled).float().asinh_().nan_to_num_().contiguous()
 
     def _roots(self, values: torch.Tensor) -> torch.Tensor:
+        """(member, flight, quantile)."""
         for depth, layer in enumerate(self.layers):
             values = functional.silu(values) if depth else values
-            values = functional.linear(values, layer[:, :-1], layer[:, -1])
+            values = values @ layer[..., :-1].mT + layer[..., None, :, -1]
         return values + FIRST_GUESS
 
     def _learn(

@@ -4,11 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+from airops_pipeline.settings.taxi import TaxiSettings
+from airops_pipeline.taxi import training
 from airops_pipeline.taxi.inputs.flights import Flights
 from airops_pipeline.taxi.median import BASELINE, Median
 from airops_pipeline.taxi.rival import against_estimate
 from airops_pipeline.taxi.scores import score
 from tests.taxi.conftest import DAYS, log
+
+NOT_IN_A_SCHEDULE = pl.col("start_time", "end_time", "taxi_s", "stand", "runway", "route")
 
 
 def test_the_median_worked_by_hand(week):
@@ -41,11 +45,26 @@ def test_a_bare_schedule_is_no_worse_than_the_median_by_airline_and_hour(model, 
     group, day = ["direction", "airline", "hour"], pl.col("start_time").dt.date()
     medians = flights.filter(day < DAYS[4]).group_by(group).agg(predicted_s=pl.median("taxi_s"))
     theirs = flights.filter(day > DAYS[4]).join(medians, group)
-    unknown = pl.col("start_time", "end_time", "taxi_s", "stand", "runway", "route")
-    ours = model.predict(theirs.with_columns(pl.when(False).then(unknown)))
+    ours = model.predict(theirs.with_columns(pl.when(False).then(NOT_IN_A_SCHEDULE)))
     ours = score(theirs.select("direction", "taxi_s").hstack(ours)).row(0, named=True)
     assert ours["mae_s"] < score(theirs)["mae_s"][0]
     assert 72 < ours["coverage_pct"] < 88
+
+
+def test_an_estimate_that_is_known_before_the_start_is_read(week):
+    """Here it is exact, so it must help even a bare schedule, which the medians would answer."""
+    site = replace(week.site, router=None, reads_estimate=True)
+    frame = week.frame.filter(direction="departure").with_columns(estimated_s=pl.col("taxi_s"))
+    dataset = replace(week, frame=frame, site=site, days=DAYS[:4])
+    settings = TaxiSettings(max_epochs=12, blend=False, forecast_airport=False)
+    model = training.challenge(dataset, settings).challenger
+    later = frame.filter(pl.col("start_time").dt.date() == DAYS[-1])
+    schedule = later.with_columns(pl.when(False).then(NOT_IN_A_SCHEDULE))
+    with_s, without_s = (
+        (model.predict(own)["predicted_s"] - later["taxi_s"]).abs().mean()
+        for own in (schedule, schedule.with_columns(pl.when(False).then("estimated_s")))
+    )
+    assert with_s < 0.7 * without_s
 
 
 @pytest.mark.parametrize(
