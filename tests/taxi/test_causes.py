@@ -1,9 +1,12 @@
 """A delay that is planted in the simulated week is charged to its own cause."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
+from airops_pipeline.taxi.blend import Blend
 from airops_pipeline.taxi.causes import PARTS, Causes, summing_to
 from airops_pipeline.taxi.inputs.flights import Flights
 from airops_pipeline.taxi.inputs.question import Question
@@ -62,6 +65,20 @@ def test_the_simulators_runway_queue_is_named_and_counted(model, week):
     assert (slowest[list(CAUSES)].to_numpy().argmax(1) == CAUSES.index("queue_s")).all()
     for start, length in slowest.select("start_time", "queue_length").rows():
         assert length == flights.filter(start > START, start <= pl.col("end_time")).height
+
+
+def test_the_delay_of_its_links_is_charged_to_the_route_alone(model, week, monkeypatch):
+    flights, estimate = week.frame[-150:], Blend.estimate
+    before = model.predict(flights)[-20:]
+
+    def delayed(blend, query):
+        found = estimate(blend, query)
+        return replace(found, median_s=found.median_s + 200, links_s=found.links_s + 200)
+
+    monkeypatch.setattr(Blend, "estimate", delayed)
+    added = model.predict(flights)[-20:][list(PARTS)] - before[list(PARTS)]
+    for part in PARTS:
+        np.testing.assert_allclose(added[part], 200 * (part == "route_s"), atol=0.3)
 
 
 def test_what_was_not_seen_is_blamed_for_nothing(model):
