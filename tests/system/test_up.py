@@ -44,7 +44,8 @@ def test_the_daemon_both_uis_and_ctrl_c(own_tiny, browser):
             return made.run_id in succeeded(BACKFILL)
 
         page.get_by_role("button", name="Launch").click()
-        page.close()
+        eventually(instance.get_backfills, 60)
+        page.close()  # or it keeps the servers busy
         eventually(trained_by_hand, 300)
         automated = {state.name: state.is_running for state in instance.all_instigator_state()}
         assert automated == dict.fromkeys(
