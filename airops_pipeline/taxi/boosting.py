@@ -10,21 +10,21 @@ import xgboost
 from airops_pipeline.taxi.network.arrays import Array, Examples
 
 FILE_NAME = "boosting.json"
-MOST_ROUNDS, PATIENCE = 200, 25
-EXTRA_ROUNDS = 0.1  # of those that validation chose
+MOST_ROUNDS, PATIENCE = 130, 15  # in tuning
+TUNING_RATE, FINAL_RATE = 0.12, 0.06  # tuning only has to show how far to go
+EXTRA_ROUNDS = 0.15  # more rows, and smaller steps, bear going a little further
 ROOT_UNIT = 15.0  # it learns the root of the time: errors then scale alike for short and long
 # Below every scaled number. With no NaN in its matrix, XGBoost learns three times as fast.
 UNKNOWN = -99.0
-BINS = 16  # four times as many did no better
+BINS = 64
 PARAMETERS = {
     "nthread": 1,  # the network learns beside it
     "objective": "reg:pseudohubererror",
     "huber_slope": 0.12,
     "base_score": 0.0,
-    "eta": 0.08,
-    "max_depth": 7,
-    "min_child_weight": 15,
-    "colsample_bynode": 0.12,
+    "max_depth": 8,
+    "min_child_weight": 20,
+    "colsample_bynode": 0.1,
     "subsample": 0.6,
     "reg_lambda": 20,
     "max_bin": BINS,
@@ -37,11 +37,11 @@ class Boosting:
     booster: xgboost.Booster
 
     @classmethod
-    def fit(cls, examples: Examples, rows: Array, validation: Array, seed: int) -> Self:
+    def tuned(cls, examples: Examples, rows: Array, validation: Array, seed: int) -> Self:
         """With the rounds that helped on the validation rows."""
         learnt = _matrix(examples, rows)
         booster = xgboost.train(
-            PARAMETERS | {"seed": seed},
+            PARAMETERS | {"seed": seed, "eta": TUNING_RATE},
             learnt,
             MOST_ROUNDS,
             evals=[(_matrix(examples, validation, learnt), "validation")],
@@ -51,12 +51,13 @@ class Boosting:
         booster.set_attr(unknown=str(UNKNOWN))
         return cls(booster[: booster.best_iteration + 1])
 
-    def relearnt(self, examples: Examples, rows: Array, rounds: int, seed: int) -> Self:
-        """With its last rounds learnt again from more rows, which bear a few rounds more."""
-        kept = self.booster[: max(1, self.rounds - rounds)]
-        rounds += round(EXTRA_ROUNDS * self.rounds)
-        parameters, matrix = PARAMETERS | {"seed": seed}, _matrix(examples, rows)
-        return type(self)(xgboost.train(parameters, matrix, rounds, xgb_model=kept))
+    def final(self, examples: Examples, rows: Array, seed: int) -> Self:
+        """A tuned boosting, learnt again from more rows in smaller steps."""
+        rounds = round(self.rounds * TUNING_RATE / FINAL_RATE * (1 + EXTRA_ROUNDS))
+        parameters = PARAMETERS | {"seed": seed, "eta": FINAL_RATE}
+        booster = xgboost.train(parameters, _matrix(examples, rows), rounds)
+        booster.set_attr(unknown=str(UNKNOWN))
+        return type(self)(booster)
 
     @property
     def rounds(self) -> int:

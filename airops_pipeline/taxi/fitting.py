@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import math
 from concurrent.futures import Executor
 from dataclasses import replace
 
@@ -20,8 +19,7 @@ from airops_pipeline.taxi.tuning import ATTENTION_STEPS, Candidate
 
 log = logging.getLogger(__name__)
 
-# Of the tuned epochs and rounds, so many times the validation days' share are learnt again.
-RELEARNT_EPOCHS, RELEARNT_ROUNDS = 5, 4
+RELEARNT_EPOCHS = 5  # of the tuned epochs, so many times the validation days' share
 NIGHT_RATE = 0.1  # of the learning rate: at three times this, the last day left too deep a mark
 
 
@@ -37,14 +35,11 @@ def finish(
     everything, rows = np.arange(len(training_set.examples)), np.unique(training_set.row)
     new_share, boosted = len(tuned.errors_s) / len(rows), None
     if boosting:
-        rounds = math.ceil(min(1, RELEARNT_ROUNDS * new_share) * boosting.rounds)
-        boosted = pool.submit(
-            boosting.relearnt,
+        net, in_full_view = (
             training_set.net_of_links(network),
             training_set.in_full_view(everything),
-            rounds,
-            settings.seed,
         )
+        boosted = pool.submit(boosting.final, net, in_full_view, settings.seed)
     trainer = Trainer(network, training_set.feed, settings.seed + 1)
     epochs = max(1, RELEARNT_EPOCHS * new_share * tuned.progress.best_epoch)
     steps = round(epochs * trainer.steps_an_epoch(everything))

@@ -112,7 +112,7 @@ class Tuning:
         is_wanted = self.settings.blend and self.settings.preset != "paper"
         if not is_wanted or min(len(training), len(validation)) < PRIOR_FLIGHTS:
             return None
-        return Boosting.fit(examples, training, validation, self.settings.seed)
+        return Boosting.tuned(examples, training, validation, self.settings.seed)
 
     def _bottlenecks(self, plain: Candidate) -> Bottlenecks | None:
         own = self.training_set

@@ -30,6 +30,7 @@ class Design:
     batch_flights: int = 64
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
+    patience: int = 5  # epochs with no better validation error before training stops
     warm_up: bool = False  # the head learns first, and validation decides what joins it
 
     @property
@@ -44,13 +45,14 @@ PRESETS = {
         heads=2,
         forecast_layers=1,
         attends=False,
-        members=4,
-        specialists=1,
+        members=6,
+        specialists=3,
         member_width=64,
         quantiles=(0.1, 0.3, 0.5, 0.7, 0.9),
         batch_flights=384,
         learning_rate=4e-3,
-        weight_decay=0.4,
+        weight_decay=0.9,
+        patience=2,
         warm_up=True,
     ),
 }

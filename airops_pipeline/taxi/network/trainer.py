@@ -23,9 +23,9 @@ from airops_pipeline.taxi.network.model import TaxiNetwork
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 3  # epochs with no better validation error before training stops,
-PATIENT_STEPS = 150  # and as many steps: an epoch of a small log has only a few
-LEAST_GAIN = 0.001  # of the error: an epoch that saves less is not better
+FEWEST_EPOCHS = 3  # validation days that favour fewer are only unlike the others
+PATIENT_STEPS = 100  # to wait for a better validation error: a small log's epoch has only a few
+LEAST_GAIN = 0.004  # of the error: an epoch that saves less is not better
 LOG_EVERY_S = 5.0  # quicker epochs are logged only for debugging
 AVERAGED_SHARE = 0.15  # the weights that are kept average about this last share of the steps
 RAMP_STEPS = 10  # the rate rises over these, since Adam's first steps are all of full size
@@ -44,7 +44,7 @@ class Progress:
         """Counted from 1."""
         errors, best = self.validation_mae_s, 0
         for epoch, error in enumerate(errors):
-            if error < errors[best] * (1 - LEAST_GAIN):
+            if epoch < FEWEST_EPOCHS or error < errors[best] * (1 - LEAST_GAIN):
                 best = epoch
         return best + 1
 
@@ -81,7 +81,9 @@ class Trainer:
             level = logging.INFO if is_due else logging.DEBUG
             log.log(level, "Epoch %d: validation MAE %.1f s", epoch, error_s)
             waited = epoch - progress.best_epoch
-            if waited >= PATIENCE and waited * self.steps_an_epoch(rows) >= PATIENT_STEPS:
+            if waited >= max(
+                self.network.design.patience, PATIENT_STEPS / self.steps_an_epoch(rows)
+            ):
                 break
         self.network.load_state_dict(best)
         return progress
