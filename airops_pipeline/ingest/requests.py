@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -131,9 +131,11 @@ def parse_moment(at: datetime | str, timezone: str) -> datetime:
     try:
         moment = datetime.fromisoformat(str(at).strip())
     except ValueError:
+        moment = None
+    if moment is None or not MINYEAR < moment.year < MAXYEAR:
         raise AirOpsError(
             f"at is '{at}', which is no time. Write it like 2024-01-31 13:45 or 2024-01-31T12:45Z."
-        ) from None
+        )
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=ZoneInfo(timezone))
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():

@@ -19,10 +19,13 @@ Levels = dict[Names, float]
 
 # Each level corrects those before it. Places come last, so that a schedule can do without them.
 _HOURS: Levels = {(): 0, ("hour",): 5, ("airline",): 5, ("airline", "hour"): 20}
+_PLANS: Levels = {(): 0, ("planned_hour",): 5, ("airline",): 5, ("airline", "planned_hour"): 20}
 _SERVICES: Levels = {("airline", "city"): 100, ("callsign",): 30}
 _PLACES: Levels = {("runway",): 5, ("stand",): 10, ("stand", "runway"): 5}
 BASELINE = _HOURS | _PLACES
-TIMETABLE = _HOURS | _SERVICES | _PLACES
+TIMETABLE = _PLANS | _SERVICES | _PLACES
+# Airports change, so a flight of last year counts about a quarter of today's.
+HALF_LIFE_DAYS, LEAST_WEIGHT = 180, 0.2
 
 
 @dataclass(frozen=True)
@@ -96,17 +99,27 @@ class Median:
 
 def _fitted(flights: Flights, levels: Levels) -> list[Level]:
     fitted, residual = [], np.log(flights.taxi_s)
+    age_days = (flights.start.max() - flights.start) // DAY
+    weight = np.maximum(0.5 ** (age_days / HALF_LIFE_DAYS), LEAST_WEIGHT)
     for names, prior in levels.items():
+        trust = pl.sum("weight") / (pl.sum("weight") + prior)
         groups = (
-            pl.DataFrame({"key": flights.key(names), "residual": residual})
+            pl.DataFrame({"key": flights.key(names), "residual": residual, "weight": weight})
             .filter(pl.col("key") != UNKNOWN)
+            .sort("residual", maintain_order=True)
             .group_by("key")
-            .agg(pl.median("residual") * pl.len() / (pl.len() + prior))
+            .agg(_weighted_median(pl.col("residual"), pl.col("weight")) * trust)
             .sort("key")
         )
         fitted.append(Level(names, groups["key"].to_numpy(), groups["residual"].to_numpy()))
         residual = residual - fitted[-1].correction(flights)
     return fitted
+
+
+def _weighted_median(ascending: pl.Expr, weight: pl.Expr) -> pl.Expr:
+    """Where two values share the middle, their mean."""
+    past_half = weight.cum_sum() - weight.sum() / 2
+    return (ascending.filter(past_half >= 0).first() + ascending.filter(past_half > 0).first()) / 2
 
 
 def _median_s(levels: list[Level], flights: Flights) -> Array:

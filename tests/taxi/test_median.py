@@ -28,6 +28,13 @@ def test_the_median_worked_by_hand(week):
     np.testing.assert_allclose(found, [600, 1200, 600, np.nan])
 
 
+@pytest.mark.parametrize(("days_ago", "expected_s"), [(0, 600), (360, 1200)])
+def test_three_flights_of_last_year_count_less_than_one_of_today(week, days_ago, expected_s):
+    old = {"start": -1440 * days_ago, "end": -1440 * days_ago + 10}
+    flights = Flights.of(log(old, old, old, {"start": 0, "end": 20}), week.site)
+    assert Median.fit(flights, {(): 0}).median_s(flights) == pytest.approx(expected_s)
+
+
 def test_stand_and_runway_help_where_they_are_given(week):
     is_learnt = week.frame["start_time"].dt.date() < DAYS[-2]
     median = Median.fit(week.flights[is_learnt.to_numpy()], BASELINE)

@@ -93,6 +93,8 @@ class Flights:
         distance_m, routes = _routes(frame, site.router)
         arrays = {column.name: column.to_numpy() for column in times}
         names["hour"] = _numbered(arrays["local_s"] % DAY // HOUR)
+        planned_s = arrays["local_s"] - np.nan_to_num(arrays["late_s"])
+        names["planned_hour"] = _numbered(planned_s % DAY // HOUR)
         names["half_hour"] = _numbered(arrays["local_s"] % DAY // (HOUR // 2))
         names["distance"] = _numbered(np.nan_to_num(distance_m // DISTANCE_STEP_M, nan=-1))
         return cls(**arrays, distance_m=distance_m, routes=routes, names=names)
