@@ -38,7 +38,7 @@ def test_the_settings_are_valid(text):
 
 def test_every_table_is_listed_as_it_is_declared():
     lines = (ROOT / "docs/tables.md").read_text("utf-8").splitlines()
-    declared = [f"| `{t.name}` | {t.description} | {', '.join(t.key)} |" for t in TABLES.values()]
+    declared = [f"| `{t.name}` | {t.description} |" for t in TABLES.values()]
     assert sorted(line for line in lines if line.startswith("| `")) == sorted(declared)
 
 

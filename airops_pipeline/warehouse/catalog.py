@@ -95,10 +95,11 @@ def _lay_schemas(home: Home) -> None:
 def _view(home: Home, table: Table) -> str:
     files = _text(f"{glob.escape((home.tables / table.name).as_posix())}/*/*.parquet")
     columns = ", ".join(f'"{name}"' for name in table.columns)
+    comment = f"{table.description} Key: {', '.join(table.key)}."
     return (
         f'CREATE OR REPLACE VIEW "{table.name}" AS SELECT {columns} '
         f"FROM read_parquet({files}, union_by_name = true, hive_partitioning = false); "
-        f'COMMENT ON VIEW "{table.name}" IS {_text(table.description)}'
+        f'COMMENT ON VIEW "{table.name}" IS {_text(comment)}'
     )
 
 

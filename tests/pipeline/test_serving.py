@@ -17,7 +17,7 @@ from airops_pipeline.registry.serving.notice import leave_notice
 from airops_pipeline.registry.store import Store
 from airops_pipeline.warehouse.tables.airspace import FACTORS
 from benchmarks.servers import post, served
-from benchmarks.simulated import NEXT_DAY, call, copy_of, succeed
+from benchmarks.simulated import NEXT_DAY, call, copy_of
 
 DAY = NEXT_DAY.replace(month=3)  # so far from the warehouse's days that they are no traffic
 NUMBERS = ["predicted_s", "low_s", "high_s"]
@@ -60,7 +60,7 @@ def ask(url, rows, form="dataframe_records", **params):
 def test_http_answers_as_the_command_line_does(trained, taxi_url, log, tmp_path, ahead):
     log.write_csv(given := tmp_path / "log.csv")
     out = tmp_path / "out.csv"
-    succeed(trained, "predict", "taxi", "--airport", "XSIM", given, "--out", out, "--ahead", ahead)
+    call(trained, "predict", "taxi", "--airport", "XSIM", given, "--out", out, "--ahead", ahead)
     printed = pl.read_csv(out, infer_schema=False)
     assert printed[log.columns].equals(pl.read_csv(given, infer_schema=False))
     answers = ask(taxi_url, log.to_dicts(), ahead_minutes=ahead)

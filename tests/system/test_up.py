@@ -11,7 +11,7 @@ from benchmarks.servers import eventually, free_port, running, wait_for_port
 from benchmarks.simulated import NEXT_DAY, command
 
 PATIENCE_MS = 120_000
-SENSOR, BACKFILL = "dagster/sensor_name", "dagster/backfill"
+BY_HAND = "__ASSET_JOB"  # the job of "Materialize all"
 
 
 def test_the_daemon_both_uis_and_ctrl_c(own_tiny, browser):
@@ -20,8 +20,8 @@ def test_the_daemon_both_uis_and_ctrl_c(own_tiny, browser):
     up = command(home, "up", "--port", port, "--mlflow-port", mlflow_port)
     with running(up) as server, open_instance(home) as instance:
 
-        def succeeded(tag):
-            runs = [run for run in instance.get_runs() if tag in run.tags]
+        def succeeded(job):
+            runs = instance.get_runs(dg.RunsFilter(job_name=job))
             assert not any(run.is_failure for run in runs)
             return [run.run_id for run in runs if run.is_success]
 
@@ -36,15 +36,15 @@ def test_the_daemon_both_uis_and_ctrl_c(own_tiny, browser):
         page.goto(f"http://127.0.0.1:{port}/asset-groups")
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("button", name="All", exact=True).click()
-        eventually(lambda: succeeded(SENSOR))
+        eventually(lambda: succeeded("refresh"))
         assert AirOps(home.root).table("flights")["start_time"].max().date() == NEXT_DAY
 
         def trained_by_hand():
             made = instance.get_latest_materialization_event(dg.AssetKey("taxi_time_model"))
-            return made.run_id in succeeded(BACKFILL)
+            return made.run_id in succeeded(BY_HAND)
 
         page.get_by_role("button", name="Launch").click()
-        eventually(instance.get_backfills, 60)
+        expect(page.get_by_text("Launched run")).to_be_visible(timeout=PATIENCE_MS)
         page.close()  # or it keeps the servers busy
         eventually(trained_by_hand, 300)
         automated = {state.name: state.is_running for state in instance.all_instigator_state()}

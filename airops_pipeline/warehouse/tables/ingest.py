@@ -58,7 +58,7 @@ DELIVERIES = Table(
 
 REJECTED_ROWS = Table(
     "rejected_rows",
-    "ingest",
+    "monitoring",
     "Rows that were not used, each with its reason and as it came.",
     {
         "file": FILE_OR_MEMBER,
@@ -122,7 +122,7 @@ CORRECTED_ROWS = Table(
 
 DAILY_ROW_COUNTS = Table(
     "daily_row_counts",
-    "ingest",
+    "monitoring",
     "What became of each delivery's rows of a UTC day. Repeated rows are left out.",
     {
         "delivery": DELIVERY,
