@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from airops_pipeline.taxi.dataset import Dataset
+from airops_pipeline.taxi.inputs.codebook import FEWEST_FLIGHTS
 from airops_pipeline.taxi.inputs.encoder import Encoder
-from airops_pipeline.taxi.inputs.flights import DAY, UNKNOWN
+from airops_pipeline.taxi.inputs.flights import DAY, UNKNOWN, Flights
 from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
@@ -16,6 +17,7 @@ MOST_GROWTH = 0.3  # of the flights, since the fresh start: a young log still te
 MOST_CHANGE = 0.01  # of the learnt history: a few late rows are no reason to start afresh
 FEWEST_NEW_FLIGHTS = 100  # half to learn from, and half to judge on
 EARLIER_FLIGHTS = 500  # beside which the new flights show an input that has begun to vary
+NEW_RUNWAY_SHARE = 0.05  # of the new flights: going on gives it no column, and its links no place
 USUAL_TAXI_S = 900
 
 Totals = dict[int, list[float]]  # by UTC day
@@ -61,7 +63,10 @@ class Origin:
         rows = dataset.usable
         if len(rows) > (1 + MOST_GROWTH) * self.fresh_flights:
             return "the log has grown"
-        newest = rows[-len(self.new(dataset, rows)) - EARLIER_FLIGHTS :]
+        new = self.new(dataset, rows)
+        if _has_new_runway(encoder, dataset.flights[new]):
+            return "a runway has come into use"
+        newest = rows[-len(new) - EARLIER_FLIGHTS :]
         unread = _unread_inputs(encoder, *dataset.around(newest))
         return f"the input {unread[0]} has begun to vary" if unread else None
 
@@ -91,6 +96,14 @@ def _totals(dataset: Dataset, rows: Array) -> Totals:
     )
     totals = np.stack([np.bincount(day, own) for own in weights], 1).round(1)
     return dict(zip(days.tolist(), totals.tolist(), strict=True))
+
+
+def _has_new_runway(encoder: Encoder, new: Flights) -> bool:
+    """Whether many of them use a runway that hardly any learnt flight of their direction used."""
+    keys = new.key(("runway",))
+    runways, flights = np.unique(keys[keys != UNKNOWN], return_counts=True)
+    busy = runways[flights >= max(FEWEST_FLIGHTS, NEW_RUNWAY_SHARE * len(new))]
+    return bool((encoder.effects.flights_seen(busy, ("runway",)) < FEWEST_FLIGHTS).any())
 
 
 def _unread_inputs(encoder: Encoder, dataset: Dataset, rows: Array) -> list[str]:

@@ -68,6 +68,10 @@ def test_what_makes_a_night_start_afresh(champion, next_night):
     def why(afresh_days=7, **changes):
         return why_afresh(champion, replace(next_night, **changes), afresh_days)
 
+    def on_another_runway(every):
+        is_moved = (DAYS[5] == DAY_OF_START) & (pl.row_index() % every == 0)
+        return frame.with_columns(runway=pl.when(is_moved).then(pl.lit("18")).otherwise("runway"))
+
     slower = frame.with_columns(pl.col("taxi_s") + 200 * is_second_day)
     rain = next_night.weather.with_columns(rain=DAYS[5] == pl.col("time").dt.date())
     assert why() is None
@@ -81,6 +85,8 @@ def test_what_makes_a_night_start_afresh(champion, next_night):
     assert "grown" in why(days=DAYS)
     assert "too few" in why(days=LEARNT_DAYS)
     assert "rain" in why(weather=rain)
+    assert why(frame=on_another_runway(every=4)) == "a runway has come into use"
+    assert why(frame=on_another_runway(every=30)) != "a runway has come into use"
 
 
 def test_a_champion_that_has_gone_bad_is_not_gone_on_from(champion, next_night, monkeypatch):
