@@ -76,6 +76,8 @@ class Challenge(Generic[M]):
     curves: Mapping[str, Sequence[float]]
     tables: Mapping[Table, pl.DataFrame]  # what the training found, stored whole
     remark: str = ""  # a sentence to follow the verdict's reason, such as how a rival did
+    # Tables of what a model holds, which refitting changes: of the challenger as registered.
+    own_tables: Callable[[M], Mapping[Table, pl.DataFrame]] = lambda model: {}
 
 
 @dataclass(frozen=True)

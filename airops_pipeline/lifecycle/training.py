@@ -126,7 +126,11 @@ def _register(
     def register(run: str, trained: M, *, wins: bool) -> int:
         with runs.checking_server(model.store, run):
             final = challenge.refit(trained) if wins else trained
-        return runs.register(model, run, final, lineage.save, tags)
+        number = runs.register(model, run, final, lineage.save, tags)
+        if trained is challenge.challenger:
+            for table, rows in challenge.own_tables(final).items():
+                Warehouse(model.store.home).write(table, model.scope, WHOLE, rows)
+        return number
 
     if verdict.winner != "baseline" or challenge.baseline is challenge.challenger:
         return register(run, challenge.challenger, wins=verdict.winner != "champion")

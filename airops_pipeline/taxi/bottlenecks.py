@@ -1,12 +1,10 @@
 """Finding the links whose traffic delays flights, and what the model charges to each."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram
 
 from airops_pipeline.surface.flows import SLOT_S
@@ -74,7 +72,7 @@ def is_clearly_less(errors_s: Array, others_s: Array) -> bool:
 
 
 def link_delays(blend: Blend | None, dataset: Dataset, rows: Array) -> pl.DataFrame:
-    """The table, from some flights of a dataset."""
+    """What a blend charges to each link, by hour, for some rows of a dataset."""
     if blend is None or blend.network.link_delays is None:
         return LINK_DELAYS.empty()
     per_aircraft_s, flights = blend.network.link_delays.per_aircraft_s, dataset.flights[rows]
@@ -130,19 +128,18 @@ def _lasso_path(
     own = (numbers.T * weight) @ numbers + NUMBERS_RIDGE * np.eye(numbers.shape[1])
     by_numbers = np.linalg.solve(own, shared.T)
     gram = (weighted.T @ flows).toarray() - shared @ by_numbers
-    pull = weighted.T @ error_s - by_numbers.T @ (numbers.T @ np.float32(weight * error_s))
+    moments = weighted.T @ error_s - by_numbers.T @ (numbers.T @ np.float32(weight * error_s))
     scale = np.sqrt(gram.diagonal().clip(0)) + RARE_LINK
     gram = gram / np.outer(scale, scale) + TIED_RIDGE * np.eye(len(gram))
     favour = np.ones(len(gram)) if earlier_s is None else earlier_s * scale
     favour /= favour.max()
-    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        *_, path = lars_path_gram(
-            favour * pull / scale,
-            gram * np.outer(favour, favour),
-            n_samples=1,
-            max_iter=MOST_LINKS,
-            method="lasso",
-            positive=True,
-        )
+    *_, path = lars_path_gram(
+        favour * moments / scale,
+        gram * np.outer(favour, favour),
+        n_samples=1,
+        max_iter=MOST_LINKS,
+        method="lasso",
+        positive=True,
+    )
     path = path * (favour / scale)[:, None]
     return path, by_numbers @ path

@@ -1,6 +1,7 @@
 """One training: a challenger, the simple baseline, and the flights to judge them on."""
 
 import logging
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
@@ -8,6 +9,7 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 from joblib import cpu_count
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from airops_pipeline.home import Home
@@ -29,6 +31,7 @@ from airops_pipeline.taxi.rival import against_estimate
 from airops_pipeline.taxi.stages import Stages
 from airops_pipeline.taxi.training_set import TrainingSet
 from airops_pipeline.taxi.tuning import Tuning
+from airops_pipeline.warehouse.table import Table
 from airops_pipeline.warehouse.tables.taxi import LINK_DELAYS
 
 log = logging.getLogger(__name__)
@@ -101,13 +104,18 @@ def _why_afresh(model: TaxiModel | None, dataset: Dataset, settings: TaxiSetting
 def afresh(
     dataset: Dataset, rows: Array, settings: TaxiSettings, tested: Array
 ) -> tuple[TaxiModel, Progress, dict[str, Array]]:
-    """With the seconds that the paper's DNN, GBRT and RF give to the rows `tested`.
+    """A new model, its learning curves, and the paper's rivals' seconds for the rows `tested`.
 
     Each part learns on one thread, beside the others: no part then waits for a core that is busy.
     """
     from airops_pipeline.taxi.baselines import baselines  # slow to import, and no night needs it
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(1, cpu_count() - 1)) as pool:
+    with (
+        # All threads share the filters, so one that a part sets could be undone by another.
+        warnings.catch_warnings(category=ConvergenceWarning, action="ignore"),
+        threadpool_limits(1, "blas"),
+        ThreadPoolExecutor(max(1, cpu_count() - 1)) as pool,
+    ):
         rivals = pool.submit(baselines, dataset, rows, tested, settings.seed)
         own = TrainingSet.of(dataset, rows, settings)
         training, validation = map(own.examples_of, dataset.validating(rows))
@@ -124,7 +132,7 @@ def _gone_on(model: TaxiModel, dataset: Dataset, rows: Array, settings: TaxiSett
 
 
 def _refitted(model: TaxiModel, dataset: Dataset, settings: TaxiSettings) -> TaxiModel:
-    """Through the newest flights."""
+    """Having learnt the held-out flights too: afresh, if going on could not learn them."""
     rows = dataset.usable
     if not (model.blend and model.blend.origin):
         return model_of(dataset, rows, None, "" if model.median else TOO_FEW)
@@ -147,8 +155,12 @@ def _judged(
         flights = predicted(model, dataset, split.held_out)
         return flights.select(group="direction", error=error)
 
+    def own_tables(model: TaxiModel) -> dict[Table, pl.DataFrame]:
+        rows = dataset.usable
+        learnt = rows[dataset.flights.end[rows] <= model.learned_until.timestamp()]
+        return {LINK_DELAYS: link_delays(model.blend, dataset, learnt)}
+
     tables = evaluate(challenger, dataset, split, rivals or {})
-    tables[LINK_DELAYS] = link_delays(challenger.blend, dataset, split.known)
     baseline = model_of(dataset, split.known, None) if challenger.blend else challenger
     return Challenge(
         challenger,
@@ -160,6 +172,7 @@ def _judged(
         curves={},
         tables=tables,
         remark=against_estimate(metrics(tables)),
+        own_tables=own_tables,
     )
 
 

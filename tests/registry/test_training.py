@@ -2,6 +2,7 @@ import shutil
 from dataclasses import replace
 from datetime import date
 
+import polars as pl
 import pytest
 
 from airops_pipeline.errors import AirOpsError, NotEnoughDataError
@@ -10,6 +11,8 @@ from airops_pipeline.lifecycle.training import train_and_promote
 from airops_pipeline.registry import links, location
 from airops_pipeline.registry.models import models_of, registered
 from airops_pipeline.registry.records import DATA, PREVIOUS, REASON
+from airops_pipeline.warehouse.store import Warehouse
+from airops_pipeline.warehouse.table import Column, Table
 from tests.registry.toy import BASELINE_ERROR, KIND, Toy, job
 
 
@@ -42,6 +45,21 @@ def test_the_winner_is_refitted_and_keeps_its_earlier_scores(new_model):
         1,
     ]
     assert (run.data.tags["dagster.run_id"], run.data.tags[DATA]) == ("abc", "data 1")
+
+
+def test_a_models_own_table_is_of_the_version_as_it_was_registered(new_model):
+    model = new_model()
+    table = Table("toys", "toy", "", {"day": Column(pl.Int64, "")}, key=("day",))
+
+    def stored_after(plain):
+        challenge = replace(
+            plain.train(), own_tables=lambda toy: {table: pl.DataFrame({"day": [toy.last_day]})}
+        )
+        train_and_promote(model, replace(plain, train=lambda: challenge), {})
+        return Warehouse(model.store.home).read(table, model.scope)["day"].item()
+
+    assert stored_after(job(1, 50.0)) == 1  # promoted, and so refitted
+    assert stored_after(job(5, 60.0)) == 4
 
 
 def test_the_same_data_is_not_trained_on_twice(new_model):

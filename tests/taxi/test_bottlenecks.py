@@ -64,7 +64,7 @@ def test_the_model_charges_most_to_a_simulated_airports_planted_links(week, tmp_
         return tuple((routes == link).any(1))
 
     # Links that the very same flights take cannot be told apart.
-    table = found.tables[LINK_DELAYS]
+    table = found.own_tables(model)[LINK_DELAYS]
     for seconds in pl.first("delay_per_aircraft_s"), pl.col("delay_s").mean():
         charged = Counter()
         for link, charge in table.group_by("link_id").agg(seconds).rows():
@@ -72,6 +72,15 @@ def test_the_model_charges_most_to_a_simulated_airports_planted_links(week, tmp_
         assert {links for links, _ in charged.most_common(2)} == set(map(flights_on, planted))
     assert model.blend.mix.graph_gain > 0.05
     assert "The link graph saved" in model.description
+
+    refitted = found.refit(model)
+    later = found.own_tables(refitted)[LINK_DELAYS]
+    on_planted = (routes[dataset.usable] == planted[0]).sum()
+    same_flights = [link for link in later["link_id"] if flights_on(link) == flights_on(planted[0])]
+    assert later.filter(link_id=same_flights[0])["flights"].sum() == on_planted
+    assert later["delay_per_aircraft_s"].max() == pytest.approx(
+        refitted.blend.network.link_delays.per_aircraft_s.max(), abs=0.051
+    )
 
     model.save(tmp_path)
     rows = dataset.split().held_out
