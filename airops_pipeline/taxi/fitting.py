@@ -33,15 +33,14 @@ def finish(
     """A tuned model learns the validation days too, at a rate that falls to 0."""
     network, boosting = tuned.blend.network, tuned.blend.boosting
     everything, rows = np.arange(len(training_set.examples)), np.unique(training_set.row)
-    new_share, boosted = len(tuned.errors_s) / len(rows), None
+    boosted = None
     if boosting:
-        net, in_full_view = (
-            training_set.net_of_links(network),
-            training_set.in_full_view(everything),
-        )
-        boosted = pool.submit(boosting.final, net, in_full_view, settings.seed)
+        examples = training_set.net_of_links(network)
+        in_full_view = training_set.in_full_view(everything)
+        boosted = pool.submit(boosting.final, examples, in_full_view, settings.seed)
     trainer = Trainer(network, training_set.feed, settings.seed + 1)
-    epochs = max(1, RELEARNT_EPOCHS * new_share * tuned.progress.best_epoch)
+    validation_share = len(tuned.errors_s) / len(rows)
+    epochs = max(1, RELEARNT_EPOCHS * validation_share * tuned.progress.best_epoch)
     steps = round(epochs * trainer.steps_an_epoch(everything))
     if network.design.warm_up and network.design.attends:
         steps = min(steps, ATTENTION_STEPS)

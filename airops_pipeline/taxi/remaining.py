@@ -21,6 +21,7 @@ from airops_pipeline.taxi.inputs.input_names import Inputs, Names, stacked
 from airops_pipeline.taxi.inputs.question import Question
 from airops_pipeline.taxi.inputs.visibility import Visibility
 from airops_pipeline.taxi.network.arrays import Array
+from airops_pipeline.taxi.network.devices import one_thread
 from airops_pipeline.taxi.progress import progress_numbers
 from airops_pipeline.taxi.ranges import RANGE_ENDS
 from airops_pipeline.taxi.stored import load_arrays, save_arrays
@@ -70,7 +71,8 @@ class Remaining:
         steps = max(int(PASSES * count / BATCH), FEWEST_STEPS)
         batches = random.integers(count, size=(steps, MEMBERS, BATCH))
         decay = min(max(AMPLE_FLIGHTS / len(rows), 1) ** 0.5, MOST_DECAY)
-        model._learn(model._scaled(numbers), flights.end - at, batches, decay)
+        with one_thread():
+            model._learn(model._scaled(numbers), flights.end - at, batches, decay)
         return model
 
     @property

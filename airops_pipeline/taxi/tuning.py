@@ -105,6 +105,7 @@ class Tuning:
 
     @property
     def _judged(self) -> Array:
+        """The validation examples by which candidates are compared: one for each flight."""
         return self.training_set.unmasked(self.validation)
 
     def _boosting(self, examples: Examples) -> Boosting | None:

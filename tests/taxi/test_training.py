@@ -4,6 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from polars.testing import assert_frame_equal
 
 from airops_pipeline.demo import airport
@@ -101,6 +102,24 @@ def test_held_out_times_reach_neither_learning_nor_tuning(week):
     assert_frame_equal(
         predicted(first.challenger, week, rows), predicted(second.challenger, week, rows)
     )
+
+
+def test_each_network_learns_on_one_thread_wherever_it_runs(week, monkeypatch):
+    threads, backward = set(), torch.autograd.backward
+
+    def spy(loss):
+        threads.add(torch.get_num_threads())
+        backward(loss)
+
+    monkeypatch.setattr(torch.autograd, "backward", spy)
+    monkeypatch.setattr(training, "cpu_count", lambda: 8)
+    dataset = replace(week, days=DAYS[:1])
+    torch.set_num_threads(2)
+    try:
+        training.afresh(dataset, dataset.usable, QUICK, tested=dataset.usable[:0])
+    finally:
+        torch.set_num_threads(1)
+    assert threads == {1}
 
 
 def test_every_rival_is_scored_on_the_same_flights(challenge):

@@ -74,7 +74,7 @@ class GroupEffects:
         return blank._learnt(flights, queue, {own: fold != own for own in range(FOLDS + 1)})
 
     def updated(self, flights: Flights, queue: Array) -> Self:
-        """Having learnt later flights too. An effect moves as little as its flights were many."""
+        """Having learnt later flights too. The more flights an effect had, the less it moves."""
         return self._learnt(flights, queue, {FOLDS: np.ones(len(flights), bool)})
 
     def _learnt(self, flights: Flights, queue: Array, rows_by_fold: dict[int, Array]) -> Self:
