@@ -58,7 +58,8 @@ class Median:
             errors[1, rows] = own.taxi_s / _median_s(fitted, own)
 
         def ratios(way: Array) -> Array:
-            own = errors[:, way] if way.sum() >= PRIOR_FLIGHTS else errors
+            known = way & ~np.isnan(errors[1])  # none, for a direction that only one day has
+            own = errors[:, known] if known.sum() >= PRIOR_FLIGHTS else errors
             return np.nanquantile(own, RANGE_ENDS, axis=1).T
 
         ways = ~flights.departure, flights.departure

@@ -88,3 +88,12 @@ def test_an_estimate_that_is_known_before_the_start_is_read(week):
 def test_the_airports_estimate_is_judged_on_the_same_flights(metrics, said):
     sentence = against_estimate(metrics)
     assert (said in sentence, bool(sentence)) == (True, bool(said))
+
+
+def test_a_direction_that_only_one_day_has_takes_the_others_range(week):
+    flights = week.flights
+    is_last_day = week.frame["start_time"].dt.date().to_numpy() == np.datetime64(DAYS[-1])
+    median = Median.fit(flights[flights.departure | is_last_day], BASELINE)
+    low, high = median.ratios[0].T
+    assert (low < 1).all()
+    assert (high > 1).all()
