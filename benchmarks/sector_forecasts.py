@@ -7,6 +7,7 @@ The plans are simulated: Bordeaux's come with its data, and Europe's are made as
 
 import argparse
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -29,6 +30,7 @@ from benchmarks.factors_speed import tiles
 KEY = ["sector", "minute"]
 HORIZONS = [10, 20, 40, 60, 120]
 AHEAD = (pl.col("minute") - pl.col("issued_at")).dt.total_minutes().alias("ahead")
+PEAKS = [6, 8, 10]  # Bordeaux's own, 10, is passed too seldom to judge the risks by
 NEW_YEAR = datetime(2018, 1, 1, tzinfo=UTC)
 BANDS = [(245, 315), (315, 355), (355, 375), (375, 660)]
 
@@ -110,31 +112,34 @@ def bordeaux(root: Path) -> None:
     shutil.copytree(shared("data/bordeaux"), root, copy_function=shutil.copyfile)
     root.chmod(0o755)
     against_rivals(root)
-    schemes(root)
+    homes = {"plans": root, "no plans": root.with_name(f"{root.name}_no_plans")}
+    print_table([schemes(name, home, peak) for name, home in homes.items() for peak in PEAKS])
 
 
-def schemes(root: Path) -> None:
+def schemes(name: str, root: Path, peak: int) -> dict[str, str]:
     """The opening schemes ahead, against the overloads that then came."""
-    api, period = AirOps(root), ["issued_at", "period_start"]
-    peak = api.home.settings.airspace.thresholds["default"].peak
+    toml, period = root / "airops.toml", ["issued_at", "period_start"]
+    toml.write_text(re.sub(r"peak = \d+", f"peak = {peak}", toml.read_text()))
+    api = AirOps(root)
     overloaded = (
         api.table("sector_occupancy")
         .group_by("sector", period_start=pl.col("minute").dt.truncate("30m"))
         .agg(was_overloaded=pl.max("occupancy") > peak)
     )
-    hindsight = api.table("opening_scheme").group_by("period_start").len("needed")
-    issued = pl.concat(api.predict_opening(at) for at in SCOREBOARD_MOMENTS[::3])
+    issued = pl.concat(api.predict_opening(at) for at in SCOREBOARD_MOMENTS[::2])
     periods = (
         issued.join(overloaded, ["period_start", "sector"])
         .group_by(period)
         .agg(pl.len(), pl.first("scheme_overload_chance"), pl.col("was_overloaded").any())
-        .join(hindsight, "period_start")
     )
-    opened, risk, came, needed = periods.drop(period).mean().row(0)
-    print(
-        f"In {periods.height} half hours ahead, {opened:.1f} sectors were open ({needed:.1f} in "
-        f"hindsight). The mean risk was {risk:.0%}, and {came:.0%} had an overload.\n"
-    )
+    opened, risk, came = periods.drop(period).mean().row(0)
+    return {
+        "Schemes": f"{name}, peak {peak}",
+        "Half hours": str(periods.height),
+        "Open": f"{opened:.1f}",
+        "Mean risk": f"{risk:.0%}",
+        "Overloaded": f"{came:.0%}",
+    }
 
 
 def swiss(root: Path) -> None:

@@ -93,14 +93,6 @@ def outlines(volumes: list[Volume]) -> dict[str, Outline]:
     return {name: frozenset(areas[name]) for name in sorted(areas)}
 
 
-def part_outlines(volumes: list[Volume]) -> dict[str, set[Outline]]:
-    """The outlines of each sector's parts, in order of name. An unmerged sector has one."""
-    areas: dict[str, dict[str | None, set[Area]]] = defaultdict(lambda: defaultdict(set))
-    for volume in volumes:
-        areas[volume.sector][volume.part].add(volume.area)
-    return {name: set(map(frozenset, areas[name].values())) for name in sorted(areas)}
-
-
 def read_volumes(path: Path) -> list[Volume]:
     return list(read_sectors(path).volumes)
 

@@ -56,3 +56,9 @@ def even_shares(random: np.random.Generator, flights: int) -> Floats:
     """For `each_future`, a number from 0 to 1. A flight's are spread evenly, in a random order."""
     ranks = random.permuted(np.tile(np.arange(FUTURES), (flights, 1)), axis=1)
     return np.asarray((ranks + random.random((flights, 1))).ravel() / FUTURES)
+
+
+def cells_of(counts: Ints) -> tuple[Ints, Ints]:
+    """The row and the column of each cell of a table, as many times as its count says."""
+    row, column = np.nonzero(counts)
+    return row.repeat(counts[row, column]), column.repeat(counts[row, column])

@@ -100,7 +100,7 @@ class Forecast:
 
     @cached_property
     def sources(self) -> list[Draws]:
-        return futures.sample(self.known, self.counted)
+        return futures.sample(self.known, self.volumes, self.counted)
 
     @cached_property
     def counts(self) -> Counts:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from airops_pipeline.airspace.sectors import Volume
 from airops_pipeline.arrays import Floats, Ints
-from airops_pipeline.forecast import planned, unplanned, unseen
+from airops_pipeline.forecast import own_motion, planned, shortfall, unplanned, unseen
 from airops_pipeline.forecast.draws import FUTURES, Draws, each_future
 from airops_pipeline.forecast.known import Known
 from airops_pipeline.forecast.matching import Matches
@@ -13,7 +14,7 @@ from airops_pipeline.ingest.tracks.motion import Vectors
 SEED = 0  # the same question always gets the same answer
 
 
-def sample(known: Known, minutes: range) -> list[Draws]:
+def sample(known: Known, volumes: list[Volume], minutes: range) -> list[Draws]:
     """Every flight that may be in the air in some minutes: as it flew, and then as it may."""
     tracks, random = known.tracks, np.random.default_rng(SEED)
     matches = Matches.of(tracks, known.plans)
@@ -21,13 +22,17 @@ def sample(known: Known, minutes: range) -> list[Draws]:
     on_plan = matches.track[followed]
     off_plan = np.setdiff1d(np.flatnonzero(known.is_airborne), on_plan)
     finished = np.setdiff1d(np.flatnonzero(tracks.end >= minutes.start), [*on_plan, *off_plan])
-    return [
-        _flown(tracks, finished),
-        _after(tracks, on_plan, planned.under_way(known, matches, followed, random)),
-        _after(tracks, off_plan, unplanned.in_the_air(known, off_plan, random)),
+    under_way = planned.under_way(known, matches, followed, random)
+    with_plan = [
+        _after(tracks, on_plan, own_motion.mixed_in(known, matches, on_plan, under_way, random)),
         planned.to_come(known, matches, minutes, random),
+    ]
+    with_none = [
+        _after(tracks, off_plan, unplanned.in_the_air(known, off_plan, random)),
         unseen.replayed(known, matches, minutes, random),
     ]
+    made_up = shortfall.made_up(known, matches, with_none, volumes, minutes, random)
+    return [_flown(tracks, finished), *with_plan, *with_none, *made_up]
 
 
 def _flown(tracks: Routes, track: Ints) -> Draws:

@@ -11,6 +11,7 @@ import polars as pl
 from airops_pipeline.airspace.paths import REPORT, paths
 from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.arrays import Floats, Ints, Mask
+from airops_pipeline.forecast.draws import DAY_MINUTES
 from airops_pipeline.forecast.routes import Routes
 from airops_pipeline.home import Home
 from airops_pipeline.ingest.recipes import tracks_until
@@ -20,6 +21,7 @@ from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 from airops_pipeline.warehouse.tables.ingest import PLANS, TRACKS
 
 EARLIER_DAYS = 2  # with tracks, to learn from besides the day of issue
+LONG_FLIGHT_MINUTES = 180  # few tracks last longer
 LONGEST_LULL_MINUTES = 60  # with no aircraft at all for longer, the feed was not running
 LONGEST_NIGHT_MINUTES = 1200  # with no plan for longer, a day's plans were not delivered
 PLANS_REACH_MINUTES = 180  # before the first and after the last, for which plans say anything
@@ -77,6 +79,27 @@ class Known:
     @cached_property
     def recordings(self) -> Periods:
         return Periods.of(self.tracks.minute, LONGEST_LULL_MINUTES)
+
+    @cached_property
+    def is_whole(self) -> Mask:
+        """For each track, that it is over, and was not under way when a recording began."""
+        return ~self.is_airborne & ~np.isin(self.tracks.start, self.recordings.start)
+
+    @cached_property
+    def is_too_short(self) -> bool:
+        """Whether the newest recording cuts most of its flights, so that the whole ones mislead."""
+        if not len(self.tracks):
+            return False
+        since = self.recordings.start[-1]
+        whole_share = self.is_whole[self.tracks.start >= since].mean()
+        return bool(self.heard_until - since < LONG_FLIGHT_MINUTES and whole_share < 1 / 2)
+
+    def days_recorded(self, minute: Floats) -> Ints:
+        """On how many days whole flights were recorded from the time of day of each minute."""
+        start = self.recordings.start
+        end = self.recordings.end.clip(max=self.heard_until - LONG_FLIGHT_MINUTES)
+        days_to = [np.floor((edge - minute[:, None]) / DAY_MINUTES) for edge in (start, end)]
+        return np.asarray((days_to[1] - days_to[0]).clip(0).sum(axis=1), np.intp)
 
     @cached_property
     def planned_periods(self) -> Periods:

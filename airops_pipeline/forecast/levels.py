@@ -17,23 +17,28 @@ from airops_pipeline.warehouse.tables.ingest import TRACKS
 if TYPE_CHECKING:
     from airops_pipeline.complexity.scorer import Scorer
 
-# The factors cost far more than counts do, so most futures are rated only where they tell most.
-NEAR_MINUTES, NEAR_FUTURES, FAR_FUTURES = 15, 25, 5
+# The factors cost far more than counts do, so only some futures and minutes are rated.
+NEAR_MINUTES, NEAR_FUTURES = 12, 15
+FAR_STEP_MINUTES, FAR_FUTURES = 5, 7
 ROWS_PER_BATCH = 10_000  # bounds the scorer's memory
 
 
 def median_levels(
     sources: list[Draws], volumes: list[Volume], minutes: int, scorer: "Scorer", max_aircraft: int
 ) -> Floats:
-    """For each sector and each minute from 1, (sectors, minutes)."""
+    """For each sector and each minute from 1, that of the nearest rated one; (sectors, minutes)."""
+    every = np.arange(1, minutes + 1)
+    rated = every[(every <= NEAR_MINUTES) | (every % FAR_STEP_MINUTES == 0)]
     reach = np.where(np.arange(NEAR_FUTURES) < FAR_FUTURES, minutes, min(minutes, NEAR_MINUTES))
     # The futures are laid one after another in time, so that the factors are computed in one go.
     origins = np.arange(NEAR_FUTURES) * (minutes + 2)
-    states = snapshots(paths(_reports(sources, reach, origins)))
-    factors = sector_factors(states, volumes, max_aircraft)
+    future, column = np.nonzero(rated <= reach[:, None])
+    ahead = rated[column]
+    scenes = pl.DataFrame({"ahead": ahead, "minute": _times(origins[future] + ahead)})
 
-    ahead = np.concatenate([np.arange(1, own + 1) for own in reach])
-    scenes = pl.DataFrame({"ahead": ahead, "minute": _times(np.repeat(origins, reach) + ahead)})
+    states = snapshots(paths(_reports(sources, reach, origins)))
+    states = states.join(scenes, "minute", "semi", maintain_order="left")
+    factors = sector_factors(states, volumes, max_aircraft)
     rows = (
         pl.DataFrame({"sector": sector_names(volumes)})
         .join(scenes, how="cross")
@@ -47,7 +52,8 @@ def median_levels(
         .agg(pl.median("level"))
         .sort("sector", "ahead")
     )
-    return medians["level"].to_numpy().reshape(-1, minutes)
+    nearest = np.rint(np.interp(every, rated, np.arange(len(rated)))).astype(np.intp)
+    return medians["level"].to_numpy().reshape(-1, len(rated))[:, nearest]
 
 
 def _reports(sources: list[Draws], reach: Ints, origins: Ints) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from airops_pipeline.errors import AirOpsError
-from airops_pipeline.forecast.forecast import Forecast
+from airops_pipeline.forecast.forecast import Forecast, NothingKnownError
 from airops_pipeline.forecast.known import last_report
 from airops_pipeline.forecast.summary import sector_forecast
 from airops_pipeline.home import Home
@@ -39,7 +39,13 @@ def predict_opening(
         )
     moment = _moment(home, at)
     forecast = Forecast.issue(home, moment, opening.to_end_of_period(moment, minutes), scorer)
-    return opening.opening_forecast(forecast, home.settings.forecast.accepted_risk, open_now)
+    rows = opening.opening_forecast(forecast, home.settings.forecast.accepted_risk, open_now)
+    if rows.is_empty():
+        raise NothingKnownError(
+            f"No track or plan shows the sectors after {moment:%Y-%m-%d %H:%M} UTC. Choose another "
+            "time, or see in `sector_coverage` whether the tracks reach them."
+        )
+    return rows
 
 
 def _moment(home: Home, at: datetime | str | None) -> datetime:

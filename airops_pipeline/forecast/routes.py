@@ -132,7 +132,7 @@ class Routes:
 
     def straight_on(self, point: Ints, minutes: Floats) -> tuple[Vectors, Floats]:
         """The NM flown and ft climbed from some points, on the same heading and levelling off."""
-        climbing = minutes.clip(max=LEVEL_OFF_MINUTES)
+        climbing = minutes.clip(-LEVEL_OFF_MINUTES, LEVEL_OFF_MINUTES)
         return self.velocity[point] * minutes, self.vertical_rate[point] * climbing
 
 

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from airops_pipeline.arrays import Floats, Ints, Mask
-from airops_pipeline.forecast.draws import DAY_MINUTES, FUTURES, HOUR_MINUTES, Draws
-from airops_pipeline.forecast.known import TRACKS_REACH_MINUTES, Known
+from airops_pipeline.forecast.draws import DAY_MINUTES, FUTURES, HOUR_MINUTES, Draws, cells_of
+from airops_pipeline.forecast.known import LONG_FLIGHT_MINUTES, TRACKS_REACH_MINUTES, Known
 from airops_pipeline.forecast.matching import Matches
 
 SAME_TIME_MINUTES = 20  # so much sooner or later may an earlier day's flight come again
-LONG_FLIGHT_MINUTES = 180  # few tracks last longer
 LATELY_MINUTES = 240
+WAVE_SHARE = 1 / 8  # of those flights, that one future draws from: traffic comes in waves
 RATE_MINUTES = 30  # over which new flights are counted
 
 
@@ -25,9 +25,12 @@ def replayed(known: Known, matches: Matches, minutes: range, random: np.random.G
     # A flight that appears within a minute has its first point at the end of that minute.
     first = max(known.heard_until, minutes.start - LONG_FLIGHT_MINUTES) + 0.5
     replay = Replay(known, first, minutes.stop, random)
-    flights = pl.concat([replay.of_earlier_days(), replay.of_lately()])
+    of_earlier_days, of_lately = replay.of_earlier_days(), replay.of_lately()
+    if known.is_too_short:  # `shortfall` then stands for the flights that had no plan
+        of_lately = of_lately.filter(np.isin(of_lately["track"], matches.track))
+    flights = pl.concat([of_earlier_days, of_lately])
     track, future, begin = (own.to_numpy() for own in flights)
-    is_missing = _lacks_plan(known, matches, track, begin)
+    is_missing = lacks_plan(known, matches, track, begin)
     track, future, begin = track[is_missing], future[is_missing], begin[is_missing]
     shift = begin - tracks.start[track]
     return Draws(
@@ -38,7 +41,7 @@ def replayed(known: Known, matches: Matches, minutes: range, random: np.random.G
     )
 
 
-def _lacks_plan(known: Known, matches: Matches, track: Ints, begin: Floats) -> Mask:
+def lacks_plan(known: Known, matches: Matches, track: Ints, begin: Floats) -> Mask:
     """Whether the like of each track, if it began at that minute, would have no plan by now.
 
     So it is beyond the plans, and if that track had none, or none yet so long before it began.
@@ -65,23 +68,25 @@ class Replay:
     def of_earlier_days(self) -> pl.DataFrame:
         start = self.known.tracks.start
         track = np.flatnonzero(
-            self._is_whole() & (start <= self.known.heard_until - LONG_FLIGHT_MINUTES)
+            self.known.is_whole & (start <= self.known.heard_until - LONG_FLIGHT_MINUTES)
         )
         earliest, latest = self.first - SAME_TIME_MINUTES, self.last + SAME_TIME_MINUTES
         days = np.arange(0, latest - earliest, DAY_MINUTES)
         again = earliest + ((start[track] - earliest) % DAY_MINUTES)[:, None] + days
         which, day = np.nonzero(again < latest)
-        # Each future holds one day's traffic: a share of that of each of the earlier days.
-        share = 1 / self._days_recorded(start[track[which]]).clip(1)
-        chosen, future = np.nonzero(self.random.random((len(which), FUTURES)) < share[:, None])
+        # Each future holds one day's traffic: a share of that of each of the earlier days. No day
+        # is just like another, so a flight may come in one future twice and in another not at all.
+        share = 1 / self.known.days_recorded(start[track[which]]).clip(1)
+        times = self.random.poisson(share[:, None], (len(which), FUTURES))
+        chosen, future = cells_of(times)
         sooner = self.random.uniform(-SAME_TIME_MINUTES, SAME_TIME_MINUTES, len(chosen))
         begin = again[which, day][chosen] - sooner
         flights = pl.DataFrame({"track": track[which][chosen], "future": future, "begin": begin})
-        return flights.filter((begin > self.first) & (self._days_recorded(begin) > 0))
+        return flights.filter((begin > self.first) & (self.known.days_recorded(begin) > 0))
 
     def of_lately(self) -> pl.DataFrame:
         tracks, now = self.known.tracks, self.known.heard_until
-        lately = np.flatnonzero(self._is_whole() & (tracks.end > now - LATELY_MINUTES))
+        lately = np.flatnonzero(self.known.is_whole & (tracks.end > now - LATELY_MINUTES))
         last = min(self.last, now + TRACKS_REACH_MINUTES + HOUR_MINUTES)
         counts = np.zeros(FUTURES, np.intp)
         if len(lately) and last > self.first:
@@ -90,9 +95,13 @@ class Replay:
         # Evenly spread over all futures together, and so at random within each.
         evenly = np.linspace(self.first, max(last, self.first), len(future))
         begin = self.random.permutation(evenly)
-        track = np.resize(self.random.permutation(lately), len(future))
+        # Each future has a wave of its own, and over all of them every flight is as likely.
+        wave = self.random.permutation(FUTURES)[future] / FUTURES
+        share = (wave + WAVE_SHARE * self.random.random(len(future))) % 1
+        in_order = lately[np.argsort(tracks.end[lately], kind="stable")]
+        track = in_order[(share * len(lately)).astype(np.intp)]
         flights = pl.DataFrame({"track": track, "future": future, "begin": begin})
-        return flights.filter(self._days_recorded(begin) == 0)
+        return flights.filter(self.known.days_recorded(begin) == 0)
 
     def _recent_rates(self) -> Floats:
         """For each future, the new flights a minute at some recent time, and mostly just now."""
@@ -102,15 +111,3 @@ class Replay:
         end = now - oldest * self.random.permutation(np.linspace(0, 1, FUTURES)) ** 3
         begun = np.searchsorted(np.sort(self.known.tracks.start), [end - length, end], "right")
         return np.asarray((begun[1] - begun[0]) / length)
-
-    def _is_whole(self) -> Mask:
-        """For each track, that it is over, and was not under way when a recording began."""
-        known = self.known
-        return ~known.is_airborne & ~np.isin(known.tracks.start, known.recordings.start)
-
-    def _days_recorded(self, minute: Floats) -> Ints:
-        """On how many days whole flights were recorded from the time of day of each minute."""
-        start = self.known.recordings.start
-        end = self.known.recordings.end.clip(max=self.known.heard_until - LONG_FLIGHT_MINUTES)
-        days_to = [np.floor((edge - minute[:, None]) / DAY_MINUTES) for edge in (start, end)]
-        return np.asarray((days_to[1] - days_to[0]).clip(0).sum(axis=1), np.intp)

@@ -3,6 +3,7 @@
 from datetime import timedelta, timezone
 from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -146,6 +147,22 @@ def test_its_own_heading_counts_where_plans_are_far_from_what_is_flown(centre):
     assert series(rows, "A")[13] > 0.8
 
 
+def test_coarse_plans_give_way_to_the_aircraft_for_the_next_minutes(centre):
+    """All fly level along the equator, while each plan zigzags and climbs in a way of its own."""
+    random = np.random.default_rng(0)
+
+    def coarse(name, start):
+        return flight(name, start, minutes=range(0, 61, 10)).with_columns(
+            latitude=random.normal(0, 0.8, 7), altitude=random.normal(35000, 3000, 7)
+        )
+
+    tracks, _ = history()
+    plans = [coarse(f"OLD{n}", -120 - 7 * n) for n in range(30)]
+    rows = centre([*tracks, flight("NEW", -20)], [*plans, coarse("NEW", -20)]).predict_sectors(NOON)
+
+    assert inside(rows, "A", 0.95) == list(range(1, 11))
+
+
 def test_with_no_plan_and_no_history_it_flies_straight_on(centre):
     rows = centre([flight("NEW", -10, minutes=range(11))]).predict_sectors()
 
@@ -171,6 +188,40 @@ def test_traffic_that_is_not_seen_yet_comes_as_lately_or_as_yesterday(centre):
     for tracks, expected in ((today, 2), (today + yesterday, 1)):
         in_a = series(centre(tracks).predict_sectors(NOON), "A")
         assert sum(in_a[minute] for minute in range(60, 120)) / 60 == pytest.approx(expected, 0.1)
+
+
+@pytest.mark.parametrize("recorded", [0, 20, 90])
+def test_a_short_recording_does_not_empty_the_sectors(centre, recorded):
+    """One starts every two minutes, so A holds five, and thirty enter it in an hour."""
+    is_recorded = pl.col("timestamp").is_between(at(-recorded - 1), NOON)
+    tracks = [flight(f"F{n}", -2 * n).filter(is_recorded) for n in range(80)]
+    rows = centre(tracks).predict_sectors(NOON).filter(sector="A")
+
+    half_hours = rows["aircraft"].to_numpy().reshape(4, 30).mean(axis=1)
+    assert half_hours == pytest.approx([5] * 4, rel=0.2)
+    assert rows["entries"][60] == pytest.approx(30, rel=0.1)
+
+
+def test_ranges_allow_for_waves_of_traffic(centre):
+    """For 40 minutes all fly through A, and for the next 40 through UP: A holds five or none."""
+    tracks = [flight(f"F{n}", -2 * n, altitude=35000.0 + n // 20 % 2 * 2000) for n in range(160)]
+    later = centre(tracks).predict_sectors(NOON).filter(pl.col("minute") > at(60), sector="A")
+
+    assert later["aircraft"].mean() == pytest.approx(2.5, rel=0.1)
+    assert later["low"].max() == 0
+    assert later["high"].mean() > 5.3  # flights that came one by one would give under 5
+
+
+def test_today_is_not_taken_for_a_copy_of_yesterday(centre):
+    yesterday = [flight(f"OLD{n}", -1440 + n) for n in range(10)]
+    bystander = flight("FAR", -1500, minutes=range(200), north=20.0)
+    api = centre(
+        [*yesterday, bystander, BYSTANDER], settings="[airspace.thresholds.A]\nentries = 10"
+    )
+    rows = api.predict_sectors(at(-60)).filter(sector="A", minute=NOON)
+
+    assert rows["entries"].item() == pytest.approx(10, abs=1)
+    assert 0.2 < rows["entries_chance"].item() < 0.6
 
 
 def test_later_reports_change_nothing(centre):
@@ -225,12 +276,15 @@ def test_levels_come_from_the_factors_of_the_futures(centre):
     )
     levels = series(sector_forecast(Forecast.issue(home, NOON, 30, scorer)), "A", "level")
 
-    assert [levels[minute] for minute in (5, 6, 11, 15, 16, 20, 21)] == [1, 2, 4, 4, 2, 2, 1]
+    assert [levels[minute] for minute in (5, 6, 11, 15, 20, 25)] == [1, 2, 4, 4, 2, 1]
+    assert [levels[minute] for minute in (17, 18, 22, 23)] == [4, 2, 2, 1]  # the nearest rated
 
 
 def test_what_nothing_is_known_of_is_null_or_refused(centre):
     api = centre([BYSTANDER])
     assert api.predict_sectors(NOON)["aircraft"].is_null().all()
+    with pytest.raises(AirOpsError, match="No track or plan shows the sectors"):
+        api.predict_opening(NOON)
     with pytest.raises(AirOpsError, match="No track or plan is near 2024-05-02 12:00"):
         api.predict_sectors(at(1440))
     with pytest.raises(AirOpsError, match="'noon', which is no time"):
@@ -264,7 +318,7 @@ def test_the_scheme_splits_where_the_risk_is_too_high(centre):
         rows = api.predict_opening(NOON).group_by("period_start", maintain_order=True)
         return rows.agg(pl.col("sector").str.join(" "), pl.first("scheme_overload_chance"))
 
-    careful, bold = scheme(0.05), scheme(0.5)
+    careful, bold = scheme(0.1), scheme(0.5)
     assert careful["period_start"].to_list() == [at(0), at(30), at(60), at(90)]
     assert careful["sector"].to_list() == ["A B UP", "ALL", "A B UP", "ALL"]
     assert bold["sector"].to_list() == ["A B UP", "ALL", "ALL", "ALL"]

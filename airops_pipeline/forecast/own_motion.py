@@ -1,0 +1,69 @@
+"""Where plans are coarse, an aircraft's own motion says more about its next minutes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from airops_pipeline.airspace.pairs import NM_PER_FT
+from airops_pipeline.airspace.sphere import near
+from airops_pipeline.arrays import Floats, Ints
+from airops_pipeline.forecast import unplanned
+from airops_pipeline.forecast.draws import Draws, even_shares
+from airops_pipeline.forecast.known import Known
+from airops_pipeline.forecast.matching import Matches
+from airops_pipeline.forecast.routes import Routes
+from airops_pipeline.ingest.tracks.motion import Vectors, offset_nm
+
+OWN_MINUTES = 10  # for which a draw may ignore its plan
+REJOINED_MINUTES = 25  # by then it is back on it
+
+
+def mixed_in(
+    known: Known, matches: Matches, track: Ints, on_plan: Draws, random: np.random.Generator
+) -> Draws:
+    """The draws of some tracks, of which a share begin as if they had no plan."""
+    own = unplanned.in_the_air(known, track, random)
+    is_own = even_shares(random, len(track)) < _share(known.tracks, matches)
+    is_own &= own.end >= own.begin + REJOINED_MINUTES
+
+    def place_at(draw: Ints, minute: Floats) -> tuple[Vectors, Floats]:
+        position, altitude = on_plan.place_at(draw, minute)
+        elapsed = minute - own.begin[draw]
+        early = np.flatnonzero(is_own[draw] & (elapsed < REJOINED_MINUTES))
+        weight = np.interp(elapsed[early], [OWN_MINUTES, REJOINED_MINUTES], [1, 0])
+        own_position, own_altitude = own.place_at(draw[early], minute[early])
+        apart = own_position - position[early]
+        position[early] += weight * (near(apart.real, 0) + 1j * apart.imag)
+        altitude[early] += weight * (own_altitude - altitude[early])
+        return position, altitude
+
+    return replace(on_plan, place_at=place_at)
+
+
+def _share(tracks: Routes, matches: Matches) -> float:
+    """From how far flights came off their plans in `OWN_MINUTES`, and how far off a straight line.
+
+    Each of the two counts by the inverse square of its mean error.
+    """
+    has_later = matches.progress + OWN_MINUTES <= matches.progress[matches.last[matches.match]]
+    has_later &= (
+        tracks.minute[matches.point] + OWN_MINUTES <= tracks.end[tracks.route[matches.point]]
+    )
+    point = matches.point[has_later]
+
+    later = matches.deviation_at(
+        matches.match[has_later], matches.progress[has_later] + OWN_MINUTES
+    )
+    delay, aside, above = later - matches.deviation[:, has_later]
+    off_plan = _error_nm(delay * np.abs(tracks.velocity[point]) + 1j * aside, above)
+
+    position, altitude = tracks.place_at(tracks.route[point], tracks.minute[point] + OWN_MINUTES)
+    way, climb = tracks.straight_on(point, np.full(len(point), OWN_MINUTES))
+    off_line = _error_nm(
+        offset_nm(tracks.position[point], position) - way, altitude - tracks.altitude[point] - climb
+    )
+    return off_plan**2 / (off_plan**2 + off_line**2) if off_plan else 0
+
+
+def _error_nm(offset: Vectors, above_ft: Floats) -> float:
+    return float(np.hypot(np.abs(offset), NM_PER_FT * above_ft).sum())
