@@ -172,6 +172,7 @@ def missing_hours(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
     counted = flights.group_by(hour=pl.col("start_time").dt.truncate("1h")).agg(flights=pl.len())
     every_hour = counted.select(hour=pl.datetime_range(pl.min("hour"), pl.max("hour"), "1h"))
     hour, count = pl.col("hour"), pl.col("flights")
+    is_missed = (count == 0) & (pl.col("usual") >= BUSY_HOUR_FLIGHTS)
     return (
         every_hour.join(counted, on="hour", how="left", maintain_order="left")
         .with_columns(count.fill_null(0), day=hour.dt.date())
@@ -182,16 +183,20 @@ def missing_hours(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
         # Nor is one after the end of an export a fault, although a few delayed flights follow it.
         .with_columns(next_day=count.reverse().rolling_sum(24, min_samples=1).reverse())
         .with_columns(last_day=count.rolling_sum(24, min_samples=1))
-        .filter(count == 0, pl.col("usual") >= BUSY_HOUR_FLIGHTS)
+        # With the quiet hours between the busy ones, so that a hole over a night is one hole.
+        .filter(
+            hour >= hour.filter(is_missed).min().over("silence"),
+            hour <= hour.filter(is_missed).max().over("silence"),
+        )
         .filter(
             pl.col("next_day").max().over("silence") >= FEWEST_FLIGHTS,
             pl.col("last_day").max().over("silence") >= FEWEST_FLIGHTS,
         )
-        .filter(pl.col("usual").sum().over("silence") >= FEWEST_MISSING)
+        .filter(pl.col("usual").filter(is_missed).sum().over("silence") >= FEWEST_MISSING)
         .group_by("day")
         .agg(
             from_time=hour.min(),
             until_time=hour.max() + timedelta(hours=1),
-            detail=pl.format("no flight in {} usually busy hour(s)", pl.len()),
+            detail=pl.lit("no flight in hours that are usually busy"),
         )
     )

@@ -6,7 +6,10 @@ import pytest
 
 from airops_pipeline.demo import airport
 from airops_pipeline.monitoring import faults
+from airops_pipeline.monitoring.checks import problems
 from airops_pipeline.warehouse.recipe import midnight
+from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.tables.monitoring import DAY_FAULTS
 
 DAYS = [date(2026, 1, 5) + timedelta(n) for n in range(8)]
 TAXI, DAY = pl.col("taxi_s"), pl.col("start_time").dt.date()
@@ -109,7 +112,19 @@ def test_only_busy_hours_can_be_missing(flights):
     hole = (DAYS[4] == DAY) & pl.col("start_time").dt.hour().is_in([2, 9, 10])
     found = faults.missing_hours(flights.filter(~hole, DAYS[6] != DAY), "UTC")
     hours = [midnight(DAYS[4]) + timedelta(hours=hour) for hour in (9, 11)]
-    assert found.rows() == [(DAYS[4], *hours, "no flight in 2 usually busy hour(s)")]
+    assert found.rows() == [(DAYS[4], *hours, "no flight in hours that are usually busy")]
+
+
+def test_a_hole_over_midnight_is_named_once(flights, make_home):
+    home = make_home("[nightly]\nstale_after_days = 0")
+    hole = midnight(DAYS[3]) + timedelta(hours=16), midnight(DAYS[4]) + timedelta(hours=16)
+    found = faults.missing_hours(flights.filter(~pl.col("start_time").is_between(*hole)), "UTC")
+    rows = found.sort("day").with_columns(
+        airport=pl.lit("ZBAA"), check=pl.lit("missing_hours"), blocking=False
+    )
+    Warehouse(home).write(DAY_FAULTS, "ZBAA", WHOLE, rows)
+    (problem,) = problems(home)
+    assert problem.cause.startswith("The log of 2026-01-09 00:00 to 2026-01-09 23:59 (local) has a")
 
 
 def test_the_hours_beside_a_gap_between_files_are_not_missing(flights):
