@@ -21,7 +21,7 @@ FIGURES = (
     "difference_low_s",
     "difference_high_s",
 )
-_LINE = "{:20}{:>8}{:>6}{:>9}{:>11}{:>15}{:>9}"
+_LINE = "{:20}{:>8}{:>6}{:>9}{:>11}{:>16}{:>9}"
 
 
 def stored_scores(home: Home, airport: str) -> pl.DataFrame:
@@ -78,13 +78,14 @@ def backtest_sentences(scores: pl.DataFrame) -> list[str]:
 
 
 def backtest_text(scores: pl.DataFrame) -> str:
-    """For a terminal: every group beside the baseline, and then the sentences."""
+    """For a terminal: the groups beside the baseline, and then the sentences."""
     if scores.is_empty():
         return ""
     heading = _LINE.format(
         "Mean error (s)", "flights", "model", "baseline", "difference", "95% interval", "in range"
     )
-    lines = map(_line, scores.filter(rival="baseline").to_dicts())
+    says_more = (pl.col("by") == "all") | (pl.len().over("by") > 1)  # a lone group is all again
+    lines = map(_line, scores.filter(rival="baseline").filter(says_more).to_dicts())
     return "\n".join([heading, *lines, "", *backtest_sentences(scores)])
 
 

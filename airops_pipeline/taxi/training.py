@@ -46,16 +46,26 @@ def train(
     settings: TaxiSettings,
     days: Sequence[date],
     champion: TaxiModel | None = None,
+    *,
+    with_rivals: bool = True,
 ) -> Challenge[TaxiModel]:
     """Learn from the older of some UTC days, and hold the newest out for the verdict."""
     method = method_fingerprint(home, airport, settings)
-    return challenge(replace(Dataset.read(home, airport, days), method=method), settings, champion)
+    dataset = replace(Dataset.read(home, airport, days), method=method)
+    return challenge(dataset, settings, champion, with_rivals=with_rivals)
 
 
 def challenge(
-    dataset: Dataset, settings: TaxiSettings, champion: TaxiModel | None = None
+    dataset: Dataset,
+    settings: TaxiSettings,
+    champion: TaxiModel | None = None,
+    *,
+    with_rivals: bool = True,
 ) -> Challenge[TaxiModel]:
-    """The challenger goes on from the champion where it can, and else starts afresh."""
+    """The challenger goes on from the champion where it can, and else starts afresh.
+
+    `with_rivals`, a first training also scores the paper's DNN, GBRT and RF.
+    """
     why_afresh = _why_afresh(champion, dataset, settings)
     if champion and not why_afresh:
         split = dataset.split(int(champion.learned_until.timestamp()))
@@ -70,7 +80,7 @@ def challenge(
     if len(split.everything) < FEWEST_FLIGHTS or not len(training) > len(validation) > 0:
         return _judged(model_of(dataset, split.known, None, TOO_FEW), dataset, split, settings)
     log.info("Starting afresh, since %s", why_afresh)
-    tested = split.held_out if champion is None else split.held_out[:0]
+    tested = split.held_out if with_rivals and champion is None else split.held_out[:0]
     challenger, progress, rivals = afresh(dataset, split.known, settings, tested)
     fresh = _judged(challenger, dataset, split, settings, rivals)
     parameters = {

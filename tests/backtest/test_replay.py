@@ -69,12 +69,13 @@ def trainings(monkeypatch):
     """The champion that each training was given. With `kill_at`, that training never ends."""
     original = training.train
 
-    def train(*arguments):
+    def train(*arguments, with_rivals):
+        assert not with_rivals  # nothing shows their scores
         if len(train.champions) + 1 == train.kill_at:
             train.kill_at = None
             raise KeyboardInterrupt
         train.champions.append(arguments[-1])
-        return original(*arguments)
+        return original(*arguments, with_rivals=with_rivals)
 
     train.champions, train.kill_at = [], None
     monkeypatch.setattr(training, "train", train)

@@ -88,8 +88,8 @@ class Replay:
             self.models = None
         champion = self.models.champion if self.models else None
 
-        days = data.days_until(date.max)
-        challenge = training.train(past, past.code, past.settings.taxi, days, champion)
+        days, settings = data.days_until(date.max), past.settings.taxi
+        challenge = training.train(past, past.code, settings, days, champion, with_rivals=False)
         tolerance = past.settings.registry.tolerance
         verdict = verdict_on(challenge, champion, TAXI, tolerance, why_no_champion)
         baseline = challenge.refit(challenge.baseline)
