@@ -18,7 +18,7 @@ def backtest(
     every: Annotated[int, typer.Option(min=1, help="The days from one training to the next.")] = 1,
     home: HomeOption = None,
 ) -> None:
-    """Replay the nightly training over past days, and score each. The champion stays as it is."""
+    """Score the taxi model on past days. It replays each night's training; the champion stays."""
     from airops_pipeline.lifecycle.backtest.period import Period
     from airops_pipeline.orchestration.local import run_backtest
     from airops_pipeline.taxi.backtest_scores import backtest_text, stored_scores

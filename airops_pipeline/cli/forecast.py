@@ -21,7 +21,7 @@ Minutes = Annotated[int, typer.Option(min=1, help="How far to look ahead; 1440 f
 def sectors(
     out_file: OutFile, at: At = None, minutes: Minutes = 120, home: HomeOption = None
 ) -> None:
-    """The aircraft in each sector for each minute ahead, with an 80% range and the risks."""
+    """Forecast the aircraft in each sector. Each minute ahead gets an 80% range and the risks."""
     from airops_pipeline.api import AirOps
     from airops_pipeline.cli.export import check_target, export
 
@@ -45,7 +45,7 @@ def opening(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """The sectors to open in each half hour ahead, and the risk that any is overloaded."""
+    """Say which sectors to open in each half hour. The risk is that any of them is overloaded."""
     from airops_pipeline.api import AirOps
     from airops_pipeline.cli.export import check_target, export
 

@@ -11,7 +11,7 @@ from airops_pipeline.cli.options import err, show_progress
 from airops_pipeline.errors import AirOpsError, redacted
 
 app = typer.Typer(
-    help="Taxi times and sector complexity from the files in a folder.",
+    help="Taxi times, sector load and complexity, from the files in a folder.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

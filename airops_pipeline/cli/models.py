@@ -32,7 +32,7 @@ def taxi(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Every row of a flight log again, with its taxi time, an 80% range and the causes."""
+    """Predict each flight of a log. It gets a taxi time, an 80% range and the causes."""
     from airops_pipeline.api import AirOps
     from airops_pipeline.cli.export import check_target, export
 
@@ -56,7 +56,7 @@ def sheet(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Export the sector minutes most worth an expert's time, each with its radar picture."""
+    """Export sector minutes for an expert to rate. Each comes with its radar picture."""
     from airops_pipeline.complexity.sheet import export_sheet
     from airops_pipeline.lifecycle.complexity import COMPLEXITY
     from airops_pipeline.registry.models import registered

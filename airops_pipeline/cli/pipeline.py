@@ -33,12 +33,13 @@ def init(home: HomeOption = None) -> None:
     else:
         new.settings_file.write_bytes(Path(__file__).with_name("airops.toml").read_bytes())
         out.print(f"Wrote {new.settings_file}.")
-    out.print(f"Put a flight log in {new.inbox / 'flights' / 'ICAO'}, under its airport's code.")
+    out.print(f"For taxi times, put a log in {new.inbox / 'flights' / 'ICAO'} (such as KORD).")
+    out.print(f"For sectors, put tracks in {new.inbox / 'tracks'}, and edit airops.toml.")
     out.print(f"Next: {_command('run', new)}")
 
 
 def demo(home: HomeOption = None) -> None:
-    """Fill a home with a simulated airport and sectors, run everything, and show the results."""
+    """Make and run a home of simulated data. It has an airport and two sectors."""
     from airops_pipeline.cli.results import show_status
     from airops_pipeline.demo.inbox import fill_with_plans
 
@@ -50,7 +51,7 @@ def demo(home: HomeOption = None) -> None:
 
 def run(
     only: Annotated[
-        Only | None, typer.Option(help="tables trains nothing; the others include their tables.")
+        Only | None, typer.Option(help="The tables alone, or one model with its tables.")
     ] = None,
     home: HomeOption = None,
 ) -> None:
@@ -73,7 +74,7 @@ def forget(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Withdraw every row that a wrong file brought, and refresh the tables."""
+    """Withdraw the rows of a wrong file. The tables are then brought up to date."""
     from airops_pipeline.ingest.deliveries import inbox
 
     opened = open_home(home)
@@ -92,7 +93,7 @@ def bring_up_to_date(home: "Home", only: str | None = None) -> None:
     from airops_pipeline.monitoring.last_run import LastRun
     from airops_pipeline.orchestration.up_to_date import UpToDate
 
-    up_to_date, failure, recomputed, warnings = UpToDate(home, only), "", 0, []
+    up_to_date, failure, has_changed, warnings = UpToDate(home, only), "", False, []
     if up_to_date.holds():
         LastRun.note_end(home)
     else:
@@ -100,7 +101,7 @@ def bring_up_to_date(home: "Home", only: str | None = None) -> None:
         from airops_pipeline.registry.models import models_of
 
         result = local.run(home, only, show_progress)
-        failure, recomputed = result.failure or "", result.recomputed_parts
+        failure, has_changed = result.failure or "", result.recomputed_parts > 0
         if not failure and only != Only.TABLES:
             warnings = [warning for model in models_of(home) if (warning := model.warning())]
         if not (failure or warnings):
@@ -112,4 +113,4 @@ def bring_up_to_date(home: "Home", only: str | None = None) -> None:
             out.print(f"Note: {line}", style="yellow")
     if failure:
         raise AirOpsError(f"The run was not clean.\n{failure}")
-    out.print(f"Up to date: {recomputed} partitions recomputed.")
+    out.print("Up to date." if has_changed else "Up to date: no table needed computing.")

@@ -24,7 +24,7 @@ def sql(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Query the warehouse: a table on a terminal, CSV in a pipe. Times are UTC."""
+    """Query the tables. It prints a table on a terminal, and CSV in a pipe. Times are UTC."""
     import duckdb
 
     from airops_pipeline.cli.export import export
@@ -53,7 +53,7 @@ def sql(
 
 
 def status(home: HomeOption = None) -> None:
-    """What is fresh, what was rejected, which models serve, and what needs attention."""
+    """Show the data, the models and what needs attention."""
     show_status(open_home(home))
 
 
@@ -71,9 +71,10 @@ def report(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Write the page of a period and a place, and print where it is.
+    """Write the page of a day, a month or a place.
 
-    With no options it is the overview, report.html. An airport's days are local, a sector's UTC.
+    It prints where the file is. With no options it is the overview, report.html. An airport's days
+    are local, a sector's UTC.
     """
     from airops_pipeline.report.choice import Choice
     from airops_pipeline.report.page import write_report

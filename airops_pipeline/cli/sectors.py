@@ -23,7 +23,7 @@ def compare_sectors(
     out_file: Annotated[Path | None, typer.Option("--out", help="Also write it to a file.")] = None,
     home: HomeOption = None,
 ) -> None:
-    """Sectors side by side, over the minutes in which all of them were seen."""
+    """Show sectors side by side. Only the minutes in which all of them were seen count."""
     from airops_pipeline.cli.export import export
     from airops_pipeline.complexity import comparison
 
@@ -48,7 +48,7 @@ def _shown(value: float | None) -> str:
 
 
 def accept_sectors(home: HomeOption = None) -> None:
-    """Say that the sectors file, as it is now, shows the volumes that were rated."""
+    """Keep the ratings of sectors whose outline was mended. It says that the file is now right."""
     from airops_pipeline.complexity.checking import volumes
 
     if changed := volumes.accept_sectors(open_home(home)):

@@ -40,7 +40,7 @@ def up(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Serve the report, the Dagster UI with its daemon, and MLflow. Ctrl-C ends them all."""
+    """Serve the report and the UIs, and run every night. Ctrl-C ends them all."""
     from airops_pipeline.orchestration.housekeeping import dagster_home
     from airops_pipeline.registry import links, location
     from airops_pipeline.registry.store import Store

@@ -134,7 +134,8 @@ def parse_moment(at: datetime | str, timezone: str) -> datetime:
         moment = None
     if moment is None or not MINYEAR < moment.year < MAXYEAR:
         raise AirOpsError(
-            f"at is '{at}', which is no time. Write it like 2024-01-31 13:45 or 2024-01-31T12:45Z."
+            f"at is '{at}', which is no time and date. "
+            "Write both, like 2024-01-31 13:45 or 2024-01-31T12:45Z."
         )
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=ZoneInfo(timezone))

@@ -12,7 +12,7 @@ from airops_pipeline.modelling import M, NearChanceError, TrainingPostponedError
 from airops_pipeline.monitoring.last_run import LastRun
 from airops_pipeline.registry.models import RegisteredModel
 from airops_pipeline.settings.base import Section
-from airops_pipeline.warehouse.store import WHOLE, Warehouse
+from airops_pipeline.warehouse.store import ALL, WHOLE, Warehouse
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,8 @@ def retrain(
         result = TrainingResult(why_skipped)
     finally:
         LastRun.note_skip(home, name, why_skipped)
-    log.info("%s: %s", name, result.message)
+    if model.scope != ALL or home.settings.airspace.sectors:  # an airport's home need not hear
+        log.info("%s: %s", name, result.message)
     return result
 
 

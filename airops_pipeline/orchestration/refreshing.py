@@ -31,7 +31,7 @@ def refresh_airports(
         for scope in scopes_of(context, home):
             own = recipe(home, scope)
             if own and (days := refresh(Warehouse(home), own, force=force, shard=shard)):
-                log.info("%s (%s): %d recomputed", own.tables[0].name, scope, len(days))
+                log.info("Computed %s", own.name)
                 changed += days
     return table_results(context, home, changed)
 

@@ -18,7 +18,7 @@ from filelock import Timeout
 from airops_pipeline.files import open_named
 from airops_pipeline.home import Home
 from airops_pipeline.warehouse.code_version import code_version
-from airops_pipeline.warehouse.store import WHOLE, Stamp, Warehouse
+from airops_pipeline.warehouse.store import ALL, WHOLE, Stamp, Warehouse
 from airops_pipeline.warehouse.table import Table
 
 log = logging.getLogger(__name__)
@@ -43,6 +43,12 @@ class Recipe:
     other_scopes: Mapping[Table, str] = field(default_factory=dict)  # where recipes share a table
     settled_before: date = date.min  # earlier days cannot be computed again, only dropped
     thread_safe: bool = False  # whether `compute` may run for two parts at once
+
+    @property
+    def name(self) -> str:
+        """For lines of progress, such as "flights at ZBAA"."""
+        table = self.tables[0].name
+        return table if self.scope == ALL else f"{table} at {self.scope}"
 
     @property
     def outputs(self) -> list[tuple[Table, str]]:
@@ -132,11 +138,11 @@ def _compute(warehouse: Warehouse, recipe: Recipe, fingerprints: Mapping[date, s
         for output, frame in zip(recipe.outputs, frames, strict=True):
             warehouse.write(*output, day, frame, fingerprints[day])
 
-    name, said = f"{recipe.tables[0].name} ({recipe.scope})", time.monotonic()
+    said = time.monotonic()
     with ThreadPoolExecutor(threads) as pool:
         for done, _ in enumerate(pool.map(make, fingerprints), 1):
-            if time.monotonic() - said > PROGRESS_S:
-                log.info("%s: %d of %d days", name, done, len(fingerprints))
+            if done < len(fingerprints) and time.monotonic() - said > PROGRESS_S:
+                log.info("Computing %s: %d%%", recipe.name, 100 * done // len(fingerprints))
                 said = time.monotonic()
 
 
