@@ -55,9 +55,10 @@ def rated_minutes(warehouse: Warehouse) -> pl.DataFrame:
 def unusable_ratings(home: Home) -> pl.DataFrame:
     """`sector`, `minute` and `reason`, once for each rated minute that has no factors."""
     warehouse = Warehouse(home)
-    rated = warehouse.read(RATINGS, ALL, columns=KEY).unique(maintain_order=True)
+    rated = warehouse.read(RATINGS, ALL, columns=KEY)
     seen = warehouse.read(COMPLEXITY_FACTORS, ALL, rated["minute"].dt.date().unique(), columns=KEY)
-    lost = rated.join(seen, KEY, "anti", maintain_order="left")
+    is_seen = rated.hash_rows().is_in(seen.hash_rows().implode())  # far quicker than a join
+    lost = rated.filter(~is_seen).unique(maintain_order=True)
     volumes = readable_volumes(home) if lost.height else []
     if not volumes:
         return lost.with_columns(reason=pl.lit(NO_SECTORS))

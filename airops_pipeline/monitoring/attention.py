@@ -1,8 +1,6 @@
 """The one list of what needs attention, for a run's summary, the status and the report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date
 
 import polars as pl
 
@@ -18,17 +16,11 @@ RECENT_DAYS, REMEMBERED_DAYS = 31, 366
 MOST_LINES, WORST_NAMED = 5, 3
 
 
-@dataclass(frozen=True)
-class UnusualDay:
-    day: date
-    text: str
-
-
 def needs_attention(home: Home, found: Sequence[Problem]) -> list[str]:
     """Failures, then unusual days, then warnings."""
     warehouse = Warehouse(home)
     unusual = [
-        note.text
+        note
         for airport in warehouse.scopes(TAXI_HOURS)
         for note in unusual_notes(airport, unusual_days.by_day(warehouse.read(TAXI_HOURS, airport)))
     ]
@@ -47,23 +39,30 @@ def warnings(home: Home, found: Sequence[Problem]) -> list[str]:
     return list(dict.fromkeys([*lines, *(str(one) for one in found if not one.fails_run)]))
 
 
-def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
-    """From rows of `unusual_days.by_day`, the newest first. They are no faults, so no check."""
+def unusual_in_words(airport: str, days: pl.DataFrame) -> pl.DataFrame:
+    """From rows of `unusual_days.by_day`, a row for each unusual `day`, the newest first.
+
+    `age` counts days with flights, `text` is a sentence, and `ratio` that of the worse direction.
+    """
     minutes, usual = ((pl.col(name) / 60).round(1) for name in ("taxi_s", "usual_s"))
     figures = pl.format("{}s taxied {} min against a usual {}", "direction", minutes, usual)
     brief = pl.format("{} min against {}", minutes, usual)
-    unusual = (
+    text = pl.format("{}: {} was an unusual day: {}.", pl.lit(airport), "day", "figures")
+    return (
         days.with_columns(age=pl.col("day").rank("dense", descending=True))
-        .filter("unusual", pl.col("age") <= REMEMBERED_DAYS)
+        .filter("unusual")
         .sort("day", "direction", descending=True)
         .group_by("day", "age", maintain_order=True)
         .agg(figures=figures.str.join(", and "), brief=brief.first(), ratio=(minutes / usual).max())
+        .with_columns(text=text)
     )
+
+
+def unusual_notes(airport: str, days: pl.DataFrame) -> list[str]:
+    """The recent ones, and a line on the rest. They are no faults, so they have no check."""
+    unusual = unusual_in_words(airport, days).filter(pl.col("age") <= REMEMBERED_DAYS)
     recent = unusual.filter(pl.col("age") <= RECENT_DAYS).head(MOST_LINES)
-    notes = [
-        UnusualDay(day, f"{airport}: {day} was an unusual day: {figures}.")
-        for day, figures in recent.select("day", "figures").rows()
-    ]
+    notes = recent["text"].to_list()
     if count := unusual.height - recent.height:
         worst = unusual.tail(count).sort("ratio", descending=True).head(WORST_NAMED)
         named = "; ".join(f"{day} ({text})" for day, text in worst["day", "brief"].rows())
@@ -72,5 +71,5 @@ def unusual_notes(airport: str, days: pl.DataFrame) -> list[UnusualDay]:
             if count > 1
             else "An earlier unusual day was"
         )
-        notes.append(UnusualDay(worst["day"][0], f"{airport}: {opening} {named}."))
+        notes.append(f"{airport}: {opening} {named}.")
     return notes

@@ -1,15 +1,14 @@
 """Which chapters a choice of period and place calls for."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
-import polars as pl
-
 from airops_pipeline.errors import AirOpsError
 from airops_pipeline.home import Home
-from airops_pipeline.monitoring.attention import unusual_notes
+from airops_pipeline.monitoring.attention import unusual_in_words
 from airops_pipeline.report.airport.accuracy import accuracy_chapter
 from airops_pipeline.report.airport.calendar import delay_calendar
 from airops_pipeline.report.airport.day import day_chapter
@@ -19,7 +18,7 @@ from airops_pipeline.report.airspace.view import AirspaceView
 from airops_pipeline.report.blocks import Chapter
 from airops_pipeline.report.choice import Choice, known_name
 from airops_pipeline.report.data import data_chapter
-from airops_pipeline.report.period import DAY, Period
+from airops_pipeline.report.period import DAY, Period, period_of
 from airops_pipeline.report.status import Status
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.complexity import COMPLEXITY_TEST
@@ -83,11 +82,11 @@ class Contents:
         for view in self.airports:
             period = view.choice.period
             days = view.days.filter(period.holds_day()) if period else view.days
-            is_recent = pl.col("day") > pl.max("day") - WEEK
-            days = days.with_columns(recent=is_recent, ratio=pl.col("taxi_s") / pl.col("usual_s"))
-            for own in days.filter("unusual").partition_by("day"):
-                rank, (note,) = own["recent", "ratio"].max().row(0), unusual_notes(view.name, own)
-                notes.append((rank, note.text, view.href(Period.of_day(note.day))))
+            for day, ratio, text in unusual_in_words(view.name, days)[
+                "day", "ratio", "text"
+            ].rows():
+                is_recent = day + WEEK > period_of(days["day"]).last
+                notes.append(((is_recent, ratio), text, view.href(Period.of_day(day))))
         return [(text, href) for _, text, href in sorted(notes, reverse=True)]
 
     def chapters(self) -> list[Chapter]:
@@ -97,7 +96,9 @@ class Contents:
         if self.choice == Choice():
             chapters.append(data_chapter(Warehouse(self.home), self.status.data))
         if not chapters:
-            raise AirOpsError(f"There is no data of {period or 'any day'}. {self._days_held()}")
+            raise AirOpsError(
+                f"There is no data of {period or 'any day'}. {self._days_held(period)}"
+            )
         return chapters
 
     def _airport(self, view: AirportView) -> Iterator[Chapter]:
@@ -139,11 +140,17 @@ class Contents:
         if self.choice == Choice() and view.warehouse.parts(COMPLEXITY_TEST):
             yield ratings_chapter(view.warehouse, self.status)
 
-    def _days_held(self) -> str:
+    def _days_held(self, period: Period | None) -> str:
         days = {view.code: list(view.whole().flights_by_day) for view in self.airports}
         days |= {"the airspace": list(self.airspace.visits_by_day)} if self.airspace else {}
-        spans = [f"{place}, {Period(own[0], own[-1])}" for place, own in days.items() if own]
+        spans = [f"{place}, {_around(own, period)}" for place, own in days.items() if own]
         return f"The tables have {'; '.join(spans)}." if spans else "Run `airops run` first."
+
+
+def _around(days: Sequence[date], period: Period | None) -> str:
+    """The span of some days, or their two spans if the period lies in a gap."""
+    cut = bisect(days, period.first) if period else 0
+    return " and ".join(str(Period(own[0], own[-1])) for own in (days[:cut], days[cut:]) if own)
 
 
 def _newest_days(view: AirportView) -> Period | None:

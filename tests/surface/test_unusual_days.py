@@ -58,7 +58,5 @@ def test_a_year_of_ordinary_days_raises_no_flood_and_old_bad_days_share_a_line()
     assert unusual_notes("KIAH", by_day(hours_of(minutes))) == []
     minutes[[10, 50, 90, 130, 360]] = 30, 60, 31, 32, 40
     recent, earlier = unusual_notes("KIAH", by_day(hours_of(minutes)))
-    assert recent.text.startswith("KIAH: 2024-12-26 was an unusual day: departures taxied 40.0 min")
-    assert earlier.text.startswith(
-        "KIAH: 4 earlier days were unusual, most of all 2024-02-20 (60.0"
-    )
+    assert recent.startswith("KIAH: 2024-12-26 was an unusual day: departures taxied 40.0 min")
+    assert earlier.startswith("KIAH: 4 earlier days were unusual, most of all 2024-02-20 (60.0")

@@ -10,6 +10,7 @@ from airops_pipeline.report.period import STUB_SHARE, Period
 from airops_pipeline.surface import fuel
 from airops_pipeline.surface.indicators import PLACE, REFERENCE_FLIGHTS, REFERENCE_QUANTILE
 
+COLUMNS = [*PLACE, "airline", "aircraft_type", "wake", "day", "taxi_s", "additional_s", "valid"]
 MEAN, HOURS, FUEL, CO2 = "Additional (min)", "Additional (h)", "Fuel (t)", "CO2 (t)"
 FIGURES = {
     "Flights": pl.len(),
@@ -37,7 +38,8 @@ class AdditionalTime:
         self.now, self.before = (self._flights(one) for one in (period, self.earlier))
 
     def _flights(self, period: Period) -> pl.DataFrame:
-        flights = fuel.with_idle_fuel_flow(self.view.additional(period).drop_nulls("additional_s"))
+        rows = self.view.additional(period, COLUMNS).drop_nulls("additional_s")
+        flights = fuel.with_idle_fuel_flow(rows)
         return flights.with_columns(fuel_t=pl.col("additional_s") * pl.col("idle_kg_s") / 1000)
 
     def headlines(self) -> Iterator[Headline]:
@@ -116,7 +118,7 @@ class AdditionalTime:
             ]
             table = table.with_columns(pl.Series(HREF, hrefs, pl.String))
         before_is = "Before is" if self.before.height else "There is nothing to compare in"
-        caption = f"The most hours first. {before_is} {self.earlier}."
+        caption = f"Minutes are means, and hours sums; the most first. {before_is} {self.earlier}."
         return Listing(f"By {column}", caption, table, shown=6, summed=SUMMED)
 
 
@@ -130,17 +132,15 @@ def _period_before(view: AirportView, period: Period) -> Period:
 
 def worst_stands(flights: pl.DataFrame) -> Block:
     """Each against its own times, since a reference of the whole runway would rank distance."""
-    own_s = pl.col("taxi_s").quantile(REFERENCE_QUANTILE, "linear").over(PLACE)
+    own_s = pl.col("taxi_s").quantile(REFERENCE_QUANTILE, "linear")
     lost = "Time lost (min)"
     table = (
         flights.drop_nulls("stand")
-        .filter(pl.len().over(PLACE) >= REFERENCE_FLIGHTS)
-        .with_columns(own_s=own_s)
+        .group_by(PLACE)
+        .agg(Flights=pl.len(), lost_s=pl.sum("taxi_s") - pl.len() * own_s)
+        .filter(pl.col("Flights") >= REFERENCE_FLIGHTS)
         .group_by(Stand="stand", Direction="direction")
-        .agg(
-            pl.len().alias("Flights"),
-            ((pl.col("taxi_s") - pl.col("own_s")).mean() / 60).alias(lost),
-        )
+        .agg(pl.sum("Flights"), (pl.sum("lost_s") / pl.sum("Flights") / 60).alias(lost))
         .filter(pl.col("Flights") >= FEWEST_FLIGHTS)
         .sort(lost, "Stand", descending=True)
     )

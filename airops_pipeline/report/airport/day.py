@@ -96,7 +96,7 @@ def _flights(
 ) -> Listing:
     explained = predicted.select(*FLIGHT_KEY, "predicted_s", cause=main_cause())
     table = (
-        flights.join(view.additional(period)[*FLIGHT_KEY, "additional_s"], FLIGHT_KEY, "left")
+        flights.join(view.additional(period, [*FLIGHT_KEY, "additional_s"]), FLIGHT_KEY, "left")
         .join(explained, FLIGHT_KEY, "left")
         .sort("taxi_s", "start_time", "callsign", descending=[True, False, False], nulls_last=True)
         .select(

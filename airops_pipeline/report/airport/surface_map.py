@@ -153,14 +153,16 @@ def _bottleneck_listing(view: AirportView, bottlenecks: pl.DataFrame) -> Block:
     if bottlenecks.is_empty():
         return Absent("Bottlenecks", _why_no_bottleneck(view))
     table = bottlenecks.select(
-        pl.col("rank").alias("On the map"),
+        pl.col("rank").alias("Rank"),
         pl.col("name").alias("Taxiway"),
         pl.col("link_id").cast(pl.String).alias("Link"),
         pl.col("flights").alias("Flights"),
         (pl.col("delay_s") / 60).alias("Delay (min)"),
+        (pl.col("delay_s") / pl.col("flights")).round().cast(int).alias("Each (s)"),
     )
     caption = (
-        f"The minutes that {view.last_trained} of the model charges to these flights for the "
-        f"traffic on each link. The first {BOTTLENECKS_MARKED} are red on the map."
+        f"The delay that {view.last_trained} of the model charges to these flights for the traffic "
+        f"on each link. Ranks up to {BOTTLENECKS_MARKED} are red on the map. A delay can land on a "
+        "neighbouring link that the same flights use."
     )
     return Listing("Bottlenecks", caption, table, BOTTLENECKS_MARKED)

@@ -96,11 +96,12 @@ class AirportView:
             day=local_day(self.zone), left_out=self.barred.hold_flight()
         )
 
-    def additional(self, period: Period) -> pl.DataFrame:
-        rows = self.warehouse.read(
-            ADDITIONAL_TAXI_TIMES, self.code, period.months, where=period.holds_day()
+    def additional(self, period: Period, columns: Sequence[str]) -> pl.DataFrame:
+        chosen = (pl.col(column) == name for column, name in self.only.items())
+        where = pl.all_horizontal(period.holds_day(), *chosen)
+        return self.warehouse.read(
+            ADDITIONAL_TAXI_TIMES, self.code, period.months, columns=columns, where=where
         )
-        return rows.filter(True, **self.only)
 
     def starting(
         self, table: Table, period: Period, columns: Sequence[str] | None = None
