@@ -23,6 +23,8 @@ from airops_pipeline.airspace.paths import MOTION, PLACE, paths
 from airops_pipeline.airspace.snapshots import snapshots
 from airops_pipeline.api import AirOps
 from airops_pipeline.demo.airspace import plans
+from airops_pipeline.forecast.questions import predict_sectors
+from airops_pipeline.lifecycle.forecast import scoring_champion
 from benchmarks import complexity_swiss
 from benchmarks.common import airops, print_table, shared
 from benchmarks.factors_speed import tiles
@@ -108,10 +110,14 @@ def calibrated(root: Path, rows: pl.DataFrame) -> dict[str, str]:
     return {name: f"{share:.1%}" for name, share in measured.items() if share is not None}
 
 
-def bordeaux(root: Path) -> None:
+def bordeaux_home(root: Path) -> Path:
     shutil.copytree(shared("data/bordeaux"), root, copy_function=shutil.copyfile)
     root.chmod(0o755)
-    against_rivals(root)
+    return root
+
+
+def bordeaux(root: Path) -> None:
+    against_rivals(bordeaux_home(root))
     homes = {"plans": root, "no plans": root.with_name(f"{root.name}_no_plans")}
     print_table([schemes(name, home, peak) for name, home in homes.items() for peak in PEAKS])
 
@@ -161,6 +167,19 @@ def swiss(root: Path) -> None:
         table.append({"Right level and MAE, minutes ahead": name, **cells})
     print_table(table)
     print(f"A forecast of an hour with levels takes {seconds:.2f} CPU seconds.\n")
+    airops(large := bordeaux_home(root.with_name("swiss_levels")), "run", "--only", "tables")
+    print(f"Bordeaux with the Swiss champion takes {seconds_with_levels(large, root):.2f}.\n")
+
+
+def seconds_with_levels(root: Path, rated: Path) -> float:
+    """The median CPU seconds of a forecast, with the champion of another home."""
+    home, scorer = AirOps(root).home, scoring_champion(AirOps(rated).home).load().scorer
+    seconds = []
+    for at in SCOREBOARD_MOMENTS[::4]:
+        began = time.process_time()
+        predict_sectors(home, at, 120, scorer)
+        seconds.append(time.process_time() - began)
+    return statistics.median(seconds)
 
 
 def tiled_home(root: Path, box: tuple[float, ...], across: int) -> Path:
