@@ -105,6 +105,8 @@ def test_every_unusual_day_is_named_and_a_month_is_set_beside_the_last_with_flig
     additional = chapters(home, month="2024-01")[0].headlines[1]
     assert additional.value == f"{(45 + 50 + 6) / 31:.1f} min"
     assert additional.note == f"{(12 + 16 + 20 + 24 + 28) / 31:.1f} min on 31 days of January 2023"
+    with pytest.raises(AirOpsError, match="have EGLL, January 2023 and January 2024"):
+        chapters(home, day="2023-06-01")
 
 
 def test_a_runway_or_an_airline_can_be_chosen(home):
