@@ -21,10 +21,8 @@ def describe_model(site: Site, flights: Flights, blend: Blend | None, why: str) 
 
 def _name(blend: Blend) -> str:
     design, weight = blend.mix.design, blend.mix.network_weight
-    name = "MT-DSTGAN"
-    if not design.attends:
-        name += "'s head and link delays" if design.link_delays else "'s head"
-    return f"{name} ({weight:.0%}) with boosting ({1 - weight:.0%})" if blend.boosting else name
+    name = "MT-DSTGAN" if design.attends else "MT-DSTGAN without attention"
+    return f"{name}, blended with {1 - weight:.0%} gradient boosting" if blend.boosting else name
 
 
 def _worth_of_graph(blend: Blend) -> str:

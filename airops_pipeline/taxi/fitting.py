@@ -61,7 +61,7 @@ def go_on(blend: Blend, dataset: Dataset, rows: Array, settings: TaxiSettings) -
     """
     if blend.origin is None or not len(new := blend.origin.new(dataset, rows)):
         return blend
-    log.info("Going on with %d new flights", len(new))
+    log.info("Updating the model with %d new flights", len(new))
     recent, new = dataset.around(new)
     training_set = TrainingSet.of(recent, new, settings, blend.encoder)
     network, everything = copy.deepcopy(blend.network), np.arange(len(training_set.examples))

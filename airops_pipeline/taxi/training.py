@@ -79,7 +79,7 @@ def challenge(
     training, validation = dataset.validating(split.known)
     if len(split.everything) < FEWEST_FLIGHTS or not len(training) > len(validation) > 0:
         return _judged(model_of(dataset, split.known, None, TOO_FEW), dataset, split, settings)
-    log.info("Starting afresh, since %s", why_afresh)
+    log.info("Learning from all the days, since %s", why_afresh)
     tested = split.held_out if with_rivals and champion is None else split.held_out[:0]
     challenger, progress, rivals = afresh(dataset, split.known, settings, tested)
     fresh = _judged(challenger, dataset, split, settings, rivals)

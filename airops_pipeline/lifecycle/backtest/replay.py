@@ -1,5 +1,6 @@
 """Night after night: train on the past, judge the result, and predict the days that follow."""
 
+import gc
 import logging
 import time
 from dataclasses import dataclass, field
@@ -57,6 +58,7 @@ class Replay:
             self._train(night)
             log.info("%s", self.reasons[night])
             self._predict(night)
+            gc.collect()  # a night's arrays are large but few, so Python would not do it in time
             if left := len(waiting) - done:
                 left_s = (time.monotonic() - began) / done * left
                 log.info("About %s to go.", timedelta(seconds=round(left_s)))
