@@ -184,8 +184,8 @@ def test_a_moment_is_local_unless_it_has_an_offset(at):
 @pytest.mark.parametrize(
     ("at", "cure"),
     [
-        ("noon", "Write it like"),
-        ("0001-01-01", "Write it like"),
+        ("noon", "Write both, like"),
+        ("0001-01-01", "Write both, like"),
         ("2024-03-31 02:30", "offset"),
         ("2024-10-27 02:30", "offset"),
     ],
