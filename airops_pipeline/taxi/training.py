@@ -124,13 +124,13 @@ def afresh(
         # All threads share the filters, so one that a part sets could be undone by another.
         warnings.catch_warnings(category=ConvergenceWarning, action="ignore"),
         threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(max(1, cpu_count() - 1)) as pool,
+        ThreadPoolExecutor(cpu_count()) as pool,
     ):
         rivals = pool.submit(baselines, dataset, rows, tested, settings.seed)
         own = TrainingSet.of(dataset, rows, settings)
+        stages = pool.submit(Stages.fit, dataset, rows, own.encoder, settings.seed)
         training, validation = map(own.examples_of, dataset.validating(rows))
         tuned = Tuning(own, training, validation, settings, pool).best()
-        stages = pool.submit(Stages.fit, dataset, rows, own.encoder, settings.seed)
         blend = fitting.finish(tuned, own, dataset, settings, pool)
     model = model_of(dataset, rows, blend, stages=stages.result())
     return model, tuned.progress, rivals.result()
