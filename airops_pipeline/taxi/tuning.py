@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 NETWORK_WEIGHTS = 1.0, 0.75, 0.5  # that validation chooses from
 MOST_EXAMPLES = 360_000  # for a head to see in tuning; twice as many saved under 0.2%
+DECAYED_EXAMPLES = 27_000  # with more, each step decays the weights less, and an epoch as much
 SEARCHED_FLIGHTS = 40_000  # the newest, in which to look for bottlenecks
 FORECAST_STEPS, EXAMPLES_A_STEP = 350, 45  # the forecaster's: at most, and for a small log
 ATTENTION_STEPS = 30  # at most; each costs as much as twenty of the head
@@ -57,7 +58,8 @@ class Tuning:
 
     def best(self) -> Candidate:
         """The head alone, then with the links' delays, then with attention, while each pays."""
-        design = design_of(self.settings)
+        design, decay_share = design_of(self.settings), DECAYED_EXAMPLES / len(self.training)
+        design = replace(design, weight_decay=design.weight_decay * min(1, decay_share))
         forecaster = self._learning_forecaster(design)
         plain = best = self._trained(design)
         if design.warm_up and design.graph and (bottlenecks := self._bottlenecks(plain)):
