@@ -33,13 +33,14 @@ class Cost:
     cpu_seconds: float | None = None
 
 
-def timed(*command: str | Path) -> Cost:
+def timed(*command: object) -> Cost:
     """Run a command to its end, with its output on standard error."""
     stopwatch = sys.executable, "-I", Path(__file__).with_name("stopwatch.py")
-    return Cost(*map(float, subprocess.check_output([*stopwatch, *command]).split()))
+    figures = subprocess.check_output([*stopwatch, *map(str, command)])
+    return Cost(*map(float, figures.split()))
 
 
-def airops(home: Path, *arguments: str | Path) -> Cost:
+def airops(home: Path, *arguments: object) -> Cost:
     return timed(AIROPS, *arguments, "--home", home)
 
 

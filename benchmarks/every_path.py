@@ -92,7 +92,7 @@ def cell(cost: Cost, rival: Cost | None = None) -> str:
 
 
 def script(name: str, *arguments: object) -> Cost:
-    return timed(sys.executable, shared(f"baselines/{name}.py"), *map(str, arguments))
+    return timed(sys.executable, shared(f"baselines/{name}.py"), *arguments)
 
 
 def rivals(scratch: Path) -> dict[str, Cost]:
@@ -137,6 +137,9 @@ def commands(home: Home, scratch: Path, rival: dict[str, Cost]) -> Iterator[tupl
     predict = "predict", "taxi", "--airport", home.airports()[0], log, "--out", scratch / "out.csv"
     yield "`predict taxi`, 1,000 flights", cell(airops(home.root, *predict))
     last = newest_flights(home, 1000)["start_time"][0].date()
+    yield "`report --day`", cell(airops(home.root, "report", "--day", last))
+    month = "report", "--month", f"{last:%Y-%m}", "--out", scratch / "month.xlsx"
+    yield "`report --month`, as xlsx", cell(airops(home.root, *month))
     backtest = "backtest", "--airport", home.airports()[0], "--from", last - timedelta(2)
     yield "`backtest`, three nights", cell(airops(home.root, *backtest, "--to", last))
     add_a_day(home)
@@ -195,6 +198,10 @@ def calls(home: Home) -> Iterator[tuple[str, str]]:
                 cell(warm(lambda log=log: api.predict_taxi(airport, log), here)),
             )
             yield f"HTTP: taxi, {size}", ask(log)
+    feed = newest_flights(home, 400)
+    at = feed["start_time"][-50]
+    cost = warm(lambda: api.predict_taxi(airport, feed, at=at), here)
+    yield "Python: taxi, 400 flights `at` a moment", cell(cost)
     if api.table("ratings").is_empty():
         return
     factors = api.table("complexity_factors").select(FACTORS)

@@ -29,7 +29,7 @@ def main():
             row = {"From": first}
             for way, more in WAYS.items():
                 home.settings_file.write_text(settings + more)
-                cost = airops(home.root, "backtest", "--airport", AIRPORT, *map(str, period))
+                cost = airops(home.root, "backtest", "--airport", AIRPORT, *period)
                 flights = AirOps(home.root).table("taxi_backtest")
                 error_s = (flights["predicted_s"] - flights["taxi_s"]).abs()
                 error_s = error_s.filter(flights["taxi_s"].is_between(60, 7200))
