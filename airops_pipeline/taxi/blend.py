@@ -65,10 +65,10 @@ class Blend:
         wanted = len(query.asked) if query.wanted is None else query.wanted
         # A warmed-up network gives nearly the same without its flow modules, at far less cost.
         with_flows = (np.arange(len(query.asked)) < wanted) | (not self.mix.design.warm_up)
-        parts = []
+        reads_flows, parts = self.mix.design.attends or self.mix.design.link_delays, []
         for first in range(0, len(query.asked), CHUNK):
             chunk = slice(first, first + CHUNK)
-            examples = self.encoder.examples(history, question[chunk])
+            examples = self.encoder.examples(history, question[chunk], with_flows=reads_flows)
             parts.append([*self.seconds(examples, with_flows[chunk]), self.links_s(examples)])
         median, below, above, links_s = np.hstack(parts)
         width = np.array(self.mix.widths)[

@@ -39,9 +39,9 @@ def why_afresh(champion, dataset, afresh_days=7):
 def test_a_night_learns_the_new_day_from_its_inputs_alone(champion, next_night, monkeypatch):
     encoded, examples = [], Encoder.examples
 
-    def spy(encoder, history, question):
+    def spy(encoder, history, question, **options):
         encoded.append(question.asked.start.min())
-        return examples(encoder, history, question)
+        return examples(encoder, history, question, **options)
 
     monkeypatch.setattr(Encoder, "examples", spy)
     monkeypatch.setattr(Encoder, "fit", pytest.fail)

@@ -104,8 +104,13 @@ class Encoder:
         )
         return Question(asked, visibility)
 
-    def examples(self, history: TrafficHistory, question: Question) -> Examples:
-        """Nothing in them is yet there to be learnt: no taxi times, and no known futures."""
+    def examples(
+        self, history: TrafficHistory, question: Question, *, with_flows: bool = True
+    ) -> Examples:
+        """Nothing in them is yet there to be learnt: no taxi times, and no known futures.
+
+        Without flows, the usual ones stand in, which saves counting them.
+        """
         book, names, asked, visibility = self.book, self.names, question.asked, question.visibility
 
         def encoded(first: int) -> tuple[Array, Array, Array]:
@@ -117,7 +122,7 @@ class Encoder:
         with ThreadPoolExecutor(CHUNKS_AT_ONCE) as pool:
             chunks = pool.map(encoded, range(0, len(asked), CHUNK))
             window, windows = self.windows(
-                history, visibility.now, asked.local_s - asked.start, visibility.whole
+                history, visibility.now, asked.local_s - asked.start, visibility.whole & with_flows
             )
         numbers, peers, usual_s = map(np.concatenate, zip(*chunks, strict=True))
         anchor_s = book.direction_mean_s(asked) if book.paper_only else usual_s

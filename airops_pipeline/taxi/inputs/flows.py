@@ -39,13 +39,15 @@ def renumbered(routes: Array, link_numbers: Array) -> Array:
 
 def count_flows(history: TrafficHistory, slots: Array, link_numbers: Array) -> Array:
     """(slot, series) for ascending slots: each link that has a number, and last the airport."""
+    link_count = link_numbers.max(initial=ABSENT) + 1
+    flows = np.zeros((len(slots), link_count + 1), np.uint8)
+    if not len(slots):
+        return flows
     spans = _spans(history, slots, link_numbers)
     airport, links = (
         count(spans, pl.Series(slots)).with_columns(pl.col("flow").clip(None, MOST_AIRCRAFT))
         for count in (count_airport_flow, count_link_flow)
     )
-    link_count = link_numbers.max(initial=ABSENT) + 1
-    flows = np.zeros((len(slots), link_count + 1), np.uint8)
     flows[links["row"].to_numpy(), links["link_id"].to_numpy()] = links["flow"].to_numpy()
     flows[airport["row"].to_numpy(), -1] = airport["flow"].to_numpy()
     return flows
