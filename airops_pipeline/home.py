@@ -77,6 +77,12 @@ class Home:
                 draft.write_text(f"{FORMAT_VERSION}\n")
         return self
 
+    def named_files(self) -> list[Path]:
+        """Those that airops.toml names: layouts, stand groups and sectors."""
+        airports = self.settings.airports.values()
+        named = [path for own in airports for path in (own.layout, own.stand_groups)]
+        return [self.resolve(path) for path in (*named, self.settings.airspace.sectors) if path]
+
     def resolve(self, path: Path) -> Path:
         """A path from the settings: a relative one starts at the home."""
         return self.root / path.expanduser()

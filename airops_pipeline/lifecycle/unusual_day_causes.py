@@ -8,12 +8,11 @@ from airops_pipeline.home import Home
 from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.registry.models import registered
 from airops_pipeline.surface import unusual_days
-from airops_pipeline.surface.days import BarredDays, local_day, local_midnight, utc_days_of
-from airops_pipeline.taxi.recipes import training_fingerprint
-from airops_pipeline.taxi.traffic import read_days, with_lead_in
+from airops_pipeline.surface.days import BarredDays, local_midnight, utc_days_of
+from airops_pipeline.taxi.recipes import predicted_local_day, training_fingerprint
 from airops_pipeline.warehouse.recipe import Recipe, fingerprint
 from airops_pipeline.warehouse.store import Warehouse
-from airops_pipeline.warehouse.tables.surface import FLIGHTS, TAXI_HOURS
+from airops_pipeline.warehouse.tables.surface import TAXI_HOURS
 from airops_pipeline.warehouse.tables.taxi import UNUSUAL_DAY_CAUSES
 
 MOST_DAYS = 12  # the worst: each new champion explains them again
@@ -42,11 +41,7 @@ def causes_recipe(home: Home, airport: str) -> Recipe | None:
         return dict.fromkeys(never_served, fingerprint(champions[-1].run_id, inputs))
 
     def compute(day: date) -> list[pl.DataFrame]:
-        utc_days = utc_days_of(day, barred.zone)
-        is_asked = (local_day(barred.zone) == day) & ~barred.hold_flight()
-        flights = warehouse.read(FLIGHTS, airport, utc_days, where=is_asked)
-        traffic, weather = read_days(home, airport, with_lead_in(utc_days))
-        answers = champions[-1].load().predict(flights, history=traffic, weather=weather)
-        return [flights.hstack(answers).with_columns(version=champions[-1].version)]
+        flights = predicted_local_day(champions[-1].load(), home, airport, day)
+        return [flights.with_columns(version=champions[-1].version)]
 
     return Recipe((UNUSUAL_DAY_CAUSES,), airport, fingerprints, compute)

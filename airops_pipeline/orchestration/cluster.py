@@ -13,7 +13,9 @@ from airops_pipeline.settings.operations import ClusterSettings
 from airops_pipeline.warehouse.recipe import EVERYTHING, Shard
 
 # The addresses may hold passwords, so Dagster stores only the names of these variables.
-ADDRESSES = BROKER, POSTGRES, _ = "AIROPS_BROKER_URL", "AIROPS_POSTGRES_URL", "MLFLOW_TRACKING_URI"
+BROKER = "AIROPS_BROKER_URL"
+POSTGRES = "AIROPS_POSTGRES_URL"
+ADDRESSES = BROKER, POSTGRES, "MLFLOW_TRACKING_URI"
 MOST_STEPS_PER_PROCESS = 50  # then a new process takes over, and the memory is given back
 
 

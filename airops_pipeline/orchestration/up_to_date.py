@@ -51,12 +51,10 @@ class UpToDate:
 
 def users_files(home: Home) -> str:
     """A digest that changes with the inbox, the settings and the files that they name."""
-    named: list[Path | None] = []
+    named: list[Path] = []
     with suppress(AirOpsError):  # a run says what is wrong with them
-        airports = home.settings.airports.values()
-        named += [path for own in airports for path in (own.layout, own.stand_groups)]
-        named.append(home.settings.airspace.sectors)
-    return fingerprint(inbox_signature(home), _stats(home.resolve(path) for path in named if path))
+        named = home.named_files()
+    return fingerprint(inbox_signature(home), _stats(named))
 
 
 def _stats(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:

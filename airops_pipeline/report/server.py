@@ -78,9 +78,7 @@ def _remembered_problems(home: Home) -> list[Problem]:
 
     A table's folder changes with each of its files.
     """
-    airports = home.settings.airports.values()
-    named = [home.settings.airspace.sectors, *(own.layout for own in airports)]
-    paths = [home.settings_file, *(home.resolve(path) for path in named if path)]
+    paths = [home.settings_file, *home.named_files()]
     paths += [*home.state.glob("*json"), *home.tables.glob("*/*")]
     changes = tuple(path.stat().st_mtime_ns for path in paths if path.exists())
     return _problems(home.root, changes, datetime.now(UTC).date())

@@ -10,7 +10,7 @@ import polars as pl
 from airops_pipeline.home import Home
 from airops_pipeline.modelling import Serving
 from airops_pipeline.settings.taxi import TaxiSettings
-from airops_pipeline.surface.days import BarredDays
+from airops_pipeline.surface.days import BarredDays, local_day, utc_days_of
 from airops_pipeline.taxi.traffic import TRAFFIC_TABLES, read_days, with_lead_in
 from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import Recipe, file_digest, fingerprint, midnight
@@ -82,6 +82,16 @@ def predictions(home: Home, airport: str, champions: Sequence[Serving["TaxiModel
         return [frame.with_columns(**labels) for frame in (flights.hstack(answers), forecasts)]
 
     return Recipe((TAXI_PREDICTIONS, FLOW_FORECASTS), airport, fingerprints, compute)
+
+
+def predicted_local_day(model: "TaxiModel", home: Home, airport: str, day: date) -> pl.DataFrame:
+    """The day's sound flights with their predictions, each from what was known at its start."""
+    barred = BarredDays.of(home, airport)
+    utc_days = utc_days_of(day, barred.zone)
+    is_asked = (local_day(barred.zone) == day) & ~barred.hold_flight()
+    flights = Warehouse(home).read(FLIGHTS, airport, utc_days, where=is_asked)
+    traffic, weather = read_days(home, airport, with_lead_in(utc_days))
+    return flights.hstack(model.predict(flights, history=traffic, weather=weather))
 
 
 def _digests(home: Home, airport: str, *others: Table) -> _Digests:

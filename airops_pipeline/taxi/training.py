@@ -171,6 +171,7 @@ def _judged(
         return {LINK_DELAYS: link_delays(model.blend, dataset, learnt)}
 
     tables = evaluate(challenger, dataset, split, rivals or {})
+    scores = metrics(tables)
     baseline = model_of(dataset, split.known, None) if challenger.blend else challenger
     return Challenge(
         challenger,
@@ -178,10 +179,10 @@ def _judged(
         errors,
         refit=lambda model: _refitted(model, dataset, settings),
         parameters=_parameters(settings, split, challenger.blend),
-        metrics=metrics(tables),
+        metrics=scores,
         curves={},
         tables=tables,
-        remark=against_estimate(metrics(tables)),
+        remark=against_estimate(scores),
         own_tables=own_tables,
     )
 

@@ -16,22 +16,14 @@ from airops_pipeline.lifecycle.promotion import NO_CHAMPION, verdict_on
 from airops_pipeline.lifecycle.slots import training_slot
 from airops_pipeline.lifecycle.taxi import TAXI
 from airops_pipeline.lifecycle.taxi_lineage import taxi_data
-from airops_pipeline.surface.days import (
-    BarredDays,
-    local_day,
-    local_midnight,
-    local_zone,
-    utc_days_of,
-)
+from airops_pipeline.surface.days import local_midnight, local_zone
 from airops_pipeline.taxi import training
-from airops_pipeline.taxi.recipes import training_fingerprint
-from airops_pipeline.taxi.traffic import read_days, with_lead_in
+from airops_pipeline.taxi.recipes import predicted_local_day, training_fingerprint
 from airops_pipeline.warehouse.code_version import code_version
 from airops_pipeline.warehouse.recipe import fingerprint
 from airops_pipeline.warehouse.store import Warehouse
 from airops_pipeline.warehouse.tables.backtest import TAXI_BACKTEST
 from airops_pipeline.warehouse.tables.surface import FLIGHTS
-from airops_pipeline.warehouse.tables.taxi import CAUSES
 
 log = logging.getLogger(__name__)
 
@@ -113,16 +105,8 @@ class Replay:
                 warehouse.write(TAXI_BACKTEST, airport, day, self._predictions(self.models, day))
 
     def _predictions(self, models: Models, day: date) -> pl.DataFrame:
-        """The model itself reads only the traffic that was known before each flight's start."""
-        home, airport = self.past.present, self.past.code
-        barred = BarredDays.of(home, airport)
-        utc_days = utc_days_of(day, barred.zone)
-        is_asked = (local_day(barred.zone) == day) & ~barred.hold_flight()
-        flights = Warehouse(home).read(FLIGHTS, airport, utc_days, where=is_asked)
-        traffic, weather = read_days(home, airport, with_lead_in(utc_days))
-        answers = models.champion.predict(flights, history=traffic, weather=weather)
-        answers = answers["predicted_s", "low_s", "high_s", "usual_s", *CAUSES]
-        return flights.hstack(answers).with_columns(
+        flights = predicted_local_day(models.champion, self.past.present, self.past.code, day)
+        return flights.with_columns(
             models.baseline.baseline_s(flights),
             models.baseline.average_s(flights),
             day=day,

@@ -181,9 +181,8 @@ def _backfit(
         weight = OUTLIER / np.maximum(np.abs(residual) * (done > 1), OUTLIER)
         for _, own, priors, effect in effects:
             mass = np.bincount(own, weight)
-            change = (np.bincount(own, weight * residual) + mass * effect) / (
-                mass + priors
-            ) - effect
+            pull = np.bincount(own, weight * residual) + mass * effect
+            change = pull / (mass + priors) - effect
             effect += change
             residual = residual - change[own]
     total = np.zeros(len(seen) + 1, np.float32)
